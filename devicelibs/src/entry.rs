@@ -1,0 +1,149 @@
+//! The contract between the runtime, which launches kernels, and the compiler, which finds them.
+
+use core::hash::{Hash, Hasher};
+use core::mem::offset_of;
+
+use crate::WorkItem;
+
+/// How freely the compiler may rewrite a kernel's float arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum FloatMode {
+    /// Every operation is rounded as written.
+    Exact = 0,
+    /// A multiply and an add may fuse.
+    Contract = 1,
+    /// Operations may also be reassociated, and approximated by the hardware.
+    Fast = 2,
+}
+
+/// A closure or function, with the range and views that it is launched over.
+pub trait Kernel {
+    /// The bound range and views. Its only pointers are [`ReadPtr`](crate::ReadPtr)s and
+    /// [`WritePtr`](crate::WritePtr)s.
+    type Views: Copy;
+    /// The closure, which holds the captures and by-value arguments, and no pointer.
+    type Captures: Copy;
+    /// The number of axes, from 1 to 3.
+    const DIMENSIONS: u32;
+    /// The float mode.
+    const FLOAT_MODE: FloatMode;
+
+    /// Runs one work-item.
+    ///
+    /// # Safety
+    /// `views` was bound for a launch that `item` belongs to, and no item runs twice.
+    unsafe fn run(views: &Self::Views, captures: &Self::Captures, item: WorkItem);
+}
+
+/// The bytes that a launch sends to a device.
+#[repr(C)]
+pub struct Args<K: Kernel> {
+    /// The part that the runtime fills in.
+    pub frame: Frame<K::Views>,
+    /// The part that the user's code fills in.
+    pub captures: K::Captures,
+}
+
+/// A launch's extent and bound views.
+#[repr(C)]
+pub struct Frame<V> {
+    /// The number of items along each axis, fastest first.
+    pub extent: [usize; 3],
+    /// The bound range and views.
+    pub views: V,
+}
+
+/// The number under which the bundle holds `K`. Calling this makes the compiler build `K`.
+#[inline]
+pub fn key<K: Kernel>() -> u64 {
+    if never() {
+        core::hint::black_box(run_item::<K> as *const ());
+    }
+    hash_type::<K>()
+}
+
+/// The path of `K`'s closure, as rustc prints it.
+#[inline]
+pub fn type_name<K: Kernel>() -> &'static str {
+    core::any::type_name::<K::Captures>()
+}
+
+/// A condition that an optimised host compile removes and the device compile does not.
+#[inline]
+fn never() -> bool {
+    false
+}
+
+#[inline]
+fn hash_type<K>() -> u64 {
+    struct Fold(u64);
+
+    impl Hasher for Fold {
+        #[inline]
+        fn finish(&self) -> u64 {
+            self.0
+        }
+
+        #[inline]
+        fn write(&mut self, bytes: &[u8]) {
+            for &byte in bytes {
+                self.0 = self.0.rotate_left(8) ^ u64::from(byte);
+            }
+        }
+
+        #[inline]
+        fn write_u64(&mut self, word: u64) {
+            self.0 ^= word;
+        }
+    }
+
+    let mut hasher = Fold(0);
+    typeid::of::<K>().hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The root of a kernel in the device compile. The host never calls it.
+///
+/// # Safety
+/// As for [`Kernel::run`].
+#[inline(never)]
+unsafe fn run_item<K: Kernel>(
+    frame: &Frame<K::Views>,
+    captures: &K::Captures,
+    x: usize,
+    y: usize,
+    z: usize,
+) {
+    declare_shape(
+        K::DIMENSIONS,
+        const { K::FLOAT_MODE as u32 },
+        const { size_of::<Args<K>>() },
+        const { align_of::<Args<K>>() },
+        const { offset_of!(Args<K>, captures) },
+    );
+    declare_identity(hash_type::<K>(), type_name::<K>());
+    // SAFETY: the caller's promise is the one that `run` asks for.
+    unsafe {
+        K::run(
+            &frame.views,
+            captures,
+            WorkItem::new([x, y, z], frame.extent),
+        )
+    }
+}
+
+/// A marker whose operands the compiler reads as they stand.
+#[inline(never)]
+fn declare_shape(
+    _dimensions: u32,
+    _float_mode: u32,
+    _size: usize,
+    _align: usize,
+    _captures: usize,
+) {
+}
+
+/// A marker whose operands the compiler reads once they have folded to constants.
+#[inline(never)]
+fn declare_identity(_key: u64, _type_name: &'static str) {}

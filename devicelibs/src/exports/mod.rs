@@ -1,0 +1,5 @@
+//! The functions that the compiler binds by name.
+//!
+//! None is generic or `#[inline]`, so each has a body in this crate's bitcode.
+
+pub mod string;

@@ -1,0 +1,19 @@
+//! The Rust code that runs inside kernels.
+//!
+//! This crate is an ordinary dependency of every Tercet program, so it gets a device compile like
+//! any other. The compiler finds items in it by path:
+//!
+//! - each instance of `entry::run_item` is a kernel;
+//! - [`ReadPtr`] and [`WritePtr`] mark the buffers among a kernel's arguments;
+//! - each function in [`exports`] replaces the C function or LLVM intrinsic of its name.
+
+#![no_std]
+
+mod buffer;
+pub mod entry;
+pub mod exports;
+mod memory;
+mod work_item;
+
+pub use buffer::{ReadPtr, WritePtr};
+pub use work_item::WorkItem;

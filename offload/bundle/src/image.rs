@@ -1,0 +1,272 @@
+//! Images, and their form as records.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use tercet_triple::{Capabilities, ImageFormat, Target};
+
+use crate::container::Record;
+use crate::error::{BundleError, corrupt};
+use crate::{KernelInfo, KernelKey, Param, Site};
+
+/// The version of the string map, and of the calling conventions that it describes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// One kernel's code for one target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image<'a> {
+    /// What the code was compiled for.
+    pub target: Target,
+    /// How to call it.
+    pub kernel: KernelInfo,
+    /// The code, in the target's [`ImageFormat`]. In an executable it is empty for native code,
+    /// which is linked in beside the bundle.
+    pub code: Cow<'a, [u8]>,
+    /// The statics that did not fit in the code, for [`Param::Statics`].
+    pub statics: Cow<'a, [u8]>,
+}
+
+/// An image of which only the key and target have been read.
+#[derive(Debug)]
+pub struct Entry<'a> {
+    /// The kernel.
+    pub key: KernelKey,
+    /// What it was compiled for.
+    pub target: Target,
+    record: Record<'a>,
+}
+
+/// Serialises a bundle.
+pub fn write<'a, 'b: 'a>(images: impl IntoIterator<Item = &'a Image<'b>>) -> Vec<u8> {
+    let mut out = Vec::new();
+    for image in images {
+        let strings = image.strings();
+        let record = Record {
+            kind: match image.target.info().format {
+                ImageFormat::CodeObject | ImageFormat::Native => 1,
+                ImageFormat::Ptx => 5,
+                ImageFormat::SpirV => 6,
+            },
+            strings: strings
+                .iter()
+                .map(|(key, value)| (*key, value.as_str()))
+                .collect(),
+            image: &image.code,
+            trailer: &image.statics,
+        };
+        record.write(&mut out);
+    }
+    out
+}
+
+/// Lists a bundle's images, in the order in which they were written.
+pub fn read(mut bytes: &[u8]) -> Result<Vec<Entry<'_>>, BundleError> {
+    let mut entries = Vec::new();
+    while !bytes.is_empty() {
+        let (record, rest) = Record::read(bytes)?;
+        bytes = rest;
+        let found = parse(&record, "tercet.version")?;
+        if found != FORMAT_VERSION {
+            return Err(BundleError::Version { found });
+        }
+        let key = u64::from_str_radix(record.get("tercet.key")?, 16);
+        let target = Target::new(parse(&record, "triple")?, record.get("arch")?);
+        entries.push(Entry {
+            key: KernelKey(key.map_err(|_| corrupt("tercet.key"))?),
+            target: target.map_err(|_| corrupt("arch"))?,
+            record,
+        });
+    }
+    Ok(entries)
+}
+
+impl Image<'_> {
+    /// The same image, borrowing nothing.
+    pub fn into_owned(self) -> Image<'static> {
+        Image {
+            code: Cow::Owned(self.code.into_owned()),
+            statics: Cow::Owned(self.statics.into_owned()),
+            target: self.target,
+            kernel: self.kernel,
+        }
+    }
+
+    fn strings(&self) -> Vec<(&'static str, String)> {
+        let kernel = &self.kernel;
+        let params: Vec<String> = kernel.params.iter().map(Param::to_string).collect();
+        let sites: Vec<String> = kernel.sites.iter().map(write_site).collect();
+        vec![
+            ("triple", self.target.triple().to_string()),
+            ("arch", self.target.processor().to_owned()),
+            ("tercet.version", FORMAT_VERSION.to_string()),
+            ("tercet.key", kernel.key.to_string()),
+            ("tercet.name", kernel.name.clone()),
+            ("tercet.entry", kernel.entry.clone()),
+            ("tercet.args-size", kernel.args_size.to_string()),
+            ("tercet.args-align", kernel.args_align.to_string()),
+            ("tercet.params", params.join(" ")),
+            ("tercet.requires", kernel.requires.bits().to_string()),
+            ("tercet.report-words", kernel.report_words.to_string()),
+            ("tercet.sites", sites.join("\n")),
+            ("tercet.statics-size", self.statics.len().to_string()),
+        ]
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// Reads the rest of the image.
+    pub fn decode(&self) -> Result<Image<'a>, BundleError> {
+        let record = &self.record;
+        let params = record
+            .get("tercet.params")?
+            .split_whitespace()
+            .map(str::parse);
+        let sites = record
+            .get("tercet.sites")?
+            .split_terminator('\n')
+            .map(read_site);
+        let requires = Capabilities::from_bits(parse(record, "tercet.requires")?);
+        let kernel = KernelInfo {
+            key: self.key,
+            name: parse(record, "tercet.name")?,
+            entry: parse(record, "tercet.entry")?,
+            args_size: parse(record, "tercet.args-size")?,
+            args_align: parse(record, "tercet.args-align")?,
+            params: params.collect::<Result<_, _>>()?,
+            requires: requires.ok_or(corrupt("tercet.requires"))?,
+            report_words: parse(record, "tercet.report-words")?,
+            sites: sites
+                .collect::<Option<_>>()
+                .ok_or(corrupt("tercet.sites"))?,
+        };
+        if !kernel
+            .params
+            .iter()
+            .all(|&param| fits(param, kernel.args_size))
+        {
+            return Err(corrupt("tercet.params"));
+        }
+        let statics = record.trailer.get(..parse(record, "tercet.statics-size")?);
+        Ok(Image {
+            target: self.target.clone(),
+            kernel,
+            code: Cow::Borrowed(record.image),
+            statics: Cow::Borrowed(statics.ok_or(corrupt("tercet.statics-size"))?),
+        })
+    }
+}
+
+fn fits(param: Param, args_size: usize) -> bool {
+    match param {
+        Param::Buffer(offset) | Param::Word(offset) | Param::Spilled(offset) => {
+            offset.checked_add(8).is_some_and(|end| end <= args_size)
+        }
+        Param::Report | Param::Statics | Param::Start(_) | Param::End(_) => true,
+    }
+}
+
+fn parse<T: FromStr>(record: &Record<'_>, key: &'static str) -> Result<T, BundleError> {
+    record.get(key)?.parse().map_err(|_| corrupt(key))
+}
+
+/// The characters that separate sites and their fields, with what stands for each. `%` is first
+/// to be escaped and last to be restored.
+const ESCAPES: [(&str, &str); 4] = [("%", "%25"), ("\0", "%00"), ("\t", "%09"), ("\n", "%0A")];
+
+fn write_site(site: &Site) -> String {
+    let escape = |text: &str| {
+        let steps = ESCAPES.iter();
+        steps.fold(text.to_owned(), |text, (plain, code)| {
+            text.replace(plain, code)
+        })
+    };
+    let (file, template) = (escape(&site.file), escape(&site.template));
+    format!("{file}\t{}\t{}\t{template}", site.line, site.column)
+}
+
+fn read_site(line: &str) -> Option<Site> {
+    let restore = |text: &str| {
+        let steps = ESCAPES.iter().rev();
+        steps.fold(text.to_owned(), |text, (plain, code)| {
+            text.replace(code, plain)
+        })
+    };
+    let mut fields = line.split('\t');
+    Some(Site {
+        file: restore(fields.next()?),
+        line: fields.next()?.parse().ok()?,
+        column: fields.next()?.parse().ok()?,
+        template: restore(fields.next()?),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn image(target: &str, code: &'static [u8]) -> Image<'static> {
+        Image {
+            target: target.parse().unwrap(),
+            kernel: KernelInfo {
+                key: KernelKey(0x00ff_0000_0000_1234),
+                name: "app::saxpy".into(),
+                entry: "saxpy".into(),
+                args_size: 40,
+                args_align: 8,
+                params: vec![
+                    Param::Buffer(24),
+                    Param::Word(32),
+                    Param::Report,
+                    Param::End(2),
+                ],
+                requires: Capabilities::F64,
+                report_words: 12,
+                sites: vec![Site {
+                    file: "src/a b.rs".into(),
+                    line: 3,
+                    column: 9,
+                    template: "100%0A\tof\n\0it\r".into(),
+                }],
+            },
+            code: code.into(),
+            statics: b"table"[..].into(),
+        }
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Vec<Image<'_>>, BundleError> {
+        read(bytes)?.iter().map(Entry::decode).collect()
+    }
+
+    #[test]
+    fn images_round_trip() {
+        let images = [
+            image("nvptx64:sm_90", b"ptx\0"),
+            image("amdgcn:gfx942", b""),
+        ];
+        assert_eq!(decode(&write(&images)).unwrap(), images);
+    }
+
+    #[test]
+    fn a_newer_format_is_named() {
+        let mut bytes = write(&[image("nvptx64:sm_90", b"ptx\0")]);
+        let key = b"tercet.version\0";
+        let at = bytes.windows(key.len()).position(|it| it == key).unwrap();
+        bytes[at + key.len()] = b'7';
+        assert_eq!(decode(&bytes), Err(BundleError::Version { found: 7 }));
+    }
+
+    #[test]
+    fn truncation_is_an_error_and_damage_never_panics() {
+        let bytes = write(&[image("nvptx64:sm_90", b"ptx\0")]);
+        for at in 1..bytes.len() {
+            assert!(decode(&bytes[..at]).is_err(), "cut at {at}");
+            for value in [0, 1, b'9', 0xff] {
+                let mut damaged = bytes.clone();
+                damaged[at] = value;
+                if let Ok(images) = decode(&damaged) {
+                    assert_eq!(images.len(), 1);
+                }
+            }
+        }
+    }
+}

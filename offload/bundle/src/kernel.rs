@@ -1,0 +1,92 @@
+//! What the runtime must know about a compiled kernel.
+
+use std::fmt;
+
+use tercet_triple::Capabilities;
+
+use crate::Param;
+
+/// A hash of a kernel's closure, range and view types, equal in the host and device compiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct KernelKey(pub u64);
+
+/// One kernel as compiled for one target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelInfo {
+    /// What the runtime looks the kernel up by.
+    pub key: KernelKey,
+    /// The kernel's name, for people.
+    pub name: String,
+    /// The entry point's symbol.
+    pub entry: String,
+    /// The size of the argument block, to check against the host's.
+    pub args_size: usize,
+    /// The alignment of the argument block, likewise.
+    pub args_align: usize,
+    /// The entry point's parameters. Native code has none: it reads the block itself.
+    pub params: Vec<Param>,
+    /// What a device needs to run this image.
+    pub requires: Capabilities,
+    /// The length of the [report](crate::report) in 64-bit words, or 0 if there is none.
+    pub report_words: usize,
+    /// The places that can write to the report.
+    pub sites: Vec<Site>,
+}
+
+/// A place in the source that can panic or print.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// The file, as `file!()` gives it.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+    /// The message's template, as [`report`](crate::report) describes it.
+    pub template: String,
+}
+
+impl fmt::Display for KernelKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// A kernel's name, from the type name of its closure.
+///
+/// `#[kernel]` launches a function through a closure inside `launch`, which is left out.
+pub fn kernel_name(type_name: &str) -> String {
+    let mut path = String::new();
+    let mut depth = 0_usize;
+    for (at, letter) in type_name.char_indices() {
+        match letter {
+            '<' if at > 0 => depth += 1,
+            '>' if depth > 0 && !type_name[..at].ends_with('-') => depth -= 1,
+            _ if depth == 0 => path.push(letter),
+            _ => {}
+        }
+    }
+    let path = path.strip_suffix("::launch::{{closure}}").unwrap_or(&path);
+    path.replace("{{closure}}", "{closure}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::kernel_name;
+
+    #[test]
+    fn names_drop_generics_and_the_launcher() {
+        assert_eq!(
+            kernel_name("app::main::{{closure}}"),
+            "app::main::{closure}"
+        );
+        assert_eq!(
+            kernel_name("app::map::launch<fn() -> u8, Each<'_, u8>>::{{closure}}"),
+            "app::map"
+        );
+        assert_eq!(
+            kernel_name("<app::Grid<f32> as app::Step>::step::{{closure}}"),
+            "<app::Grid as app::Step>::step::{closure}"
+        );
+    }
+}

@@ -1,0 +1,20 @@
+//! Tercet's fat-binary format, written by the compiler and read by the runtime.
+//!
+//! A bundle is a run of LLVM OffloadBinary (version 1) records in the section `.llvm.offloading`.
+//! Each holds one kernel for one target, so a driver compiles only what is launched, and a kernel
+//! that a device cannot run does not affect its neighbours. The record's string map carries the
+//! [`KernelInfo`]. `docs/bundle.md` has the layout.
+
+mod container;
+mod error;
+mod image;
+mod kernel;
+mod linkage;
+mod param;
+pub mod report;
+
+pub use error::BundleError;
+pub use image::{Entry, FORMAT_VERSION, Image, read, write};
+pub use kernel::{KernelInfo, KernelKey, Site, kernel_name};
+pub use linkage::{BUNDLE_SECTION, Block, NativeEntry, REGISTRATION_SECTION, Registration};
+pub use param::Param;

@@ -1,0 +1,38 @@
+//! How a bundle and its native code sit in an executable.
+
+/// The section that holds the bundle's bytes, where LLVM's tools look for them.
+pub const BUNDLE_SECTION: &str = ".llvm.offloading";
+
+/// The section that holds [`Registration`]s. Its name is a C identifier, so the linker defines
+/// `__start_` and `__stop_` symbols for it.
+pub const REGISTRATION_SECTION: &str = "tercet_bundles";
+
+/// Tells the runtime where a bundle is.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Registration {
+    /// The bundle's first byte.
+    pub bytes: *const u8,
+    /// The bundle's length.
+    pub len: usize,
+    /// One element for each image, in order: its entry point if it is native code.
+    pub entries: *const Option<NativeEntry>,
+    /// The number of images.
+    pub count: usize,
+}
+
+/// A box of work-items: those with `start[axis] <= id[axis] < end[axis]`. Axis 0 varies fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Block {
+    /// The lowest id along each axis.
+    pub start: [usize; 3],
+    /// One past the highest.
+    pub end: [usize; 3],
+}
+
+/// Runs a block of items that is not empty, and stops early if one panics.
+///
+/// `args` is the argument block, with real addresses in its buffer slots. `report` is the launch's
+/// [report](crate::report), which all threads share. It may be null if the kernel has none.
+pub type NativeEntry = unsafe extern "C" fn(args: *const u8, report: *mut u64, block: *const Block);

@@ -1,0 +1,59 @@
+//! A kernel's argument map.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{BundleError, corrupt};
+
+/// What the runtime passes for one parameter of an entry point. Each parameter is 8 bytes wide.
+///
+/// Offsets count from the start of the launch's argument block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Param {
+    /// A pointer to the buffer whose slot is at this offset.
+    Buffer(usize),
+    /// The 8 bytes at this offset.
+    Word(usize),
+    /// A pointer to a device copy of the bytes from this offset to the end of the block.
+    Spilled(usize),
+    /// A pointer to the launch's [report](crate::report).
+    Report,
+    /// A pointer to a device copy of [`Image::statics`](crate::Image::statics).
+    Statics,
+    /// The id, along this axis, of the grid's first item.
+    Start(usize),
+    /// The launch's extent along this axis. Items at or past it do nothing.
+    End(usize),
+}
+
+impl fmt::Display for Param {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Buffer(offset) => write!(f, "buffer@{offset}"),
+            Self::Word(offset) => write!(f, "word@{offset}"),
+            Self::Spilled(offset) => write!(f, "spilled@{offset}"),
+            Self::Report => f.write_str("report"),
+            Self::Statics => f.write_str("statics"),
+            Self::Start(axis) => write!(f, "start@{axis}"),
+            Self::End(axis) => write!(f, "end@{axis}"),
+        }
+    }
+}
+
+impl FromStr for Param {
+    type Err = BundleError;
+
+    fn from_str(text: &str) -> Result<Self, BundleError> {
+        let (kind, number) = text.split_once('@').unwrap_or((text, ""));
+        match (kind, number.parse().ok()) {
+            ("buffer", Some(offset)) => Ok(Self::Buffer(offset)),
+            ("word", Some(offset)) => Ok(Self::Word(offset)),
+            ("spilled", Some(offset)) => Ok(Self::Spilled(offset)),
+            ("report", None) => Ok(Self::Report),
+            ("statics", None) => Ok(Self::Statics),
+            ("start", Some(axis @ 0..3)) => Ok(Self::Start(axis)),
+            ("end", Some(axis @ 0..3)) => Ok(Self::End(axis)),
+            _ => Err(corrupt("parameter")),
+        }
+    }
+}

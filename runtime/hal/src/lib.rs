@@ -1,0 +1,22 @@
+//! The interface that a Tercet back end implements.
+//!
+//! - **It is unsafe and unchecked.** The `tercet` crate validates arguments, tracks which copy of a
+//!   buffer is current, orders work, and keeps everything alive until its [`Fence`] is signalled.
+//! - **It is asynchronous.** A [`Stream`] takes commands and returns at once. They run in order.
+//! - **It is dynamic.** Objects are trait objects, and a back end downcasts its own. It is never
+//!   handed an object of another device, except that all devices that use host memory share it.
+//! - **It returns errors.** A missing driver is [`Error::NoDriver`], never a panic.
+//!
+//! Each back end is a crate with one function, `devices() -> Result<Vec<Arc<dyn Device>>>`.
+
+mod device;
+mod error;
+mod grid;
+mod launch;
+mod stream;
+
+pub use device::{Code, Device, DeviceInfo, DeviceKind, Kernel, Memory, RustEntry};
+pub use error::{Error, Result};
+pub use grid::{Grid, GridLimits};
+pub use launch::{Argument, Launch};
+pub use stream::{Fence, Outcome, RustPanic, Stream};

@@ -1,0 +1,39 @@
+//! Features that a kernel may need and a device may lack.
+
+bitflags::bitflags! {
+    /// A set of optional device features.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Capabilities: u32 {
+        /// `f64` arithmetic.
+        const F64 = 1 << 0;
+        /// Subnormal `f32` values are kept, not flushed to zero.
+        const F32_SUBNORMALS = 1 << 1;
+        /// `f32` division and square root are correctly rounded.
+        const F32_EXACT_DIVIDE = 1 << 2;
+        /// One instruction converts between `f16` and `f32`.
+        const F16_CONVERSION = 1 << 3;
+        /// One instruction converts `f32` to `bf16`.
+        const BF16_CONVERSION = 1 << 4;
+    }
+}
+
+impl Capabilities {
+    /// IEEE 754 arithmetic in both widths.
+    pub const IEEE: Self = Self::F64
+        .union(Self::F32_SUBNORMALS)
+        .union(Self::F32_EXACT_DIVIDE);
+
+    /// The features in words, for an error message.
+    pub fn describe(self) -> String {
+        const WORDS: [(Capabilities, &str); 5] = [
+            (Capabilities::F64, "f64"),
+            (Capabilities::F32_SUBNORMALS, "subnormal f32 values"),
+            (Capabilities::F32_EXACT_DIVIDE, "exact f32 division"),
+            (Capabilities::F16_CONVERSION, "f16 conversion"),
+            (Capabilities::BF16_CONVERSION, "bf16 conversion"),
+        ];
+        let present = WORDS.iter().filter(|(flag, _)| self.contains(*flag));
+        let words: Vec<&str> = present.map(|&(_, words)| words).collect();
+        words.join(" and ")
+    }
+}

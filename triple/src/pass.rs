@@ -1,0 +1,24 @@
+//! The steps that turn a target-neutral kernel into one for a target.
+
+/// One step of a target's pipeline. The compiler has one file for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// Replaces `f32` division and square root by software where the hardware's may be inexact.
+    EmulateExactDivide,
+    /// Moves statics to global memory, and those over the target's limit to a hidden buffer.
+    PlaceStatics,
+    /// Turns the abstract panic terminator into a write to the launch's report.
+    LowerPanics,
+    /// Wraps the kernel in an entry point that runs one item of a hardware grid.
+    EnterFromGrid,
+    /// Wraps the kernel in an entry point that loops over a block of items.
+    LoopOverItems,
+    /// Moves stack slots to the private address space.
+    PlaceAllocas,
+    /// Gives a pointer the address space of its origin, where that is known.
+    InferAddressSpaces,
+    /// Runs LLVM's optimiser.
+    Optimize,
+    /// Rewrites the types and operations that SPIR-V lacks.
+    LegalizeForSpirv,
+}

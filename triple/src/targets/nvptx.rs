@@ -1,0 +1,77 @@
+//! NVIDIA GPUs.
+
+use super::Family;
+use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
+
+/// Each processor's compute capability, its name, and the lowest PTX version that serves it: a
+/// driver refuses PTX that is newer than itself.
+const PROCESSORS: &[(u32, &str, &str)] = &[
+    (50, "sm_50", "+ptx60"),
+    (52, "sm_52", "+ptx60"),
+    (53, "sm_53", "+ptx60"),
+    (60, "sm_60", "+ptx60"),
+    (61, "sm_61", "+ptx60"),
+    (62, "sm_62", "+ptx60"),
+    (70, "sm_70", "+ptx60"),
+    (72, "sm_72", "+ptx61"),
+    (75, "sm_75", "+ptx63"),
+    (80, "sm_80", "+ptx70"),
+    (86, "sm_86", "+ptx71"),
+    (87, "sm_87", "+ptx74"),
+    (89, "sm_89", "+ptx78"),
+    (90, "sm_90", "+ptx78"),
+    (100, "sm_100", "+ptx86"),
+    (120, "sm_120", "+ptx87"),
+];
+
+pub(crate) struct Nvptx;
+
+pub(crate) fn newest_for(major: u32, minor: u32) -> Option<usize> {
+    PROCESSORS
+        .iter()
+        .rposition(|&(number, ..)| (number / 10, number % 10) <= (major, minor))
+}
+
+impl Family for Nvptx {
+    fn processors(&self) -> Vec<&'static str> {
+        PROCESSORS.iter().map(|&(_, name, _)| name).collect()
+    }
+
+    /// The driver compiles PTX for the GPU that it finds, so the oldest serves all.
+    fn default_processors(&self) -> &'static [&'static str] {
+        &["sm_50"]
+    }
+
+    fn claims(&self, name: &str) -> bool {
+        name.starts_with("sm_")
+    }
+
+    fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
+        let (number, name, features) = PROCESSORS[processor];
+        let mut capabilities = Capabilities::IEEE | Capabilities::F16_CONVERSION;
+        capabilities.set(Capabilities::BF16_CONVERSION, number >= 80);
+        TargetInfo {
+            llvm_triple: triple.to_string(),
+            llvm_processor: name,
+            llvm_features: features,
+            pointer_bits: 64,
+            address_spaces: AddressSpaceMap::GPU,
+            llvm_address_spaces: AddressSpaceMap::GPU,
+            sub_group_sizes: &[32],
+            integer_bits: &[16, 32, 64],
+            vector_bits: 0,
+            capabilities,
+            optional_capabilities: Capabilities::empty(),
+            max_static_bytes: None,
+            passes: &[
+                Pass::LowerPanics,
+                Pass::PlaceStatics,
+                Pass::EnterFromGrid,
+                Pass::InferAddressSpaces,
+                Pass::Optimize,
+            ],
+            format: ImageFormat::Ptx,
+            backends: &[Backend::Cuda],
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Devices that take SPIR-V.
+
+use super::Family;
+use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
+
+/// The SPIR-V version stands in for a processor.
+const PROCESSORS: &[&str] = &["spirv1.2"];
+
+pub(crate) struct Spir;
+
+impl Family for Spir {
+    fn processors(&self) -> Vec<&'static str> {
+        PROCESSORS.to_vec()
+    }
+
+    fn default_processors(&self) -> &'static [&'static str] {
+        PROCESSORS
+    }
+
+    fn claims(&self, name: &str) -> bool {
+        name.starts_with("spirv1")
+    }
+
+    fn info(&self, _: &Triple, _: usize) -> TargetInfo {
+        TargetInfo {
+            llvm_triple: Triple::nvptx64().to_string(),
+            llvm_processor: "sm_50",
+            llvm_features: "",
+            pointer_bits: 64,
+            address_spaces: AddressSpaceMap::SPIR,
+            llvm_address_spaces: AddressSpaceMap::GPU,
+            sub_group_sizes: &[1, 2, 4, 8, 16, 32, 64],
+            integer_bits: &[8, 16, 32, 64],
+            vector_bits: 0,
+            capabilities: Capabilities::empty(),
+            optional_capabilities: Capabilities::IEEE,
+            // OpenCL promises 64 KiB for each variable; the CPU runtimes report 64,000 bytes.
+            max_static_bytes: Some(32 << 10),
+            passes: &[
+                Pass::EmulateExactDivide,
+                Pass::LowerPanics,
+                Pass::PlaceStatics,
+                Pass::EnterFromGrid,
+                Pass::Optimize,
+                Pass::LegalizeForSpirv,
+                Pass::PlaceAllocas,
+                Pass::InferAddressSpaces,
+            ],
+            format: ImageFormat::SpirV,
+            backends: &[Backend::OpenCl, Backend::LevelZero],
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use tercet_triple::Backend;
 
 /// The result of a back-end call.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A back end's failure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -10,9 +10,12 @@
 //! Each back end is a crate with one function, `devices() -> Result<Vec<Arc<dyn Device>>>`.
 
 mod device;
+pub mod driver;
 mod error;
+mod fork;
 mod grid;
 mod launch;
+mod pool;
 mod stream;
 
 pub use device::{Code, Device, DeviceInfo, DeviceKind, Kernel, Memory, RustEntry};

@@ -1,0 +1,95 @@
+//! Finding the GPUs and what they can do.
+
+use std::ffi::{CStr, c_int};
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUdevice_attribute::{self as Attribute, *};
+use tercet_hal::{DeviceInfo, DeviceKind, Result};
+use tercet_triple::Target;
+
+use crate::context::Hardware;
+use crate::device::Device;
+use crate::driver::{Driver, RawDevice, no_driver};
+
+/// The oldest compute capability that has a target.
+const OLDEST: (u32, u32) = (5, 0);
+
+pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
+    let driver = Driver::open()?;
+    let (mut count, mut version) = (0, 0);
+    // SAFETY: each call writes one integer.
+    unsafe {
+        driver.device_count(&mut count).map_err(no_driver)?;
+        driver.version(&mut version).map_err(no_driver)?;
+    }
+    if count < 1 {
+        return Err(no_driver("the driver finds no GPU"));
+    }
+    let version = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
+    let device = |ordinal| Ok(Arc::new(describe(driver, ordinal, &version)?) as _);
+    (0..count).map(device).collect()
+}
+
+fn describe(driver: &'static Driver, ordinal: c_int, version: &str) -> Result<Device> {
+    let mut raw = 0;
+    // SAFETY: the call writes one handle.
+    unsafe { driver.device(&mut raw, ordinal) }?;
+    let get = |which| attribute(driver, raw, which);
+    let axes = |[x, y, z]: [Attribute; 3]| -> Result<_> {
+        Ok([get(x)?, get(y)?, get(z)?].map(|limit| limit as usize))
+    };
+    let hardware = Hardware {
+        driver,
+        raw,
+        group: axes([
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
+            CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
+        ])?,
+        groups: axes([
+            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
+            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
+            CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,
+        ])?,
+    };
+    let found = (
+        get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+        get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+    );
+    // Having no target would mean that the device runs plain Rust.
+    let (major, minor) = found.max(OLDEST);
+    let target = Target::for_compute_capability(major, minor);
+    let capabilities = target.as_ref().map(|it| it.info().capabilities);
+    let info = DeviceInfo {
+        backend: driver.backend,
+        name: name(driver, raw)?,
+        driver: version.to_owned(),
+        kind: DeviceKind::Gpu,
+        target,
+        capabilities: capabilities.unwrap_or_default(),
+        uses_host_memory: false,
+        unusable: (found < OLDEST).then(|| {
+            let (has, needs) = (
+                format!("{}.{}", found.0, found.1),
+                format!("{major}.{minor}"),
+            );
+            format!("its compute capability is {has}, and kernels need {needs}")
+        }),
+    };
+    Ok(Device::new(info, hardware))
+}
+
+fn attribute(driver: &'static Driver, device: RawDevice, which: Attribute) -> Result<u32> {
+    let mut value = 0;
+    // SAFETY: the call writes one integer.
+    unsafe { driver.device_attribute(&mut value, which, device) }?;
+    Ok(value.unsigned_abs())
+}
+
+fn name(driver: &'static Driver, device: RawDevice) -> Result<String> {
+    let mut name = [0_u8; 256];
+    // SAFETY: the buffer is longer than the driver is told.
+    unsafe { driver.device_name(name.as_mut_ptr().cast(), 255, device) }?;
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    Ok(name.to_string_lossy().into_owned())
+}

@@ -1,0 +1,189 @@
+//! A stream of launches and copies.
+
+use std::ffi::{c_uint, c_void};
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::Mutex;
+
+use tercet_hal::driver::downcast;
+use tercet_hal::{self as hal, Argument, Grid, Launch, Result};
+
+use crate::context::{Context, Handle};
+use crate::driver::{Address, Driver, RawStream, STREAM_NON_BLOCKING};
+use crate::fence::{Fence, Scratch};
+use crate::memory::Memory;
+use crate::module::Kernel;
+use crate::report::Report;
+
+pub(crate) struct Stream {
+    context: &'static Context,
+    driver: &'static Driver,
+    raw: Handle<RawStream>,
+    /// The parameters of the grid being launched, kept here so that a launch allocates nothing.
+    values: Vec<MaybeUninit<u64>>,
+    pointers: Vec<Parameter>,
+}
+
+/// A pointer to one of the stream's `values`.
+#[repr(transparent)]
+struct Parameter(*mut c_void);
+
+// SAFETY: it is made and read within one call.
+unsafe impl Send for Parameter {}
+
+impl Stream {
+    pub(crate) fn new(context: &'static Context) -> Result<Self> {
+        let driver = context.enter()?;
+        let mut raw = ptr::null_mut();
+        // SAFETY: the call writes one handle.
+        unsafe { driver.create_stream(&mut raw, STREAM_NON_BLOCKING) }?;
+        Ok(Self {
+            context,
+            driver,
+            raw: Handle(raw),
+            values: Vec::new(),
+            pointers: Vec::new(),
+        })
+    }
+
+    /// Gives one fence for all that `enqueue` adds to the stream.
+    fn submit(
+        &mut self,
+        enqueue: impl FnOnce(&mut Self, &mut Scratch) -> Result<()>,
+    ) -> Result<Box<dyn hal::Fence>> {
+        let driver = self.context.enter()?;
+        let mut fence = Fence::new(self.context)?;
+        let mut scratch = Scratch::default();
+        let submitted = enqueue(self, &mut scratch).and_then(|()| {
+            // SAFETY: the event and the stream are of the current context.
+            Ok(unsafe { driver.record_event(fence.event.0, self.raw.0) }?)
+        });
+        if let Err(error) = submitted {
+            // SAFETY: the stream is ours, and nothing uses the scratch once it is empty.
+            unsafe {
+                if driver.wait_for_stream(self.raw.0).is_ok() {
+                    scratch.finish(self.context);
+                }
+            }
+            return Err(error);
+        }
+        fence.scratch = Mutex::new(scratch);
+        Ok(Box::new(fence))
+    }
+
+    fn address(&self, memory: &dyn hal::Memory) -> Result<Address> {
+        Ok(downcast::<Memory>(self.driver.backend, memory)?.address)
+    }
+
+    /// # Safety
+    /// As for [`hal::Stream::launch`], and `kernel` is the launch's.
+    unsafe fn launch_grid(
+        &mut self,
+        launch: &Launch<'_>,
+        kernel: &Kernel,
+        grid: &Grid,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        self.values.clear();
+        for &param in &kernel.program.image.kernel.params {
+            // SAFETY: the parameter is the kernel's, and the arguments outlive the launch.
+            let value = unsafe { self.value(launch.argument(param, grid), kernel, scratch) }?;
+            self.values.push(value);
+        }
+        self.pointers.clear();
+        let pointer = |value: &mut MaybeUninit<u64>| Parameter(value.as_mut_ptr().cast());
+        self.pointers.extend(self.values.iter_mut().map(pointer));
+        let params = self.pointers.as_mut_ptr().cast();
+        let [nx, ny, nz] = grid.groups.map(|groups| groups as c_uint);
+        let [x, y, z] = grid.group.map(|items| items as c_uint);
+        let (function, stream, extra) = (kernel.function.0, self.raw.0, ptr::null_mut());
+        // SAFETY: each parameter has its 8 bytes, which the driver copies before it returns.
+        unsafe { (self.driver).launch(function, nx, ny, nz, x, y, z, 0, stream, params, extra) }?;
+        Ok(())
+    }
+
+    /// Fills `scratch` with what the argument points to, unless an earlier grid did.
+    ///
+    /// # Safety
+    /// The argument is one of `kernel`'s, and its bytes stay in place until the launch is over.
+    unsafe fn value(
+        &self,
+        argument: Argument<'_>,
+        kernel: &Kernel,
+        scratch: &mut Scratch,
+    ) -> Result<MaybeUninit<u64>> {
+        let (context, program) = (self.context, &kernel.program);
+        let address = match argument {
+            Argument::Word(word) => return Ok(word),
+            Argument::Buffer(memory) => Some(self.address(memory)?),
+            Argument::Statics => kernel.statics.as_ref().map(|it| it.address),
+            Argument::Report => {
+                if let (None, Some(layout)) = (&scratch.report, program.report) {
+                    scratch.report = Some(Report::take(context, layout)?);
+                }
+                scratch.report.as_ref().map(|it| it.address)
+            }
+            Argument::Spilled(bytes) => {
+                if let (None, Some(layout)) = (&scratch.spill, program.spill) {
+                    let pooled = context.spills.take(layout);
+                    let memory = pooled.map_or_else(|| Memory::new(context, layout), Ok)?;
+                    let to = scratch.spill.insert((layout, memory)).1.address;
+                    let (from, len) = (bytes.as_ptr().cast(), bytes.len());
+                    // SAFETY: the copy has room for the whole block, and the bytes stay in place.
+                    unsafe { self.driver.upload(to, from, len, self.raw.0) }?;
+                }
+                scratch.spill.as_ref().map(|(_, memory)| memory.address)
+            }
+        };
+        Ok(MaybeUninit::new(address.unwrap_or_default()))
+    }
+}
+
+impl hal::Stream for Stream {
+    unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn hal::Fence>> {
+        let kernel: &Kernel = downcast(self.driver.backend, launch.kernel)?;
+        self.submit(|stream, scratch| {
+            let mut grids = kernel.limits.cover(launch.extent);
+            // SAFETY: the caller's promise.
+            grids.try_for_each(|grid| unsafe { stream.launch_grid(launch, kernel, &grid, scratch) })
+        })
+    }
+
+    unsafe fn upload(
+        &mut self,
+        to: &dyn hal::Memory,
+        from: *const u8,
+        len: usize,
+    ) -> Result<Box<dyn hal::Fence>> {
+        let (to, from) = (self.address(to)?, from.cast());
+        // SAFETY: the caller's promise.
+        self.submit(|it, _| Ok(unsafe { it.driver.upload(to, from, len, it.raw.0) }?))
+    }
+
+    unsafe fn download(
+        &mut self,
+        to: *mut u8,
+        from: &dyn hal::Memory,
+        len: usize,
+    ) -> Result<Box<dyn hal::Fence>> {
+        let (to, from) = (to.cast(), self.address(from)?);
+        // SAFETY: the caller's promise.
+        self.submit(|it, _| Ok(unsafe { it.driver.download(to, from, len, it.raw.0) }?))
+    }
+
+    fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {
+        let fence: &Fence = downcast(self.driver.backend, fence)?;
+        let driver = self.context.enter()?;
+        // SAFETY: the event has been recorded, and the stream is ours.
+        Ok(unsafe { driver.hold_stream(self.raw.0, fence.event.0, 0) }?)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if let Ok(driver) = self.context.enter() {
+            // SAFETY: the stream is ours, and its events stay valid without it.
+            let _ = unsafe { driver.destroy_stream(self.raw.0) };
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Owning a driver's object.
+
+use std::ffi::c_void;
+
+use opencl3::types::cl_int;
+
+use crate::PROCESS;
+
+type Release = unsafe fn(*mut c_void) -> Result<(), cl_int>;
+
+/// One reference to an object, released on drop.
+pub(crate) struct Handle {
+    raw: *mut c_void,
+    release: Release,
+}
+
+// SAFETY: OpenCL's calls are thread-safe, except setting a kernel's arguments, which is locked.
+unsafe impl Send for Handle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    /// # Safety
+    /// The caller owns a reference to `raw`, which `release` gives up.
+    pub(crate) unsafe fn new(raw: *mut c_void, release: Release) -> Self {
+        Self { raw, release }
+    }
+
+    pub(crate) fn raw(&self) -> *mut c_void {
+        self.raw
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        if PROCESS.check().is_ok() {
+            // SAFETY: the reference is ours.
+            let _ = unsafe { (self.release)(self.raw) };
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Finding the devices and what they can do.
+
+use std::env;
+use std::sync::Arc;
+
+use opencl3::device::{
+    CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, CL_DEVICE_TYPE_ALL,
+    CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
+    Device as RawDevice,
+};
+use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::{Platform, get_platforms};
+use tercet_hal::{Device as _, DeviceInfo, DeviceKind, Result};
+use tercet_triple::{Capabilities, Target};
+
+use crate::BACKEND;
+use crate::context::Hardware;
+use crate::device::Device;
+use crate::error::{describe, no_driver};
+
+type Version = (u32, u32);
+
+pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
+    let platforms = get_platforms().map_err(|ClError(code)| {
+        no_driver(match code {
+            DLOPEN_RUNTIME_LOAD_FAILED => "libOpenCL was not found".into(),
+            CL_PLATFORM_NOT_FOUND_KHR => "the loader finds no platform".into(),
+            _ => describe("clGetPlatformIDs", code),
+        })
+    })?;
+    let mut devices = Vec::new();
+    let mut reason = "no platform has a device".to_owned();
+    for platform in &platforms {
+        match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+            Ok(ids) => devices.extend(ids.iter().map(|&id| inspect(platform, RawDevice::new(id)))),
+            Err(ClError(code)) => reason = describe("clGetDeviceIDs", code),
+        }
+    }
+    if devices.is_empty() {
+        return Err(no_driver(reason));
+    }
+    // Loaders order platforms as the file system happens to list them.
+    devices.sort_by(|a, b| rank(a.info()).cmp(&rank(b.info())));
+    Ok(devices.into_iter().map(|it| Arc::new(it) as _).collect())
+}
+
+fn rank(info: &DeviceInfo) -> impl Ord {
+    let kind = [DeviceKind::Gpu, DeviceKind::Cpu].map(|kind| info.kind != kind);
+    (info.unusable.is_some(), kind, &info.driver, &info.name)
+}
+
+fn inspect(platform: &Platform, raw: RawDevice) -> Device {
+    let text = |text: opencl3::Result<String>| text.unwrap_or_default().trim().to_owned();
+    let platform = text(platform.name());
+    let kind = match raw.dev_type().unwrap_or_default() {
+        bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+        bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+        _ => DeviceKind::Other,
+    };
+    let hardware = hardware(raw).map_err(|ClError(code)| describe("clGetDeviceInfo", code));
+    let hardware = hardware.and_then(|hardware| {
+        check_features(&hardware)?;
+        check_linker(&platform, kind)?;
+        Ok(hardware)
+    });
+    let info = DeviceInfo {
+        backend: BACKEND,
+        name: text(raw.name()),
+        driver: format!("{platform} {}", text(raw.driver_version())),
+        kind,
+        target: Some(Target::spir64()),
+        capabilities: capabilities(raw),
+        uses_host_memory: false,
+        unusable: hardware.as_ref().err().cloned(),
+    };
+    Device::new(info, hardware)
+}
+
+fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
+    let group = raw.max_work_item_sizes()?;
+    let version = version_after("OpenCL ", &raw.version()?).unwrap_or_default();
+    let svm = raw.svm_mem_capability();
+    Ok(Hardware {
+        raw,
+        version,
+        group: std::array::from_fn(|axis| group.get(axis).copied().unwrap_or(1)),
+        base_align: raw.mem_base_addr_align()? as usize / 8,
+        memory_bytes: raw.global_mem_size()?,
+        allocation_bytes: raw.max_mem_alloc_size()?,
+        parameter_bytes: raw.max_parameter_size()?,
+        has_svm: svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0,
+        has_fine_svm: svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
+    })
+}
+
+fn capabilities(raw: RawDevice) -> Capabilities {
+    let single = raw.single_fp_config().unwrap_or_default();
+    let double = raw.double_fp_config().unwrap_or_default();
+    let mut found = Capabilities::empty();
+    found.set(Capabilities::F64, double != 0);
+    found.set(Capabilities::F32_SUBNORMALS, single & CL_FP_DENORM != 0);
+    let exact = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+    found.set(Capabilities::F32_EXACT_DIVIDE, exact);
+    found
+}
+
+fn check_features(hardware: &Hardware) -> Result<(), String> {
+    let Hardware { raw, version, .. } = *hardware;
+    check_spirv(&raw.il_version().unwrap_or_default())?;
+    let yes = |answer: opencl3::Result<bool>| answer.unwrap_or(false);
+    // OpenCL 2 always has it, and 3 made it optional.
+    let generic = version < (3, 0) || yes(raw.generic_address_space_support());
+    let wide = yes(raw.address_bits().map(|bits| bits == 64));
+    let needs = [
+        (version >= (2, 1), "its driver is older than OpenCL 2.1"),
+        (generic, "it has no generic address space"),
+        (wide, "it has no 64-bit addresses"),
+        (yes(raw.endian_little()), "it is big-endian"),
+        (yes(raw.compiler_available()), "its driver has no compiler"),
+        (yes(raw.available()), "its driver says it is not available"),
+    ];
+    match needs.into_iter().find(|&(met, _)| !met) {
+        Some((_, reason)) => Err(reason.into()),
+        None => Ok(()),
+    }
+}
+
+/// `languages` is a list such as `SPIR-V_1.0 SPIR-V_1.2`.
+fn check_spirv(languages: &str) -> Result<(), String> {
+    let needed = version_after("spirv", Target::spir64().processor()).unwrap_or_default();
+    let versions = languages.split_whitespace();
+    match versions.filter_map(|it| version_after("SPIR-V_", it)).max() {
+        None => Err("its driver takes no SPIR-V".into()),
+        Some(newest) if newest < needed => Err(format!(
+            "its driver takes SPIR-V {}.{}, and kernels need {}.{}",
+            newest.0, newest.1, needed.0, needed.1
+        )),
+        Some(_) => Ok(()),
+    }
+}
+
+/// PoCL links each kernel with the system's linker. Without one it reports success and runs
+/// nothing. A trial kernel would not show that, since it may come from PoCL's cache.
+fn check_linker(platform: &str, kind: DeviceKind) -> Result<(), String> {
+    let needed = cfg!(unix) && kind == DeviceKind::Cpu && platform == "Portable Computing Language";
+    let path = env::var_os("PATH").unwrap_or_default();
+    if needed && !env::split_paths(&path).any(|folder| folder.join("ld").is_file()) {
+        return Err("PoCL needs the linker `ld` on PATH; install binutils".into());
+    }
+    Ok(())
+}
+
+fn version_after(prefix: &str, text: &str) -> Option<Version> {
+    let word = text.strip_prefix(prefix)?.split_whitespace().next()?;
+    let (major, minor) = word.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_newest_spirv_version_decides() {
+        assert_eq!(check_spirv("SPIR-V_1.4 SPIR-V_1.0 "), Ok(()));
+        assert_eq!(check_spirv("").unwrap_err(), "its driver takes no SPIR-V");
+        assert_eq!(
+            check_spirv("SPIR-V_1.0 SPIR-V_1.1").unwrap_err(),
+            "its driver takes SPIR-V 1.1, and kernels need 1.2"
+        );
+    }
+
+    #[test]
+    fn a_version_is_read_before_the_vendors_text() {
+        let version = |text| version_after("OpenCL ", text);
+        assert_eq!(version("OpenCL 3.0 PoCL HSTR: cpu-7.1"), Some((3, 0)));
+        assert_eq!(version("OpenCL"), None);
+    }
+}

@@ -1,0 +1,172 @@
+//! Building an image, and passing its arguments.
+
+use std::alloc::Layout;
+use std::ffi::{CString, c_void};
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::{Mutex, MutexGuard};
+
+use opencl3::command_queue::enqueue_nd_range_kernel;
+use opencl3::kernel::{
+    CL_KERNEL_WORK_GROUP_SIZE, create_kernel, get_kernel_work_group_info, release_kernel,
+    set_kernel_arg, set_kernel_arg_svm_pointer,
+};
+use opencl3::program::{
+    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_PROGRAM_BUILD_LOG, CL_STD_2_0, CL_STD_3_0,
+    build_program, create_program_with_il, get_program_build_info, release_program,
+};
+use opencl3::types::cl_uint;
+use tercet_hal::driver::{Program, STATICS_ALIGN, grid_limits, lock};
+use tercet_hal::{self as hal, Code, Error, Grid, GridLimits, Result};
+use tercet_triple::Capabilities;
+
+use crate::context::{Context, Hardware};
+use crate::error::{describe, failed, unsupported};
+use crate::fence::Event;
+use crate::handle::Handle;
+use crate::memory::{Memory, Svm};
+use crate::{BACKEND, exit};
+
+pub(crate) struct Kernel {
+    pub(crate) program: Program,
+    pub(crate) limits: GridLimits,
+    pub(crate) statics: Option<Memory>,
+    /// The driver keeps the arguments in the kernel object until they are enqueued.
+    handle: Mutex<Handle>,
+}
+
+impl Kernel {
+    pub(crate) fn load(context: &'static Context, code: Code) -> Result<Self> {
+        let hardware = &context.hardware;
+        let program = Program::new(BACKEND, code)?;
+        check_parameters(hardware, &program)?;
+        let handle = build(context, &program).map_err(|log| Error::Compile {
+            backend: BACKEND,
+            kernel: program.image.kernel.name.clone(),
+            log,
+        })?;
+        exit::arm();
+        let device = hardware.raw.id();
+        let items = get_kernel_work_group_info(handle.raw(), device, CL_KERNEL_WORK_GROUP_SIZE);
+        let items = items.map_err(failed("clGetKernelWorkGroupInfo"))?;
+        let statics = program.statics().map(|bytes| upload(context, bytes));
+        Ok(Self {
+            statics: statics.transpose()?,
+            program,
+            limits: grid_limits(items.into(), hardware.group, [usize::MAX; 3]),
+            handle: Mutex::new(handle),
+        })
+    }
+
+    /// Starts the argument list of one grid, and keeps other threads out until it is enqueued.
+    pub(crate) fn arguments(&self) -> Arguments<'_> {
+        let kernel = lock(&self.handle);
+        Arguments { kernel, next: 0 }
+    }
+}
+
+impl hal::Kernel for Kernel {}
+
+/// A kernel whose arguments are being set, in order.
+pub(crate) struct Arguments<'a> {
+    kernel: MutexGuard<'a, Handle>,
+    next: cl_uint,
+}
+
+impl Arguments<'_> {
+    pub(crate) fn push_word(&mut self, word: MaybeUninit<u64>) -> Result<()> {
+        self.push(&word)
+    }
+
+    pub(crate) fn push_memory(&mut self, memory: Option<&Memory>) -> Result<()> {
+        self.push(&memory.map_or(ptr::null_mut(), |it| it.buffer.raw()))
+    }
+
+    pub(crate) fn push_svm(&mut self, svm: &Svm) -> Result<()> {
+        self.next += 1;
+        // SAFETY: the kernel is locked, and the pointer is to shared virtual memory.
+        unsafe { set_kernel_arg_svm_pointer(self.kernel.raw(), self.next - 1, svm.pointer) }
+            .map_err(failed("clSetKernelArgSVMPointer"))
+    }
+
+    /// # Safety
+    /// The arguments are the kernel's, and all that they point to outlives the event.
+    pub(crate) unsafe fn enqueue(self, queue: &Handle, grid: &Grid) -> Result<Event> {
+        let items = [0, 1, 2].map(|axis| grid.groups[axis] * grid.group[axis]);
+        let (items, group) = (items.as_ptr(), grid.group.as_ptr());
+        let (queue, kernel, offset) = (queue.raw(), self.kernel.raw(), ptr::null());
+        // SAFETY: the caller's promise. Both sizes have three axes, and the event is new.
+        unsafe {
+            let raw =
+                enqueue_nd_range_kernel(queue, kernel, 3, offset, items, group, 0, ptr::null());
+            Event::new("clEnqueueNDRangeKernel", raw)
+        }
+    }
+
+    fn push<T>(&mut self, value: &T) -> Result<()> {
+        let value = ptr::from_ref(value).cast::<c_void>();
+        self.next += 1;
+        // SAFETY: the kernel is locked, and the driver copies the value before it returns.
+        unsafe { set_kernel_arg(self.kernel.raw(), self.next - 1, size_of::<T>(), value) }
+            .map_err(failed("clSetKernelArg"))
+    }
+}
+
+fn check_parameters(hardware: &Hardware, program: &Program) -> Result<()> {
+    let kernel = &program.image.kernel;
+    let (bytes, limit) = (kernel.params.len() * 8, hardware.parameter_bytes);
+    if bytes > limit {
+        return Err(unsupported(format!(
+            "`{}` has {bytes} bytes of parameters, and the device takes {limit}",
+            kernel.name
+        )));
+    }
+    Ok(())
+}
+
+/// The kernel object, which keeps its program alive, or the driver's complaint.
+fn build(context: &Context, program: &Program) -> Result<Handle, String> {
+    let device = context.hardware.raw.id();
+    let raw = create_program_with_il(context.handle.raw(), &program.image.code);
+    let raw = raw.map_err(|code| describe("clCreateProgramWithIL", code))?;
+    // SAFETY: the program was just made.
+    let built = unsafe { Handle::new(raw, release_program) };
+    let options = options(&context.hardware, program);
+    build_program(built.raw(), &[device], &options, None, ptr::null_mut()).map_err(|code| {
+        let log = get_program_build_info(built.raw(), device, CL_PROGRAM_BUILD_LOG);
+        let log = log.map(String::from).unwrap_or_default();
+        let text = format!("{}\n{log}", describe("clBuildProgram", code));
+        text.trim_end().to_owned()
+    })?;
+    let raw = create_kernel(built.raw(), &program.entry);
+    let raw = raw.map_err(|code| describe("clCreateKernel", code))?;
+    // SAFETY: the kernel was just made.
+    Ok(unsafe { Handle::new(raw, release_kernel) })
+}
+
+fn options(hardware: &Hardware, program: &Program) -> CString {
+    // Without a language version, Intel's runtime refuses atomics on generic pointers.
+    let mut options = String::from(match hardware.version {
+        (3.., _) => CL_STD_3_0,
+        _ => CL_STD_2_0,
+    });
+    let requires = program.image.kernel.requires;
+    if requires.contains(Capabilities::F32_EXACT_DIVIDE) {
+        options += CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    }
+    CString::new(options.trim_end()).unwrap_or_default()
+}
+
+fn upload(context: &'static Context, bytes: &[u8]) -> Result<Memory> {
+    let mut layout = Layout::for_value(bytes);
+    if context.hardware.has_svm {
+        layout = layout.align_to(STATICS_ALIGN).unwrap_or(layout);
+    }
+    let memory = Memory::new(context, layout)?;
+    if !bytes.is_empty() {
+        let queue = context.create_queue()?;
+        // SAFETY: both sides hold the bytes, and are borrowed until the wait is over.
+        unsafe { memory.write(&queue, bytes.as_ptr(), bytes.len()) }?.wait()?;
+    }
+    Ok(memory)
+}

@@ -1,0 +1,91 @@
+//! What the back ends that load images into a vendor's driver have in common.
+
+use std::alloc::Layout;
+use std::any::Any;
+use std::ffi::CString;
+use std::sync::Arc;
+
+use tercet_bundle::{Image, Param};
+use tercet_triple::Backend;
+
+pub use crate::fork::ForkGuard;
+pub use crate::pool::{Pool, lock};
+use crate::{Code, Error, GridLimits, Result};
+
+/// An image, with the layouts of the memory that its launches need.
+#[derive(Debug)]
+pub struct Program {
+    /// The image.
+    pub image: Arc<Image<'static>>,
+    /// Its entry point's symbol.
+    pub entry: CString,
+    /// The report, if the kernel takes one.
+    pub report: Option<Layout>,
+    /// The device copy of the arguments, if the kernel takes one.
+    pub spill: Option<Layout>,
+}
+
+impl Program {
+    /// Checks that `code` is an image that `backend` can launch.
+    pub fn new(backend: Backend, code: Code) -> Result<Self> {
+        let unsupported = |reason| Error::Unsupported { backend, reason };
+        let image = match code {
+            Code::Image(image) if image.target.info().backends.contains(&backend) => image,
+            _ => return Err(unsupported("the kernel is for another back end".into())),
+        };
+        let kernel = &image.kernel;
+        let bad = |part| unsupported(format!("the image of `{}` has a bad {part}", kernel.name));
+        let entry = CString::new(&*kernel.entry).map_err(|_| bad("entry point"))?;
+        let (mut report, mut spill) = (None, None);
+        for param in &kernel.params {
+            match param {
+                Param::Report => {
+                    let layout = Layout::array::<u64>(kernel.report_words).ok();
+                    let layout = layout.filter(|it| it.size() > 0);
+                    report = Some(layout.ok_or_else(|| bad("report size"))?);
+                }
+                Param::Spilled(_) if spill.is_some() => return Err(bad("parameter list")),
+                Param::Spilled(_) => {
+                    let layout = Layout::from_size_align(kernel.args_size, kernel.args_align);
+                    spill = Some(layout.map_err(|_| bad("argument block"))?);
+                }
+                _ => {}
+            }
+        }
+        Ok(Self {
+            image,
+            entry,
+            report,
+            spill,
+        })
+    }
+
+    /// The statics, if the kernel takes a pointer to them.
+    pub fn statics(&self) -> Option<&[u8]> {
+        let wanted = self.image.kernel.params.contains(&Param::Statics);
+        wanted.then_some(&self.image.statics)
+    }
+}
+
+/// The alignment that a back end gives to statics where its device allows.
+pub const STATICS_ALIGN: usize = 4096;
+
+/// The grids for a kernel that runs at most `kernel_items` to a group, on a device with these
+/// limits for each axis.
+pub fn grid_limits(kernel_items: usize, group: [usize; 3], groups: [usize; 3]) -> GridLimits {
+    GridLimits {
+        group_items: kernel_items.clamp(1, 256),
+        group: group.map(|items| items.max(1)),
+        groups: groups.map(|groups| groups.max(1)),
+        // Drivers and kernels may count the items of one grid in a signed 32-bit integer.
+        items: i32::MAX as usize,
+    }
+}
+
+/// A back end's own type behind one of the interface's trait objects.
+pub fn downcast<T: Any>(backend: Backend, object: &dyn Any) -> Result<&T> {
+    object.downcast_ref().ok_or_else(|| Error::Unsupported {
+        backend,
+        reason: "it was handed an object of another back end".into(),
+    })
+}

@@ -1,0 +1,91 @@
+//! Keeping a forked child away from its parent's drivers.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tercet_triple::Backend;
+
+use crate::{Error, Result};
+
+/// How many forks lie between this process and the first that opened a driver.
+static GENERATION: AtomicU64 = AtomicU64::new(0);
+const UNCLAIMED: u64 = u64::MAX;
+
+/// Knows which process opened a driver.
+///
+/// A child of `fork` has none of the driver's threads, and its locks may be held for ever, so any
+/// call can hang there, a release included.
+#[derive(Debug)]
+pub struct ForkGuard {
+    backend: Backend,
+    owner: AtomicU64,
+}
+
+impl ForkGuard {
+    /// A guard for a driver that is not open yet.
+    pub const fn new(backend: Backend) -> Self {
+        let owner = AtomicU64::new(UNCLAIMED);
+        Self { backend, owner }
+    }
+
+    /// Succeeds if this process may call the driver. The first process to ask owns it.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        let generation = GENERATION.load(Ordering::Relaxed);
+        if self.owner.load(Ordering::Relaxed) == generation {
+            return Ok(());
+        }
+        self.claim(generation)
+    }
+
+    #[cold]
+    fn claim(&self, generation: u64) -> Result<()> {
+        let order = Ordering::Relaxed;
+        match (self.owner).compare_exchange(UNCLAIMED, generation, order, order) {
+            Ok(_) => count_forks(),
+            Err(owner) if owner == generation => {}
+            Err(_) => {
+                return Err(Error::Unsupported {
+                    backend: self.backend,
+                    reason: "the driver was opened before `fork` and cannot be used in the \
+                             child; fork first, or start a new program with `exec`"
+                        .into(),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Asking for the process id instead would put a system call into every launch.
+fn count_forks() {
+    #[cfg(unix)]
+    {
+        extern "C" fn in_child() {
+            GENERATION.fetch_add(1, Ordering::Relaxed);
+        }
+        // SAFETY: the handler touches only an atomic, which is allowed after `fork`.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_may_use_only_the_drivers_that_it_opens() {
+        let [early, late] = [Backend::Cuda, Backend::OpenCl].map(ForkGuard::new);
+        assert_eq!(early.check(), Ok(()));
+        let mut status = -1;
+        // SAFETY: the child takes no lock but the C library's own, and leaves by `_exit`.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::_exit(i32::from(early.check().is_ok() || late.check().is_err()));
+            }
+            libc::waitpid(child, &mut status, 0);
+        }
+        assert_eq!(status, 0);
+        assert_eq!(early.check(), Ok(()));
+    }
+}

@@ -1,7 +1,9 @@
-//! Letting pending work finish when the process exits.
+//! Leaving the process quietly while work is pending.
 //!
-//! A CPU runtime compiles and runs kernels on threads of its own, and they crash if its static
-//! destructors run meanwhile.
+//! A CPU runtime compiles and runs kernels on threads of its own, which crash if its static
+//! destructors run meanwhile. Exit handlers run newest first, and the runtime keeps adding
+//! destructors as it compiles, so ours must be added at the last moment. That moment is when the
+//! exiting thread's thread-locals are dropped, which `exit` does before it runs any handler.
 
 use std::sync::{Arc, Mutex, Weak};
 
@@ -13,17 +15,37 @@ use crate::handle::Handle;
 
 static QUEUES: Mutex<Vec<Weak<Handle>>> = Mutex::new(Vec::new());
 
+struct LastMoment;
+
+impl Drop for LastMoment {
+    fn drop(&mut self) {
+        if PROCESS.check().is_ok() {
+            add_handlers();
+        }
+    }
+}
+
+/// Prepares for the calling thread being the one that exits.
+pub(crate) fn watch_thread() {
+    thread_local!(static LAST_MOMENT: LastMoment = const { LastMoment });
+    let _ = LAST_MOMENT.try_with(|_| ());
+}
+
 /// Has `queue` drained at exit, if it is still alive then.
-pub(crate) fn watch(queue: &Arc<Handle>) {
+pub(crate) fn watch_queue(queue: &Arc<Handle>) {
     let mut queues = lock(&QUEUES);
     queues.retain(|queue| queue.strong_count() > 0);
     queues.push(Arc::downgrade(queue));
 }
 
-/// Puts the draining ahead of every destructor that the driver has registered so far.
-pub(crate) fn arm() {
-    // SAFETY: the handler does not unwind, and may run any number of times.
-    unsafe { libc::atexit(drain) };
+/// Puts our handlers ahead of every destructor that the driver has added so far.
+pub(crate) fn add_handlers() {
+    // SAFETY: the handlers do not unwind, and may run any number of times.
+    unsafe {
+        libc::atexit(drain);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        child::on_exit(child::leave, std::ptr::null_mut());
+    }
 }
 
 extern "C" fn drain() {
@@ -31,6 +53,30 @@ extern "C" fn drain() {
         let queues = std::mem::take(&mut *lock(&QUEUES));
         for queue in queues.iter().filter_map(Weak::upgrade) {
             let _ = finish(queue.raw());
+        }
+    }
+}
+
+/// Only glibc tells a handler the exit status.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod child {
+    use std::ffi::{c_int, c_void};
+
+    unsafe extern "C" {
+        pub(super) fn on_exit(
+            handler: extern "C" fn(c_int, *mut c_void),
+            data: *mut c_void,
+        ) -> c_int;
+    }
+
+    /// Ends a forked child before the driver's destructors wait for threads that it lacks.
+    pub(super) extern "C" fn leave(status: c_int, _: *mut c_void) {
+        if crate::PROCESS.check().is_err() {
+            // SAFETY: null means every stream, and the process is ending anyway.
+            unsafe {
+                libc::fflush(std::ptr::null_mut());
+                libc::_exit(status);
+            }
         }
     }
 }

@@ -13,10 +13,10 @@ use opencl3::platform::{Platform, get_platforms};
 use tercet_hal::{Device as _, DeviceInfo, DeviceKind, Result};
 use tercet_triple::{Capabilities, Target};
 
-use crate::BACKEND;
 use crate::context::Hardware;
 use crate::device::Device;
 use crate::error::{describe, no_driver};
+use crate::{BACKEND, exit};
 
 type Version = (u32, u32);
 
@@ -39,6 +39,8 @@ pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
     if devices.is_empty() {
         return Err(no_driver(reason));
     }
+    exit::add_handlers();
+    exit::watch_thread();
     // Loaders order platforms as the file system happens to list them.
     devices.sort_by(|a, b| rank(a.info()).cmp(&rank(b.info())));
     Ok(devices.into_iter().map(|it| Arc::new(it) as _).collect())
@@ -76,7 +78,7 @@ fn inspect(platform: &Platform, raw: RawDevice) -> Device {
     Device::new(info, hardware)
 }
 
-fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
+pub(crate) fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
     let group = raw.max_work_item_sizes()?;
     let version = version_after("OpenCL ", &raw.version()?).unwrap_or_default();
     let svm = raw.svm_mem_capability();

@@ -45,7 +45,7 @@ impl Kernel {
             kernel: program.image.kernel.name.clone(),
             log,
         })?;
-        exit::arm();
+        exit::add_handlers();
         let device = hardware.raw.id();
         let items = get_kernel_work_group_info(handle.raw(), device, CL_KERNEL_WORK_GROUP_SIZE);
         let items = items.map_err(failed("clGetKernelWorkGroupInfo"))?;

@@ -105,3 +105,56 @@ fn fetch_and_clear(context: &Context, memory: &Memory, len: usize) -> Result<Vec
     clear(memory, &queue)?.wait()?;
     Ok(words)
 }
+
+#[cfg(test)]
+mod tests {
+    use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
+
+    use super::*;
+    use crate::context::Hardware;
+
+    /// The CPU runtimes all have fine-grained memory, so no other test takes this path.
+    #[test]
+    fn a_report_in_a_buffer_is_fetched_only_when_set_and_comes_back_clear() {
+        let platforms = opencl3::platform::get_platforms().unwrap_or_default();
+        let ids = platforms
+            .iter()
+            .flat_map(|it| it.get_devices(CL_DEVICE_TYPE_ALL));
+        let found = ids
+            .flatten()
+            .flat_map(|id| crate::listing::hardware(Device::new(id)));
+        let found: Vec<Hardware> = found.filter(|it| it.version >= (2, 1)).collect();
+        let expected = std::env::var("TERCET_TEST_EXPECT").unwrap_or_default();
+        let runtimes = expected
+            .split(',')
+            .filter(|it| ["pocl", "intel-opencl"].contains(it));
+        assert!(found.len() >= runtimes.count(), "expected {expected}");
+        for mut hardware in found {
+            hardware.has_fine_svm = false;
+            let context = Context::open(hardware).unwrap();
+            assert_eq!(round_trip(context, &[]), Outcome::Done);
+            let words = vec![7, 1, 2, 3];
+            assert_eq!(round_trip(context, &words), Outcome::Report(words));
+            assert_eq!(round_trip(context, &[]), Outcome::Done);
+        }
+    }
+
+    /// Writes `words` to a report of four, as a kernel would.
+    fn round_trip(context: &'static Context, words: &[u64]) -> Outcome {
+        let queue = context.create_queue().unwrap();
+        let report = Report::take(context, &queue, Layout::new::<[u64; 4]>()).unwrap();
+        let Storage::Private(memory, _) = &report.storage else {
+            panic!("the report is in shared memory");
+        };
+        // SAFETY: the words fit, and everything lives until the last command is over.
+        unsafe {
+            if !words.is_empty() {
+                memory
+                    .write(&queue, words.as_ptr().cast(), size_of_val(words))
+                    .unwrap();
+            }
+            report.peek(&queue).unwrap().unwrap().wait().unwrap();
+            report.finish(context).unwrap()
+        }
+    }
+}

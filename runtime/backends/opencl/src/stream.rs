@@ -23,7 +23,7 @@ pub(crate) struct Stream {
 impl Stream {
     pub(crate) fn new(context: &'static Context) -> Result<Self> {
         let queue = Arc::new(context.create_queue()?);
-        exit::watch(&queue);
+        exit::watch_queue(&queue);
         Ok(Self { context, queue })
     }
 
@@ -33,6 +33,7 @@ impl Stream {
         enqueue: impl FnOnce(&mut Scratch) -> Result<Event>,
     ) -> Result<Box<dyn hal::Fence>> {
         PROCESS.check()?;
+        exit::watch_thread();
         let mut scratch = Scratch::default();
         let started = enqueue(&mut scratch).and_then(|event| {
             flush(self.queue.raw()).map_err(failed("clFlush"))?;

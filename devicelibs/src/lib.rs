@@ -12,6 +12,7 @@
 mod buffer;
 pub mod entry;
 pub mod exports;
+pub mod math;
 mod memory;
 mod work_item;
 

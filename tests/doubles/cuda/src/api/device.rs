@@ -1,0 +1,76 @@
+//! Devices and contexts.
+
+use std::ffi::{c_char, c_int, c_uint};
+
+use super::launch::{MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS};
+use super::{Out, write_text};
+use crate::code::{Result, require};
+use crate::context::{Context, Handle};
+use crate::driver::{CURRENT, DEVICES};
+
+/// CUDA 12.9.
+const VERSION: c_int = 12_090;
+
+exports! {
+    fn cuInit(driver, flags: c_uint) {
+        driver.initialised = true;
+        require(flags == 0, "the flags must be 0")
+    }
+
+    fn cuDriverGetVersion(_, version: Out<'_, c_int>) {
+        version.set(VERSION)
+    }
+
+    fn cuDeviceGetCount(_, count: Out<'_, c_int>) {
+        count.set(DEVICES.len() as c_int)
+    }
+
+    fn cuDeviceGet(_, device: Out<'_, c_int>, ordinal: c_int) {
+        index_of(ordinal)?;
+        device.set(ordinal)
+    }
+
+    fn cuDeviceGetName(_, name: *mut c_char, capacity: c_int, device: c_int) {
+        require(!name.is_null() && capacity > 0, "there is no room for the name")?;
+        let text = format!("PTX interpreter, sm_{} (test double)", DEVICES[index_of(device)?]);
+        // SAFETY: the caller gives the buffer's size.
+        unsafe { write_text(&text, name, capacity as usize) };
+        Ok(())
+    }
+
+    fn cuDeviceGetAttribute(_, value: Out<'_, c_int>, which: c_uint, device: c_int) {
+        value.set(attribute(which, DEVICES[index_of(device)?])? as c_int)
+    }
+
+    fn cuDevicePrimaryCtxRetain(driver, context: Out<'_, Handle>, device: c_int) {
+        let device = index_of(device)?;
+        driver.contexts[device].get_or_insert_with(|| Context::new(device));
+        context.set(device + 1)
+    }
+
+    fn cuCtxSetCurrent(driver, context: Handle) {
+        let device = context.checked_sub(1);
+        let retained = |device| matches!(driver.contexts.get(device), Some(Some(_)));
+        require(device.is_none_or(retained), "the context has not been retained")?;
+        CURRENT.set(device);
+        Ok(())
+    }
+}
+
+fn index_of(device: c_int) -> Result<usize> {
+    let index = usize::try_from(device).ok();
+    Ok((index.filter(|&index| index < DEVICES.len())).ok_or("there is no such device")?)
+}
+
+/// `which` is a `CUdevice_attribute`.
+fn attribute(which: c_uint, capability: u32) -> Result<u32> {
+    Ok(match which as usize {
+        1 => MAX_THREADS,
+        block @ 2..=4 => MAX_BLOCK[block - 2],
+        grid @ 5..=7 => MAX_GRID[grid - 5],
+        8 => MAX_SHARED_BYTES as u32,
+        75 => capability / 10,
+        76 => capability % 10,
+        _ => return Err("the double does not have this attribute".into()),
+    })
+}

@@ -1,0 +1,88 @@
+//! Launches, and their limits.
+
+use std::ffi::{c_uint, c_void};
+
+use tercet_ptx_interpreter::{JUNK, Kernel, Launch, Module};
+
+use crate::code::{Result, require};
+use crate::context::Handle;
+use crate::stream::Command;
+
+pub(super) const MAX_THREADS: u32 = 1024;
+pub(super) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+pub(super) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
+/// More takes an opt-in that the double does not have.
+pub(super) const MAX_SHARED_BYTES: usize = 48 << 10;
+
+exports! {
+    fn cuLaunchKernel(
+        driver,
+        function: Handle,
+        grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
+        block_x: c_uint, block_y: c_uint, block_z: c_uint,
+        dynamic_shared: c_uint,
+        stream: Handle,
+        params: *const *const u8,
+        extra: *const *const c_void,
+    ) {
+        let context = driver.context()?;
+        let function = context.functions.get(function)?;
+        let module = context.modules.get(function.module)?.clone();
+        let kernel = function.kernel.clone();
+        require(extra.is_null(), "the double does not take `extra`")?;
+        require(!params.is_null() || kernel.params.is_empty(), "the parameters are null")?;
+        let launch = Launch {
+            grid: [grid_x, grid_y, grid_z],
+            block: [block_x, block_y, block_z],
+            dynamic_shared: dynamic_shared as usize,
+            // SAFETY: the caller gives a pointer to each of the kernel's parameters.
+            params: unsafe { gather(&kernel, params) },
+        };
+        check_limits(&module, &kernel, &launch)?;
+        context.enqueue(stream, Command::Launch(module, kernel, launch))
+    }
+}
+
+pub(super) fn max_threads(kernel: &Kernel) -> u32 {
+    kernel.max_threads.unwrap_or(MAX_THREADS).min(MAX_THREADS)
+}
+
+/// # Safety
+/// `params` has a pointer to the value of each of the kernel's parameters.
+unsafe fn gather(kernel: &Kernel, params: *const *const u8) -> Vec<u8> {
+    let mut bytes = vec![JUNK; kernel.params_size()];
+    for (index, place) in kernel.params.iter().enumerate() {
+        let to = bytes[place.clone()].as_mut_ptr();
+        // SAFETY: the caller's promise.
+        unsafe { to.copy_from_nonoverlapping(*params.add(index), place.len()) };
+    }
+    bytes
+}
+
+fn check_limits(module: &Module, kernel: &Kernel, launch: &Launch) -> Result {
+    let within =
+        |size: [u32; 3], most: [u32; 3]| (0..3).all(|at| (1..=most[at]).contains(&size[at]));
+    require(
+        within(launch.grid, MAX_GRID),
+        "the grid is empty or too large",
+    )?;
+    require(
+        within(launch.block, MAX_BLOCK),
+        "the block is empty or too large",
+    )?;
+    let threads: u32 = launch.block.iter().product();
+    require(
+        threads <= max_threads(kernel),
+        "the block has too many threads",
+    )?;
+    let as_required = (kernel.required_block).is_none_or(|block| block == launch.block);
+    require(
+        as_required,
+        "the block differs from the kernel's `.reqntid`",
+    )?;
+    let shared = module.static_shared + launch.dynamic_shared;
+    require(
+        shared <= MAX_SHARED_BYTES,
+        "there is too much shared memory",
+    )
+}

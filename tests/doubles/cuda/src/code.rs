@@ -1,0 +1,87 @@
+//! Return codes, and the ways in which a call fails.
+
+use std::ffi::{CStr, c_uint};
+
+use tercet_ptx_interpreter::FaultKind;
+
+pub(crate) type Code = c_uint;
+
+macro_rules! codes {
+    ($($name:ident = $code:literal,)*) => {
+        $(pub(crate) const $name: Code = $code;)*
+
+        pub(crate) fn name(code: Code) -> Option<&'static CStr> {
+            let name = match code {
+                0 => "CUDA_SUCCESS\0",
+                $($name => concat!("CUDA_ERROR_", stringify!($name), "\0"),)*
+                _ => return None,
+            };
+            CStr::from_bytes_with_nul(name.as_bytes()).ok()
+        }
+    };
+}
+
+codes! {
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    DEINITIALIZED = 4,
+    STUB_LIBRARY = 34,
+    NO_DEVICE = 100,
+    INVALID_PTX = 218,
+    UNSUPPORTED_PTX_VERSION = 222,
+    NOT_FOUND = 500,
+    NOT_READY = 600,
+    ILLEGAL_ADDRESS = 700,
+    LAUNCH_TIMEOUT = 702,
+    HARDWARE_STACK_ERROR = 714,
+    MISALIGNED_ADDRESS = 716,
+    INVALID_ADDRESS_SPACE = 717,
+    INVALID_PC = 718,
+    LAUNCH_FAILED = 719,
+    UNKNOWN = 999,
+}
+
+/// Whether every later call in the context fails with it too.
+pub(crate) fn is_sticky(code: Code) -> bool {
+    matches!(
+        code,
+        ILLEGAL_ADDRESS | LAUNCH_TIMEOUT | HARDWARE_STACK_ERROR..=LAUNCH_FAILED
+    )
+}
+
+pub(crate) fn of_fault(kind: FaultKind) -> Code {
+    match kind {
+        FaultKind::IllegalAddress => ILLEGAL_ADDRESS,
+        FaultKind::StackOverflow => HARDWARE_STACK_ERROR,
+        FaultKind::Misaligned => MISALIGNED_ADDRESS,
+        FaultKind::AddressSpace => INVALID_ADDRESS_SPACE,
+        FaultKind::InvalidTarget => INVALID_PC,
+        FaultKind::Trap | FaultKind::Divergence => LAUNCH_FAILED,
+    }
+}
+
+pub(crate) enum Failure {
+    /// Something that a correct program can meet.
+    Code(Code),
+    /// A broken contract.
+    Misuse(String),
+}
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
+
+impl From<Code> for Failure {
+    fn from(code: Code) -> Self {
+        Self::Code(code)
+    }
+}
+
+impl From<&str> for Failure {
+    fn from(rule: &str) -> Self {
+        Self::Misuse(rule.into())
+    }
+}
+
+/// It is misuse unless `kept`.
+pub(crate) fn require(kept: bool, rule: &str) -> Result {
+    if kept { Ok(()) } else { Err(rule.into()) }
+}

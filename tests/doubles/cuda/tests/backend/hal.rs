@@ -1,0 +1,118 @@
+//! The back end, with a driver that works.
+
+use std::alloc::Layout;
+
+use tercet_hal::{Error, Outcome};
+
+use crate::on_the_double;
+use crate::rig::{PTX, Rig, code, round_trip, step};
+
+#[test]
+fn two_devices_are_listed() {
+    on_the_double(|| {
+        let devices = tercet_backend_cuda::devices().unwrap();
+        let infos = || devices.iter().map(|device| device.info());
+        assert!(infos().all(|info| info.name.contains("test double")));
+        let targets = infos().map(|info| info.target.as_ref().unwrap().processor());
+        assert_eq!(Vec::from_iter(targets), ["sm_90", "sm_50"]);
+    });
+}
+
+#[test]
+fn any_thread_uses_any_device_in_any_order() {
+    on_the_double(|| {
+        let rigs = [1, 0].map(|device| Rig::new(device, &[5]).unwrap());
+        std::thread::scope(|scope| {
+            for (device, rig) in rigs.into_iter().enumerate() {
+                scope.spawn(move || {
+                    round_trip(device).unwrap();
+                    let mut stream = rig.device.create_stream().unwrap();
+                    assert_eq!(rig.read(&mut *stream).unwrap(), [5]);
+                });
+            }
+        });
+    });
+}
+
+#[test]
+fn work_runs_only_when_something_depends_on_it() {
+    on_the_double(|| {
+        let rig = Rig::new(0, &[5]).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream().unwrap());
+        // SAFETY: the rig outlives the wait, and the double runs one command at a time.
+        let launched = unsafe { rig.launch(&mut *first, 1) }.unwrap();
+        assert_eq!(rig.read(&mut *second).unwrap(), [5]);
+        assert!(!launched.is_signalled());
+        assert!(launched.is_signalled());
+        assert_eq!(rig.read(&mut *second).unwrap(), [step(5)]);
+    });
+}
+
+#[test]
+fn a_report_comes_back_once() {
+    on_the_double(|| {
+        let rig = Rig::new(0, &[1, 2, 13, 13]).unwrap();
+        let mut stream = rig.device.create_stream().unwrap();
+        // SAFETY: the rig outlives the wait.
+        let mut run = |rows| unsafe { rig.launch(&mut *stream, rows) }.unwrap().wait();
+        assert_eq!(run(4), Ok(Outcome::Report(vec![1, 2, 0, 0])));
+        assert_eq!(run(2), Ok(Outcome::Done));
+    });
+}
+
+#[test]
+fn a_range_over_the_grid_limit_is_split() {
+    on_the_double(|| {
+        let values: Vec<u64> = (100..70_100).collect();
+        let mut rig = Rig::new(0, &values).unwrap();
+        let one_item_a_group = PTX.replace("end)", "end) .maxntid 1");
+        rig.kernel = rig.device.load(code(&one_item_a_group)).unwrap();
+        let mut stream = rig.device.create_stream().unwrap();
+        // SAFETY: the rig outlives the wait.
+        let launched = unsafe { rig.launch(&mut *stream, values.len()) }.unwrap();
+        assert_eq!(launched.wait(), Ok(Outcome::Done));
+        let found = rig.read(&mut *stream).unwrap();
+        assert!(found.into_iter().eq(values.into_iter().map(step)));
+    });
+}
+
+#[test]
+fn a_fault_ruins_only_its_own_device() {
+    on_the_double(|| {
+        let rig = Rig::new(0, &[5]).unwrap();
+        let mut stream = rig.device.create_stream().unwrap();
+        // SAFETY: the rig outlives the wait, and the double stops the stray access.
+        let launched = unsafe { rig.launch(&mut *stream, 2) }.unwrap();
+        for error in [launched.wait().unwrap_err(), round_trip(0).unwrap_err()] {
+            assert!(error.to_string().contains("ILLEGAL_ADDRESS"), "{error}");
+        }
+        round_trip(1).unwrap();
+    });
+}
+
+#[test]
+fn a_refused_image_gives_the_reason() {
+    on_the_double(|| {
+        let device = &tercet_backend_cuda::devices().unwrap()[1];
+        for (old, new, reason) in [
+            (".version 6.0", ".version 99.0", "update the driver"),
+            ("sm_50", "sm_90", "newer than the device"),
+            ("mul.lo", "mull.lo", "`mull.lo.u64`: unknown instruction"),
+            (".u64 end", ".b8 end[4096]", "parameters are too large"),
+            (".entry rows", ".entry columns", "NOT_FOUND"),
+        ] {
+            let error = device.load(code(&PTX.replace(old, new))).err().unwrap();
+            assert!(error.to_string().contains(reason), "{error}");
+        }
+    });
+}
+
+#[test]
+fn an_allocation_may_be_empty_but_not_huge() {
+    on_the_double(|| {
+        let device = &tercet_backend_cuda::devices().unwrap()[0];
+        assert!(device.allocate(Layout::new::<()>()).is_ok());
+        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap());
+        assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
+    });
+}

@@ -1,0 +1,133 @@
+//! The double catches callers that break the driver's contracts.
+
+use std::ptr::null_mut;
+
+use cudarc::driver::sys::*;
+
+use crate::{case, child};
+
+const PTX: &std::ffi::CStr = c".version 6.0 .target sm_50 .address_size 64
+    .entry k(.param .u64 to) { .reg .b64 %to; ld.param.u64 %to, [to]; st.global.b8 [%to], 1; }";
+
+#[test]
+fn each_broken_contract_is_named() {
+    if let Some(mistake) = case() {
+        // SAFETY: the double checks every handle and device address before it uses one.
+        return unsafe { Objects::new().make(&mistake) };
+    }
+    child("none", None).expect_success();
+    for (mistake, complaint) in [
+        ("other thread", "no context is current"),
+        ("other context", "no live stream"),
+        ("empty allocation", "must not be 0"),
+        ("double free", "no live allocation"),
+        ("long copy", "no live allocation"),
+        ("free under copy", "freed under a queued copy"),
+        ("free under kernel", "is out of bounds"),
+        ("unload under kernel", "still queued"),
+        ("destroyed stream", "no live stream"),
+        ("tall grid", "grid is empty or too large"),
+        ("much shared memory", "too much shared memory"),
+    ] {
+        let ending = child(mistake, None);
+        let caught = !ending.succeeded && ending.output.contains(complaint);
+        assert!(caught, "{mistake}: {}", ending.output);
+    }
+}
+
+#[derive(Default)]
+struct Objects {
+    contexts: [CUcontext; 2],
+    stream: CUstream,
+    module: CUmodule,
+    function: CUfunction,
+    memory: CUdeviceptr,
+}
+
+#[track_caller]
+fn ok(result: CUresult) {
+    assert_eq!(result, CUresult::CUDA_SUCCESS);
+}
+
+impl Objects {
+    fn new() -> Self {
+        let mut it = Self::default();
+        // SAFETY: each call writes one handle, the strings end with a NUL, and there is no option.
+        unsafe {
+            ok(cuInit(0));
+            ok(cuDevicePrimaryCtxRetain(&mut it.contexts[0], 0));
+            ok(cuDevicePrimaryCtxRetain(&mut it.contexts[1], 1));
+            ok(cuCtxSetCurrent(it.contexts[0]));
+            ok(cuStreamCreate(&mut it.stream, 1));
+            ok(cuMemAlloc_v2(&mut it.memory, 1));
+            ok(cuModuleLoadDataEx(
+                &mut it.module,
+                PTX.as_ptr().cast(),
+                0,
+                null_mut(),
+                null_mut(),
+            ));
+            ok(cuModuleGetFunction(
+                &mut it.function,
+                it.module,
+                c"k".as_ptr(),
+            ));
+        }
+        it
+    }
+
+    /// # Safety
+    /// The driver is the double.
+    unsafe fn make(&self, mistake: &str) {
+        let Self { stream, memory, .. } = *self;
+        // SAFETY: the caller's promise. The host's bytes are static, and the parameter is copied.
+        unsafe {
+            let upload = |len| {
+                ok(cuMemcpyHtoDAsync_v2(
+                    memory,
+                    PTX.as_ptr().cast(),
+                    len,
+                    stream,
+                ))
+            };
+            let launch = |rows, shared| {
+                let (kernel, params) = (self.function, &mut (&raw const memory).cast_mut().cast());
+                ok(cuLaunchKernel(
+                    kernel,
+                    1,
+                    rows,
+                    1,
+                    1,
+                    1,
+                    1,
+                    shared,
+                    stream,
+                    params,
+                    null_mut(),
+                ));
+            };
+            match mistake {
+                "other thread" => ok(std::thread::spawn(move || cuMemFree_v2(memory))
+                    .join()
+                    .unwrap()),
+                "other context" => ok(cuCtxSetCurrent(self.contexts[1])),
+                "empty allocation" => ok(cuMemAlloc_v2(&mut 0, 0)),
+                "long copy" => upload(2),
+                "free under copy" => upload(1),
+                "destroyed stream" => ok(cuStreamDestroy_v2(stream)),
+                "tall grid" => launch(65_536, 0),
+                "much shared memory" => launch(1, (48 << 10) + 1),
+                _ => launch(65_535, 0),
+            }
+            match mistake {
+                "double free" | "free under copy" | "free under kernel" => ok(cuMemFree_v2(memory)),
+                "unload under kernel" => ok(cuModuleUnload(self.module)),
+                _ => {}
+            }
+            if mistake != "double free" {
+                ok(cuStreamSynchronize(stream));
+            }
+            ok(cuMemFree_v2(memory));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Loads, stores and addresses.
+
+use super::{COPY, atomic};
+use crate::error::Parsed;
+use crate::load::{Builder, Instruction, Operand};
+use crate::program::{Access, Op};
+use crate::space::Space;
+use crate::types::Type;
+
+pub(super) fn load(code: &mut Builder<'_>, it: &mut Instruction<'_>) -> Parsed {
+    if it.modifiers.contains(&"global") {
+        it.flag("nc");
+    }
+    it.one_of(&["ca", "cg", "cs", "lu", "cv"]);
+    let (ty, [values, address]) = (it.ty()?, it.operands()?);
+    let mut at = vector(code, it, ty, &values, &address)?;
+    let values = values.items().iter().map(Operand::destination);
+    let values = values.collect::<Parsed<Vec<_>>>()?;
+    if values.len() > 1 && values.contains(&at.base) {
+        at.base = code.value(&[at.base], COPY);
+    }
+    for (to, at) in values.into_iter().zip(elements(at)) {
+        let signed = ty.is_signed();
+        code.push(Op::Load { signed, to, at });
+    }
+    Ok(())
+}
+
+pub(super) fn store(code: &mut Builder<'_>, it: &mut Instruction<'_>) -> Parsed {
+    it.one_of(&["wb", "cg", "cs", "wt"]);
+    let (ty, [address, values]) = (it.ty()?, it.operands()?);
+    let at = vector(code, it, ty, &values, &address)?;
+    for (value, at) in values.items().iter().zip(elements(at)) {
+        if let Operand::Literal(literal) = value {
+            literal.of_type(ty)?;
+        }
+        let from = code.source(value)?;
+        code.push(Op::Store { from, at });
+    }
+    Ok(())
+}
+
+/// The access to the first of `values`, which checks the alignment of them all.
+fn vector(
+    code: &mut Builder<'_>,
+    it: &mut Instruction<'_>,
+    ty: Type,
+    values: &Operand<'_>,
+    address: &Operand<'_>,
+) -> Parsed<Access> {
+    it.one_of(&["weak", "volatile"]);
+    atomic::take_ordering(it);
+    let count = match it.one_of(&["v2", "v4"]) {
+        Some("v2") => 2,
+        Some(_) => 4,
+        None => 1,
+    };
+    if values.items().len() != usize::from(count) {
+        return Err(format!("expected {count} values"));
+    }
+    let mut at = scalar(code, it, ty, address)?;
+    at.align *= count;
+    Ok(at)
+}
+
+fn elements(first: Access) -> impl Iterator<Item = Access> {
+    std::iter::successors(Some(first), |at| {
+        Some(Access {
+            offset: at.offset.wrapping_add(at.size.into()),
+            align: at.size,
+            ..*at
+        })
+    })
+}
+
+pub(super) fn scalar(
+    code: &mut Builder<'_>,
+    it: &mut Instruction<'_>,
+    ty: Type,
+    address: &Operand<'_>,
+) -> Parsed<Access> {
+    let Operand::Memory(base, offset) = address else {
+        return Err(address.is_not("an address in brackets"));
+    };
+    let stated = it.take(Space::named).unwrap_or(Space::Generic);
+    let (space, base, start, narrow) = match **base {
+        Operand::Variable(place) => {
+            let in_frame = (stated, place.space) == (Space::Param, Space::Local);
+            if stated != place.space && stated != Space::Generic && !in_frame {
+                return Err(format!("the variable is in {:?} memory", place.space));
+            }
+            (place.space, place.base, place.offset, false)
+        }
+        ref base => {
+            let in_frame = stated == Space::Param && !code.is_kernel;
+            let space = if in_frame { Space::Local } else { stated };
+            let narrow = matches!(base, Operand::Register { bits: 32, .. });
+            (space, code.source(base)?, 0, narrow)
+        }
+    };
+    Ok(Access {
+        space,
+        size: ty.bytes() as u8,
+        align: ty.bytes() as u8,
+        narrow,
+        base,
+        offset: start.wrapping_add(*offset),
+    })
+}
+
+/// An address of the wrong space is no fault here, as it may never be used. It becomes a wild one.
+pub(super) fn convert_address(code: &mut Builder<'_>, it: &mut Instruction<'_>) -> Parsed {
+    let window = stated_space(it)?.window();
+    it.one_of(&["u64"]).ok_or("addresses have 64 bits")?;
+    let step = if it.flag("to") {
+        window.wrapping_neg()
+    } else {
+        window
+    };
+    let (to, from) = code.registers(it, 1)?;
+    let from = [from[0], code.constant(step)];
+    code.assign(to, &from, |address, step, _, _| address.wrapping_add(step));
+    Ok(())
+}
+
+pub(super) fn test_space(code: &mut Builder<'_>, it: &mut Instruction<'_>) -> Parsed {
+    let space = code.constant(stated_space(it)? as u64);
+    let (to, from) = code.registers(it, 1)?;
+    code.assign(to, &[from[0], space], |address, space, _, _| {
+        u64::from(Space::of(address) as u64 == space)
+    });
+    Ok(())
+}
+
+fn stated_space(it: &mut Instruction<'_>) -> Parsed<Space> {
+    Ok(it.take(Space::named).ok_or("unknown address space")?)
+}

@@ -1,0 +1,88 @@
+//! What each instruction does, from the PTX ISA.
+
+/// Calls a function that is generic over an integer type's width and signedness.
+macro_rules! for_integer {
+    ($ty:expr, $function:ident($($argument:expr),*)) => {
+        match ($ty.bits, $ty.is_signed()) {
+            (8, false) => $function::<8, false>($($argument),*),
+            (8, true) => $function::<8, true>($($argument),*),
+            (16, false) => $function::<16, false>($($argument),*),
+            (16, true) => $function::<16, true>($($argument),*),
+            (32, false) => $function::<32, false>($($argument),*),
+            (32, true) => $function::<32, true>($($argument),*),
+            (_, false) => $function::<64, false>($($argument),*),
+            (_, true) => $function::<64, true>($($argument),*),
+        }
+    };
+}
+
+/// Calls a function that is generic over a float type's [`Format`](format::Format).
+macro_rules! for_float {
+    ($ty:expr, $function:ident($($argument:expr),*)) => {
+        match $ty {
+            $crate::types::Type::F16 => $function::<$crate::isa::format::Half>($($argument),*),
+            $crate::types::Type::BF16 => $function::<$crate::isa::format::Brain>($($argument),*),
+            $crate::types::Type::F32 => $function::<f32>($($argument),*),
+            _ => $function::<f64>($($argument),*),
+        }
+    };
+}
+
+mod access;
+mod atomic;
+mod bits;
+mod compare;
+mod control;
+mod convert;
+mod float;
+mod format;
+mod integer;
+mod meeting;
+mod transfer;
+
+pub(crate) use control::branch;
+
+use crate::error::Parsed;
+use crate::load::{Builder, Instruction};
+use crate::program::Compute;
+
+const UNKNOWN: &str = "unknown instruction";
+const COPY: Compute = |a, _, _, _| a;
+
+/// Adds the steps of any instruction but `bra`, and takes the modifiers that it understands.
+pub(crate) fn decode<'a>(code: &mut Builder<'a>, it: &mut Instruction<'a>) -> Parsed {
+    match it.name {
+        "ld" | "ldu" => access::load(code, it),
+        "st" => access::store(code, it),
+        "cvta" => access::convert_address(code, it),
+        "isspacep" => access::test_space(code, it),
+        "atom" | "red" => atomic::decode(code, it),
+        "membar" | "fence" => atomic::fence(it),
+        "mov" => transfer::copy(code, it),
+        "selp" => transfer::select(code, it),
+        "cvt" => convert::decode(code, it),
+        "setp" => compare::decode(code, it),
+        "brx" => control::indexed_branch(code, it),
+        "call" => control::call(code, it),
+        "ret" | "exit" | "trap" => control::leave(code, it),
+        "bar" | "barrier" => meeting::barrier(code, it),
+        "vote" => meeting::vote(code, it),
+        "shfl" => meeting::shuffle(code, it),
+        "and" | "or" | "xor" | "not" | "shl" | "shr" | "shf" | "popc" | "clz" | "brev"
+        | "bfind" | "bfe" | "bfi" | "prmt" | "lop3" => bits::decode(code, it),
+        _ => match it.ty().map_err(|_| UNKNOWN)? {
+            ty if ty.is_float() => float::decode(code, it, ty),
+            ty => integer::decode(code, it, ty),
+        },
+    }
+}
+
+/// The number that a register holds, when read as an integer of this width and signedness.
+fn number<const BITS: u32, const SIGNED: bool>(register: u64) -> i128 {
+    let top = register << (64 - BITS);
+    if SIGNED {
+        (top as i64 >> (64 - BITS)).into()
+    } else {
+        (top >> (64 - BITS)).into()
+    }
+}

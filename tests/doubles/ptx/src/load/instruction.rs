@@ -1,0 +1,48 @@
+//! One instruction, whose modifiers its decoder must use up.
+
+use super::Operand;
+use crate::error::Parsed;
+use crate::types::Type;
+
+pub(crate) struct Instruction<'a> {
+    pub name: &'a str,
+    /// Those that no decoder has taken.
+    pub modifiers: Vec<&'a str>,
+    pub operands: Vec<Operand<'a>>,
+}
+
+impl<'a> Instruction<'a> {
+    pub fn new(name: &'a str, modifiers: Vec<&'a str>, operands: Vec<Operand<'a>>) -> Self {
+        Self {
+            name,
+            modifiers,
+            operands,
+        }
+    }
+
+    /// Takes the first modifier that `read` understands.
+    pub fn take<T>(&mut self, read: impl Fn(&'a str) -> Option<T>) -> Option<T> {
+        let mut modifiers = self.modifiers.iter().enumerate();
+        let (index, value) = modifiers.find_map(|(index, &word)| Some((index, read(word)?)))?;
+        self.modifiers.remove(index);
+        Some(value)
+    }
+
+    pub fn one_of(&mut self, words: &[&str]) -> Option<&'a str> {
+        self.take(|word| words.contains(&word).then_some(word))
+    }
+
+    pub fn flag(&mut self, word: &str) -> bool {
+        self.one_of(&[word]).is_some()
+    }
+
+    pub fn ty(&mut self) -> Parsed<Type> {
+        self.take(Type::named).ok_or_else(|| "unknown type".into())
+    }
+
+    /// The operands, of which there must be `N`.
+    pub fn operands<const N: usize>(&mut self) -> Parsed<[Operand<'a>; N]> {
+        let operands = std::mem::take(&mut self.operands).try_into();
+        operands.map_err(|_| format!("expected {N} operands"))
+    }
+}

@@ -1,6 +1,7 @@
-//! `setp`.
+//! `setp` and `testp`.
 
 use std::cmp::Ordering;
+use std::num::FpCategory::{self, Infinite, Nan, Normal, Subnormal, Zero};
 
 use super::format::Format;
 use super::{UNKNOWN, bits, float, number};
@@ -39,6 +40,31 @@ pub(super) fn decode(code: &mut Builder<'_>, it: &mut Instruction<'_>) -> Parsed
         code.assign(to, &compared, compare);
     }
     Ok(())
+}
+
+pub(super) fn classify(code: &mut Builder<'_>, it: &mut Instruction<'_>) -> Parsed {
+    let wanted = it.take(categories).ok_or("unknown property")?;
+    let wanted = code.constant(wanted.iter().map(|&category| 1 << category as u64).sum());
+    let test: Compute = match it.one_of(&["f32", "f64"]).ok_or("unknown type")? {
+        "f32" => |a, wanted, _, _| wanted >> f32::from_bits(a as u32).classify() as u64,
+        _ => |a, wanted, _, _| wanted >> f64::from_bits(a).classify() as u64,
+    };
+    let (to, from) = code.registers(it, 1)?;
+    code.assign(to, &[from[0], wanted], test);
+    Ok(())
+}
+
+/// PTX counts zero as normal.
+fn categories(property: &str) -> Option<&'static [FpCategory]> {
+    Some(match property {
+        "finite" => &[Zero, Subnormal, Normal],
+        "infinite" => &[Infinite],
+        "number" => &[Zero, Subnormal, Normal, Infinite],
+        "notanumber" => &[Nan],
+        "normal" => &[Zero, Normal],
+        "subnormal" => &[Subnormal],
+        _ => return None,
+    })
 }
 
 fn outcomes(name: &str, ty: Type) -> Option<u64> {

@@ -62,6 +62,7 @@ pub(crate) fn decode<'a>(code: &mut Builder<'a>, it: &mut Instruction<'a>) -> Pa
         "selp" => transfer::select(code, it),
         "cvt" => convert::decode(code, it),
         "setp" => compare::decode(code, it),
+        "testp" => compare::classify(code, it),
         "brx" => control::indexed_branch(code, it),
         "call" => control::call(code, it),
         "ret" | "exit" | "trap" => control::leave(code, it),

@@ -100,6 +100,13 @@ fn nvcc_floats() {
         let [p, q, s] = [a, b, c].map(f64::from_bits);
         let single = |v: f32| if v.is_nan() { 1 } else { v.to_bits().into() };
         let twice = |v: f64| if v.is_nan() { 1 } else { v.to_bits() };
+        let half = |v: f32| {
+            u64::from(if v.is_nan() {
+                0x7fff
+            } else {
+                f16::from_f32(v).to_bits()
+            })
+        };
         let flush = |v: f32| if v.is_subnormal() { v * 0.0 } else { v };
         let or_top_bit = |is_nan: bool, value: u64| if is_nan { 1 << 63 } else { value };
         let (from_double, from_long) = (p as f32, a as i64 as f32);
@@ -131,6 +138,8 @@ fn nvcc_floats() {
             (x.ceil() as u32).into(),
             or_top_bit(p.is_nan(), p.round_ties_even() as i64 as u64),
             or_top_bit(x.is_nan(), x as u64),
+            x.is_infinite().into(),
+            half(x) << 16 | half(y),
             from_bits(|at| comparisons.get(at as usize) == Some(&true)),
         ]
     });

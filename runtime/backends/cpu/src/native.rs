@@ -1,0 +1,84 @@
+//! Kernels that run as native code from the bundle.
+
+use std::ops::ControlFlow;
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tercet_backend_host::{Program, Work};
+use tercet_bundle::{Block, NativeEntry};
+use tercet_hal::{Code, Kernel, Outcome};
+
+pub(crate) struct NativeKernel {
+    entry: NativeEntry,
+    report_words: usize,
+}
+
+impl Kernel for NativeKernel {}
+
+impl Program for NativeKernel {
+    type Launch = NativeLaunch;
+
+    fn load(code: Code) -> Option<Self> {
+        let Code::Native(image, entry) = code else {
+            return None;
+        };
+        Some(Self {
+            entry,
+            report_words: image.kernel.report_words,
+        })
+    }
+
+    fn launch(&self, args: *const u8) -> NativeLaunch {
+        let report = (0..self.report_words).map(|_| AtomicU64::new(0)).collect();
+        NativeLaunch {
+            entry: self.entry,
+            args,
+            report,
+        }
+    }
+}
+
+pub(crate) struct NativeLaunch {
+    entry: NativeEntry,
+    args: *const u8,
+    report: Box<[AtomicU64]>,
+}
+
+impl NativeLaunch {
+    fn status(&self) -> u64 {
+        self.report
+            .first()
+            .map_or(0, |word| word.load(Ordering::Relaxed))
+    }
+}
+
+impl Work for NativeLaunch {
+    unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
+        let report = match &*self.report {
+            [] => ptr::null_mut(),
+            words => words.as_ptr().cast::<u64>().cast_mut(),
+        };
+        // SAFETY: the image suits this processor, the report has the length that it asks for, and
+        // the caller vouches for the arguments and the block.
+        unsafe { (self.entry)(self.args, report, block) };
+        let panicked_site = self.status() as u32;
+        if panicked_site == 0 {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    }
+
+    fn outcome(&self) -> Outcome {
+        if self.status() == 0 {
+            return Outcome::Done;
+        }
+        let words = self.report.iter().map(|word| word.load(Ordering::Relaxed));
+        Outcome::Report(words.collect())
+    }
+}
+
+// SAFETY: an argument block is only read, and holds only values that are `Send` and `Sync`.
+unsafe impl Send for NativeLaunch {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for NativeLaunch {}

@@ -1,0 +1,32 @@
+//! The `host` device, which runs kernels as the plain Rust that they are.
+//!
+//! It also holds the thread pool that the `cpu` device shares: a [`PoolDevice`] runs any
+//! [`Program`] that can be called on a block of work-items.
+//!
+//! - **One job runs at a time, on every thread.** Jobs start in the order given, whatever their
+//!   stream, so no dependency between streams needs any tracking.
+//! - **Waiters help.** A thread that waits for a fence runs blocks until it is signalled.
+
+mod device;
+mod job;
+mod memory;
+mod panic;
+mod partition;
+mod pool;
+mod rust;
+mod stream;
+
+use std::sync::Arc;
+
+use tercet_hal::{Device, Result};
+use tercet_triple::{Backend, Capabilities};
+
+pub use device::{PoolDevice, Program};
+pub use job::Work;
+pub use memory::HostMemory;
+
+/// The one `host` device.
+pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
+    let device = PoolDevice::<rust::RustKernel>::new(Backend::Host, None, Capabilities::all())?;
+    Ok(vec![Arc::new(device)])
+}

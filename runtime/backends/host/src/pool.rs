@@ -1,0 +1,165 @@
+//! The threads, and the line of jobs that they work through.
+
+use std::collections::VecDeque;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{env, fmt, hint, thread};
+
+use crate::job::Job;
+
+const THREADS_VARIABLE: &str = "TERCET_CPU_THREADS";
+const MAX_THREADS: usize = 4096;
+/// Only the pages that a kernel touches are ever committed.
+const STACK_BYTES: usize = 16 << 20;
+/// Some tens of microseconds: about what it costs to sleep and be woken.
+const SPINS: usize = 2000;
+
+/// How many threads run a job.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Threads {
+    /// Counting one that waits, and so helps.
+    total: usize,
+    workers: usize,
+}
+
+impl Threads {
+    pub(crate) fn from_env() -> Result<Self, String> {
+        let Some(text) = env::var_os(THREADS_VARIABLE).filter(|text| !text.is_empty()) else {
+            let total = thread::available_parallelism().map_or(1, NonZero::get);
+            let workers = (total - 1).max(1);
+            return Ok(Self { total, workers });
+        };
+        let text = text.to_string_lossy();
+        match text.parse() {
+            Ok(total @ 1..=MAX_THREADS) => Ok(Self {
+                total,
+                workers: total - 1,
+            }),
+            _ => Err(format!(
+                "{THREADS_VARIABLE} is `{text}`, but must be a number from 1 to {MAX_THREADS}"
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Threads {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.total == 1 { "" } else { "s" };
+        write!(f, "{} thread{plural}", self.total)
+    }
+}
+
+pub(crate) struct Pool {
+    line: Mutex<Line>,
+    /// Counts the changes of the line's head, so that idle threads can watch it without the lock.
+    epoch: AtomicUsize,
+    head_changed: Condvar,
+    workers: OnceLock<usize>,
+}
+
+struct Line {
+    jobs: VecDeque<Arc<Job>>,
+    sleepers: usize,
+}
+
+static POOL: Pool = Pool {
+    line: Mutex::new(Line {
+        jobs: VecDeque::new(),
+        sleepers: 0,
+    }),
+    epoch: AtomicUsize::new(0),
+    head_changed: Condvar::new(),
+    workers: OnceLock::new(),
+};
+
+impl Pool {
+    /// The process's pool. The first call starts as many of its workers as the system allows.
+    pub(crate) fn shared(threads: Threads) -> &'static Self {
+        let spawn = |number: &usize| {
+            let builder = thread::Builder::new().name(format!("tercet-{number}"));
+            let builder = builder.stack_size(STACK_BYTES);
+            builder.spawn(|| POOL.work_until(|| false)).is_ok()
+        };
+        POOL.workers
+            .get_or_init(|| (0..threads.workers).take_while(spawn).count());
+        &POOL
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.workers.get().map_or(1, |workers| workers + 1)
+    }
+
+    pub(crate) fn submit(&self, job: &Arc<Job>) {
+        let mut line = self.lock();
+        line.jobs.push_back(Arc::clone(job));
+        if line.jobs.len() == 1 {
+            self.announce(line);
+        } else {
+            drop(line);
+        }
+        if self.threads() == 1 {
+            self.wait(job);
+        }
+    }
+
+    pub(crate) fn wait(&self, job: &Job) {
+        self.work_until(|| job.is_done());
+    }
+
+    fn work_until(&self, enough: impl Fn() -> bool) {
+        while !enough() {
+            let (head, epoch) = {
+                let line = self.lock();
+                (
+                    line.jobs.front().cloned(),
+                    self.epoch.load(Ordering::Relaxed),
+                )
+            };
+            // The head may by now be a later job, which is no business of a waiter.
+            if enough() {
+                return;
+            }
+            if head.is_some_and(|job| job.help()) {
+                self.retire_head();
+            } else {
+                self.idle_through(epoch);
+            }
+        }
+    }
+
+    fn retire_head(&self) {
+        let mut line = self.lock();
+        if let Some(job) = line.jobs.pop_front() {
+            job.mark_done();
+        }
+        self.announce(line);
+    }
+
+    fn announce(&self, line: MutexGuard<'_, Line>) {
+        self.epoch.fetch_add(1, Ordering::Relaxed);
+        let anyone_asleep = line.sleepers > 0;
+        drop(line);
+        if anyone_asleep {
+            self.head_changed.notify_all();
+        }
+    }
+
+    fn idle_through(&self, epoch: usize) {
+        let unchanged = || self.epoch.load(Ordering::Relaxed) == epoch;
+        for _ in 0..SPINS {
+            if !unchanged() {
+                return;
+            }
+            hint::spin_loop();
+        }
+        let mut line = self.lock();
+        line.sleepers += 1;
+        let woken = self.head_changed.wait_while(line, |_| unchanged());
+        woken.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Line> {
+        self.line.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,80 @@
+//! Kernels that run as the host compile's own code.
+
+use std::cell::Cell;
+use std::ops::ControlFlow;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tercet_bundle::Block;
+use tercet_hal::{Code, Kernel, Outcome, RustEntry, RustPanic};
+
+use crate::{Program, Work, panic};
+
+pub(crate) struct RustKernel(RustEntry);
+
+impl Kernel for RustKernel {}
+
+impl Program for RustKernel {
+    type Launch = RustLaunch;
+
+    fn load(code: Code) -> Option<Self> {
+        let Code::Rust(entry) = code else { return None };
+        panic::install_hook();
+        Some(Self(entry))
+    }
+
+    fn launch(&self, args: *const u8) -> RustLaunch {
+        RustLaunch {
+            entry: self.0,
+            args,
+            first_panic: Mutex::new(None),
+        }
+    }
+}
+
+pub(crate) struct RustLaunch {
+    entry: RustEntry,
+    args: *const u8,
+    /// Blocks start in order and all that start are run, so every run ends with the same one here.
+    first_panic: Mutex<Option<RustPanic>>,
+}
+
+impl RustLaunch {
+    fn first_panic(&self) -> MutexGuard<'_, Option<RustPanic>> {
+        self.first_panic
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Work for RustLaunch {
+    unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
+        let failed = Cell::new(block.start);
+        // SAFETY: the caller's promise is the one that the entry asks for.
+        let result = panic::catch(|| unsafe { (self.entry)(self.args, block, &failed) });
+        let Err((location, message)) = result else {
+            return ControlFlow::Continue(());
+        };
+        let item = failed.get();
+        let is_later = |other: &RustPanic| other.item.iter().rev().gt(item.iter().rev());
+        let mut first = self.first_panic();
+        if first.as_ref().is_none_or(is_later) {
+            *first = Some(RustPanic {
+                item,
+                location,
+                message,
+            });
+        }
+        ControlFlow::Break(())
+    }
+
+    fn outcome(&self) -> Outcome {
+        self.first_panic()
+            .take()
+            .map_or(Outcome::Done, Outcome::Panicked)
+    }
+}
+
+// SAFETY: an argument block is only read, and holds only values that are `Send` and `Sync`.
+unsafe impl Send for RustLaunch {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for RustLaunch {}

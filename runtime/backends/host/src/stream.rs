@@ -1,0 +1,156 @@
+//! Streams and fences over the pool.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use tercet_bundle::Block;
+use tercet_hal::{Error, Fence, Launch, Memory, Outcome, Result, Stream};
+use tercet_triple::Backend;
+
+use crate::job::Job;
+use crate::partition::Partition;
+use crate::pool::Pool;
+use crate::{Program, Work, panic};
+
+pub(crate) struct PoolStream<P> {
+    backend: Backend,
+    pool: &'static Pool,
+    program: PhantomData<fn() -> P>,
+}
+
+impl<P> PoolStream<P> {
+    pub(crate) fn new(backend: Backend, pool: &'static Pool) -> Self {
+        Self {
+            backend,
+            pool,
+            program: PhantomData,
+        }
+    }
+
+    /// # Safety
+    /// `work` has the items of `extent`, and what it points to lives until the fence is signalled.
+    unsafe fn submit(&self, work: impl Work, extent: [usize; 3]) -> Result<Box<dyn Fence>> {
+        if panic::in_kernel() {
+            return Err(self.refuse("a kernel cannot launch another kernel"));
+        }
+        let pool = self.pool;
+        // SAFETY: the caller's promise is the one that `new` asks for.
+        let job: Arc<Job> =
+            Arc::new(unsafe { Job::new(work, Partition::new(extent, pool.threads())) });
+        pool.submit(&job);
+        Ok(Box::new(PoolFence { pool, job }))
+    }
+
+    fn address(&self, memory: &dyn Memory) -> Result<*mut u8> {
+        let address = memory.host_address().map(|address| address.as_ptr());
+        address.ok_or_else(|| self.refuse("the memory belongs to another device"))
+    }
+
+    fn refuse(&self, reason: &str) -> Error {
+        Error::Unsupported {
+            backend: self.backend,
+            reason: reason.into(),
+        }
+    }
+}
+
+impl<P: Program> Stream for PoolStream<P> {
+    unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn Fence>> {
+        let program = (launch.kernel as &dyn Any).downcast_ref::<P>();
+        let program = program.ok_or_else(|| self.refuse("the kernel belongs to another device"))?;
+        // SAFETY: the caller keeps the arguments and buffers alive until the fence is signalled.
+        unsafe { self.submit(program.launch(launch.args.as_ptr().cast()), launch.extent) }
+    }
+
+    unsafe fn upload(
+        &mut self,
+        to: &dyn Memory,
+        from: *const u8,
+        len: usize,
+    ) -> Result<Box<dyn Fence>> {
+        let to = self.address(to)?;
+        // SAFETY: the caller keeps `len` bytes alive on both sides until the fence is signalled.
+        unsafe { self.submit(Transfer { to, from }, [len, 1, 1]) }
+    }
+
+    unsafe fn download(
+        &mut self,
+        to: *mut u8,
+        from: &dyn Memory,
+        len: usize,
+    ) -> Result<Box<dyn Fence>> {
+        let from = self.address(from)?;
+        // SAFETY: as in `upload`.
+        unsafe { self.submit(Transfer { to, from }, [len, 1, 1]) }
+    }
+
+    fn wait_for(&mut self, _: &dyn Fence) -> Result<()> {
+        // The fence's job is already in the pool's line, ahead of any that this stream adds.
+        Ok(())
+    }
+}
+
+struct PoolFence {
+    pool: &'static Pool,
+    job: Arc<Job>,
+}
+
+impl Fence for PoolFence {
+    fn is_signalled(&self) -> bool {
+        self.job.is_done()
+    }
+
+    fn wait(&self) -> Result<Outcome> {
+        self.pool.wait(&self.job);
+        Ok(self.job.outcome())
+    }
+}
+
+/// A copy, with one item for each byte.
+struct Transfer {
+    to: *mut u8,
+    from: *const u8,
+}
+
+impl Work for Transfer {
+    unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
+        let (start, len) = (block.start[0], block.end[0] - block.start[0]);
+        // SAFETY: both sides hold these bytes, and no other block has them.
+        unsafe { self.to.add(start).copy_from(self.from.add(start), len) };
+        ControlFlow::Continue(())
+    }
+
+    fn outcome(&self) -> Outcome {
+        Outcome::Done
+    }
+}
+
+// SAFETY: each thread copies bytes of its own.
+unsafe impl Send for Transfer {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Transfer {}
+
+#[cfg(test)]
+mod tests {
+    use std::alloc::Layout;
+
+    #[test]
+    fn copies_on_different_streams_keep_their_order() {
+        let device = crate::devices().unwrap().remove(0);
+        let sent: Vec<u8> = (0..100_003_u32).map(|at| (at % 251) as u8).collect();
+        let mut received = vec![0; sent.len()];
+        let memory = device.allocate(Layout::for_value(&*sent)).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| device.create_stream().unwrap());
+        // SAFETY: all three sides have this length, and outlive the wait.
+        unsafe {
+            let uploaded = first.upload(&*memory, sent.as_ptr(), sent.len()).unwrap();
+            second.wait_for(&*uploaded).unwrap();
+            let downloaded = second.download(received.as_mut_ptr(), &*memory, sent.len());
+            downloaded.unwrap().wait().unwrap();
+            assert!(uploaded.is_signalled());
+        }
+        assert_eq!(received, sent);
+    }
+}

@@ -1,0 +1,88 @@
+//! `#[derive(View)]`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{Data, DeriveInput, Error, Fields, Result, Type, parse_quote};
+
+use crate::lifetimes;
+use crate::nest::nest;
+
+/// The item struct, and an implementation that defers to the tuple of the struct's fields.
+pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
+    let fields = match &input.data {
+        Data::Struct(data) if !data.fields.is_empty() => &data.fields,
+        _ => {
+            let message = "`View` can be derived only for a struct with at least one field";
+            return Err(Error::new_spanned(&input.ident, message));
+        }
+    };
+    let name = &input.ident;
+    let item_name = format_ident!("{name}Item");
+    let mut item_generics = lifetimes::remove(&input.generics);
+    item_generics.params.insert(0, parse_quote!('item));
+    let item_struct = item_struct(input, fields, &item_name, &item_generics);
+    let (_, item_arguments, _) = item_generics.split_for_impl();
+    let (impl_generics, arguments, where_clause) = input.generics.split_for_impl();
+
+    let members: Vec<_> = fields.members().collect();
+    let tuple = nest(fields.iter().map(|field| unborrowed(&field.ty)));
+    let views = nest(members.iter().map(|member| {
+        let label = format!("{name}.{}", quote!(#member));
+        quote!(::tercet::__private::Named(#label, self.#member))
+    }));
+    let locals: Vec<_> = (0..members.len())
+        .map(|at| format_ident!("__field_{at}"))
+        .collect();
+    let pattern = nest(&locals);
+    Ok(quote! {
+        #item_struct
+
+        // SAFETY: it binds and yields exactly what the tuple of its fields does.
+        #[automatically_derived]
+        unsafe impl #impl_generics ::tercet::View for #name #arguments #where_clause {
+            type Raw = <#tuple as ::tercet::View>::Raw;
+            type Item<'item> = #item_name #item_arguments;
+
+            fn bind(self, __binder: &mut ::tercet::view::Binder) -> ::tercet::Result<Self::Raw> {
+                ::tercet::View::bind(#views, __binder)
+            }
+
+            #[inline]
+            unsafe fn item<'item>(__raw: &Self::Raw, __item: ::tercet::view::WorkItem) -> Self::Item<'item> {
+                let #pattern = unsafe { <#tuple as ::tercet::View>::item(__raw, __item) };
+                #item_name { #(#members: #locals),* }
+            }
+        }
+    })
+}
+
+fn item_struct(
+    input: &DeriveInput,
+    fields: &Fields,
+    name: &syn::Ident,
+    generics: &syn::Generics,
+) -> TokenStream {
+    let mut fields = fields.clone();
+    for field in &mut fields {
+        let view = unborrowed(&field.ty);
+        field.ty = parse_quote!(<#view as ::tercet::View>::Item<'item>);
+        field.attrs.retain(|it| it.path().is_ident("doc"));
+    }
+    let where_clause = &generics.where_clause;
+    let body = match fields {
+        Fields::Named(_) => quote!(#where_clause #fields),
+        _ => quote!(#fields #where_clause;),
+    };
+    let doc = format!("What one work-item gets of a `{}`.", input.ident);
+    let vis = &input.vis;
+    quote! {
+        #[doc = #doc]
+        #[allow(dead_code)]
+        #vis struct #name #generics #body
+    }
+}
+
+/// What travels and what an item gets do not depend on how long the host borrowed the buffers for.
+fn unborrowed(view: &Type) -> Type {
+    lifetimes::replace(view, &parse_quote!('static)).0
+}

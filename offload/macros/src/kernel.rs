@@ -1,0 +1,233 @@
+//! `#[kernel]`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{
+    Error, FnArg, GenericParam, Generics, Ident, ItemFn, Result, ReturnType, Safety, Signature,
+    Type,
+};
+
+use crate::lifetimes;
+use crate::nest::nest;
+use crate::parameter::{Parameter, Role, is_index};
+
+/// The function, followed by its launcher or by an error. Keeping it avoids follow-on errors.
+pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut function: ItemFn = match syn::parse2(item.clone()) {
+        Ok(function) => function,
+        Err(error) => {
+            let error = Error::new(error.span(), "`#[kernel]` goes on a function with a body");
+            return TokenStream::from_iter([item, error.into_compile_error()]);
+        }
+    };
+    let launcher = launcher(options, &function).unwrap_or_else(Error::into_compile_error);
+    for argument in &mut function.sig.inputs {
+        if let FnArg::Typed(argument) = argument {
+            argument.attrs.retain(|it| !is_index(it));
+        }
+    }
+    // On `host`, the loop over work-items vectorises only if the body can be inlined into it.
+    let has_inline = function.attrs.iter().any(|it| it.path().is_ident("inline"));
+    let inline = (!has_inline).then(|| quote!(#[inline]));
+    quote!(#inline #function #launcher)
+}
+
+fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
+    let ItemFn { vis, sig, .. } = function;
+    let name = &sig.ident;
+    let unsafety = unsafety(sig);
+    check_signature(sig)?;
+    let parameters = sig
+        .inputs
+        .iter()
+        .enumerate()
+        .map(|(at, it)| Parameter::new(at, it));
+    let parameters = parameters.collect::<Result<Vec<_>>>()?;
+
+    let mut generics = lifetimes::remove(&sig.generics);
+    let bounds = parameters.iter().filter_map(|it| it.bound.clone());
+    generics.make_where_clause().predicates.extend(bounds);
+    let where_clause = &generics.where_clause;
+
+    let [queue, range] = ["queue", "range"].map(|name| unused_name(name, &parameters));
+    let index = parameters.iter().find(|it| it.role == Role::Index);
+    let index_type = index.map(|Parameter { ty, .. }| quote!(<Index = #ty>));
+    let passed = parameters.iter().filter(|it| it.role != Role::Index);
+    let inputs = passed.map(|Parameter { name, ty, .. }| quote!(#name: #ty));
+    let mode = float_mode(options)?;
+    let moded = mode.map_or(
+        quote!(#range),
+        |mode| quote!(::tercet::LaunchRange::#mode(#range)),
+    );
+    let views = nest(view_names(&parameters).map(|name| {
+        let label = name.unraw().to_string();
+        quote!(::tercet::__private::Named(#label, #name))
+    }));
+    let closure = closure(sig, &generics, &parameters);
+
+    let type_doc = format!("Launches the kernel `{name}`.");
+    let launch_doc = format!("Starts `{name}` once for each work-item of `range`.");
+    let safety_doc = unsafety.map(|_| {
+        quote!(#[doc = "\n# Safety\nEach work-item's call must meet the function's own conditions."])
+    });
+    Ok(quote! {
+        #[doc = #type_doc]
+        #[allow(non_camel_case_types, dead_code)]
+        #vis enum #name {}
+
+        impl #name {
+            #[doc = #launch_doc]
+            #safety_doc
+            #[allow(
+                clippy::too_many_arguments,
+                clippy::multiple_bound_locations,
+                clippy::undocumented_unsafe_blocks
+            )]
+            #vis #unsafety fn launch #generics (
+                #queue: &::tercet::Queue,
+                #range: impl ::tercet::LaunchRange #index_type,
+                #(#inputs,)*
+            ) -> ::tercet::Result<::tercet::Event> #where_clause {
+                #queue.parallel_for(#moded, #views, #closure)
+            }
+        }
+    })
+}
+
+/// The closure that calls the kernel. It takes the function's span, for debug info and diagnostics.
+fn closure(sig: &Signature, generics: &Generics, parameters: &[Parameter]) -> TokenStream {
+    let name = &sig.ident;
+    let index = parameters.iter().find(|it| it.role == Role::Index);
+    let index = index.map_or(quote!(_), |Parameter { name, .. }| quote!(#name));
+    let items = nest(view_names(parameters));
+    let arguments = parameters.iter().map(|it| &it.name);
+    let generics = generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    let mut call = quote_spanned!(name.span()=> #name::<#(#generics),*>(#(#arguments),*));
+    if unsafety(sig).is_some() {
+        call = quote!(unsafe { #call });
+    }
+    quote_spanned!(name.span()=> move |#index, #items| { #call })
+}
+
+fn unused_name(wanted: &str, parameters: &[Parameter]) -> Ident {
+    let mut name = wanted.to_owned();
+    while parameters.iter().any(|it| it.name.unraw() == name) {
+        name.push('_');
+    }
+    Ident::new(&name, Span::mixed_site())
+}
+
+fn unsafety(sig: &Signature) -> Option<syn::token::Unsafe> {
+    match sig.safety {
+        Safety::Unsafe(token) => Some(token),
+        _ => None,
+    }
+}
+
+fn view_names(parameters: &[Parameter]) -> impl Iterator<Item = &Ident> {
+    parameters
+        .iter()
+        .filter(|it| it.role == Role::View)
+        .map(|it| &it.name)
+}
+
+/// The method of `LaunchRange` that the attribute's argument names.
+fn float_mode(options: TokenStream) -> Result<Option<Ident>> {
+    if options.is_empty() {
+        return Ok(None);
+    }
+    match syn::parse2::<Ident>(options.clone()) {
+        Ok(mode) if mode == "fast_math" || mode == "contract" => Ok(Some(mode)),
+        _ => Err(Error::new_spanned(
+            options,
+            "expected `#[kernel]`, `#[kernel(contract)]` or `#[kernel(fast_math)]`",
+        )),
+    }
+}
+
+fn check_signature(sig: &Signature) -> Result<()> {
+    if let Some(token) = sig.asyncness {
+        return Err(Error::new_spanned(token, "a kernel cannot be `async`"));
+    }
+    match &sig.output {
+        ReturnType::Type(_, ty) if !matches!(&**ty, Type::Tuple(it) if it.elems.is_empty()) => {
+            let message = "a kernel returns nothing: write its result through a `&mut` parameter";
+            Err(Error::new_spanned(ty, message))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn misuse_is_explained() {
+        let cases = [
+            (
+                quote!(),
+                quote!(
+                    struct S;
+                ),
+                "goes on a function",
+            ),
+            (
+                quote!(fast),
+                quote!(
+                    fn f() {}
+                ),
+                "`#[kernel(fast_math)]`",
+            ),
+            (
+                quote!(),
+                quote!(
+                    async fn f() {}
+                ),
+                "cannot be `async`",
+            ),
+            (
+                quote!(),
+                quote!(
+                    fn f() -> u8 {
+                        0
+                    }
+                ),
+                "returns nothing",
+            ),
+            (
+                quote!(),
+                quote!(
+                    fn f(&self) {}
+                ),
+                "cannot take `self`",
+            ),
+            (
+                quote!(),
+                quote!(
+                    fn f(x: &'static u8) {}
+                ),
+                "cannot be `'static`",
+            ),
+            (
+                quote!(),
+                quote!(
+                    fn f(x: u8, #[index] i: usize) {}
+                ),
+                "only the first",
+            ),
+        ];
+        for (options, item, message) in cases {
+            let output = expand(options, item).to_string();
+            assert!(
+                output.contains("compile_error") && output.contains(message),
+                "{output}"
+            );
+        }
+    }
+}

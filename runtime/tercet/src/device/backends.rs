@@ -1,0 +1,45 @@
+//! The one list of back ends.
+
+use std::sync::{Arc, OnceLock};
+
+use tercet_hal as hal;
+
+use crate::{Backend, Device};
+
+type List = fn() -> hal::Result<Vec<Arc<dyn hal::Device>>>;
+
+/// Best first. A vendor's own API comes before a portable one that may reach the same GPU.
+const BACKENDS: &[(Backend, List)] = &[
+    #[cfg(feature = "cuda")]
+    (Backend::Cuda, tercet_backend_cuda::devices),
+    #[cfg(feature = "opencl")]
+    (Backend::OpenCl, tercet_backend_opencl::devices),
+    #[cfg(feature = "cpu")]
+    (Backend::Cpu, tercet_backend_cpu::devices),
+    (Backend::Host, tercet_backend_host::devices),
+];
+
+/// The back ends that this program has, best first.
+pub(super) fn included() -> impl Iterator<Item = Backend> {
+    BACKENDS.iter().map(|&(backend, _)| backend)
+}
+
+/// The devices of `backend`, whose driver is opened by the first call.
+pub(super) fn devices(backend: Backend) -> hal::Result<&'static [Device]> {
+    static LISTED: [OnceLock<hal::Result<Vec<Device>>>; BACKENDS.len()] =
+        [const { OnceLock::new() }; BACKENDS.len()];
+
+    let at = included()
+        .position(|it| it == backend)
+        .ok_or_else(|| hal::Error::NoDriver {
+            backend,
+            reason: "this build of the tercet library does not include that back end".into(),
+        })?;
+    let listed = LISTED[at].get_or_init(|| {
+        let devices = BACKENDS[at].1()?.into_iter().enumerate();
+        Ok(devices
+            .map(|(index, device)| Device::new(device, index))
+            .collect())
+    });
+    listed.as_deref().map_err(Clone::clone)
+}

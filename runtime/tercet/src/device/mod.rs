@@ -1,0 +1,131 @@
+//! The processors that kernels run on.
+
+mod backends;
+mod kernels;
+mod select;
+mod transfer;
+
+use std::str::FromStr;
+use std::sync::{Arc, Mutex};
+use std::{env, fmt, ptr};
+
+use tercet_hal::{self as hal, Stream};
+
+use crate::{Backend, Capabilities, DeviceKind, Error, Result};
+use kernels::Kernels;
+pub(crate) use kernels::LoadedKernel;
+
+/// A processor that this program can run kernels on.
+///
+/// It displays as, and parses from, a back end's word with an optional index: `host`, `cpu`,
+/// `opencl:1`, `cuda:0`. A word alone means that back end's best device.
+///
+/// ```
+/// # use tercet::prelude::*;
+/// let queue = Queue::on(&"host".parse()?)?;
+/// assert_eq!(queue.device().backend(), Backend::Host);
+/// assert!(Device::all().contains(queue.device()));
+/// # Ok::<(), tercet::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device(&'static Shared);
+
+/// It is never dropped, so no driver is called while the process exits.
+struct Shared {
+    hal: Arc<dyn hal::Device>,
+    /// Its position among its back end's devices.
+    index: usize,
+    kernels: Kernels,
+    transfers: Mutex<Option<Box<dyn Stream>>>,
+}
+
+impl Device {
+    /// Every device that this program can use. After a plain `cargo build` that is only `host`.
+    pub fn all() -> Vec<Self> {
+        select::all()
+    }
+
+    /// The device that `TERCET_DEVICE` names, or else the best: a GPU, then `cpu`, then `host`.
+    ///
+    /// If the best is `host`, or a GPU cannot be used, it says why on stderr, once.
+    pub fn preferred() -> Result<Self> {
+        match env::var_os("TERCET_DEVICE").filter(|name| !name.is_empty()) {
+            Some(name) => name.to_string_lossy().parse(),
+            None => select::best(),
+        }
+    }
+
+    /// The back end that drives it.
+    pub fn backend(&self) -> Backend {
+        self.hal().info().backend
+    }
+
+    /// The hardware's name.
+    pub fn name(&self) -> &str {
+        &self.hal().info().name
+    }
+
+    /// Its driver's name and version, or for `cpu` and `host` how they run kernels.
+    pub fn driver(&self) -> &str {
+        &self.hal().info().driver
+    }
+
+    /// What sort of hardware it is.
+    pub fn kind(&self) -> DeviceKind {
+        self.hal().info().kind
+    }
+
+    /// The optional features that it has, such as `f64`.
+    pub fn capabilities(&self) -> Capabilities {
+        self.hal().info().capabilities
+    }
+
+    pub(crate) fn new(hal: Arc<dyn hal::Device>, index: usize) -> Self {
+        let shared = Shared {
+            hal,
+            index,
+            kernels: Kernels::default(),
+            transfers: Mutex::new(None),
+        };
+        Self(Box::leak(Box::new(shared)))
+    }
+
+    pub(crate) fn hal(&self) -> &dyn hal::Device {
+        &*self.0.hal
+    }
+
+    pub(crate) fn uses_host_memory(&self) -> bool {
+        self.hal().info().uses_host_memory
+    }
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        select::named(name)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.backend() {
+            only @ (Backend::Host | Backend::Cpu) => only.fmt(f),
+            backend => f.pad(&format!("{backend}:{}", self.0.index)),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({}; {})", self.name(), self.driver())
+    }
+}

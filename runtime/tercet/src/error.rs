@@ -1,0 +1,126 @@
+//! Everything that can go wrong.
+
+use std::fmt;
+
+use crate::{BackendError, BundleError, Capabilities, KernelPanic};
+
+/// The result of a Tercet call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Its `Debug` form is its message, so that `main` can return it.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A kernel panicked.
+    #[error(transparent)]
+    Panic(Box<KernelPanic>),
+    /// A view does not have one part for each work-item.
+    #[error("{view} has length {len}, but the range has {items} work-items")]
+    ViewLength {
+        /// Which view of which kernel.
+        view: String,
+        /// The number of parts that it has.
+        len: usize,
+        /// The number of work-items.
+        items: usize,
+    },
+    /// A view cannot be used for another reason.
+    #[error("{view} is invalid: {reason}")]
+    InvalidView {
+        /// Which view of which kernel.
+        view: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A range has more work-items than a `usize` can count.
+    #[error("a range of {sizes:?} has more work-items than a usize can count")]
+    RangeOverflow {
+        /// The size of each axis.
+        sizes: Vec<usize>,
+    },
+    /// A slice was copied into a buffer of another length.
+    #[error("cannot copy {slice} elements into a buffer of {buffer}")]
+    CopyLength {
+        /// The slice's length.
+        slice: usize,
+        /// The buffer's length.
+        buffer: usize,
+    },
+    /// The host has no room for a buffer.
+    #[error("out of host memory allocating {len} elements of {element_size} bytes")]
+    OutOfMemory {
+        /// The number of elements.
+        len: usize,
+        /// The size of each.
+        element_size: usize,
+    },
+    /// A device was named that is absent, or that this program cannot use.
+    #[error("cannot use device `{name}`: {reason} (available: {})", available.join(", "))]
+    NoDevice {
+        /// The name that was given.
+        name: String,
+        /// Why it cannot be used.
+        reason: String,
+        /// The names of the devices that can.
+        available: Vec<String>,
+    },
+    /// The bundle has no code that the device can run for a kernel.
+    #[error(
+        "kernel `{kernel}` was not compiled for device `{device}`: build with `cargo tercet` and \
+         `--offload-targets={target}`"
+    )]
+    NoImage {
+        /// The kernel's name.
+        kernel: String,
+        /// The device's name.
+        device: String,
+        /// The target that would suit the device.
+        target: &'static str,
+    },
+    /// A kernel needs something that the device lacks.
+    #[error(
+        "kernel `{kernel}` needs {}, which device `{device}` lacks: run it on another device",
+        missing.describe()
+    )]
+    MissingCapability {
+        /// The kernel's name.
+        kernel: String,
+        /// The device's name.
+        device: String,
+        /// What the device lacks.
+        missing: Capabilities,
+    },
+    /// The bundle does not belong to the code that launches a kernel.
+    #[error(
+        "kernel `{kernel}` {problem}: rebuild the whole program with `cargo tercet`, of the same \
+         version as the tercet library"
+    )]
+    StaleBundle {
+        /// The kernel's name.
+        kernel: String,
+        /// How the two differ.
+        problem: String,
+    },
+    /// The bundle cannot be read.
+    #[error(transparent)]
+    Bundle(#[from] BundleError),
+    /// A driver failed.
+    #[error(transparent)]
+    Backend(#[from] BackendError),
+}
+
+impl Error {
+    /// The kernel panic that this error is, if it is one.
+    pub fn as_panic(&self) -> Option<&KernelPanic> {
+        match self {
+            Self::Panic(panic) => Some(panic),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,115 @@
+//! A closure with its range and views, as the compiler finds it and the host runs it.
+
+use std::alloc::{Layout, handle_alloc_error};
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use tercet_backend_host::HostMemory;
+use tercet_bundle::{Block, KernelKey};
+use tercet_devicelibs::WorkItem;
+use tercet_devicelibs::entry::{self, Args, FloatMode, Frame, Kernel};
+use tercet_hal::RustEntry;
+
+use crate::{Element, LaunchRange, View};
+
+/// The kernel that runs `F` over a range `R` with a view `V`.
+pub(crate) struct Launch<R, V, F>(PhantomData<(R, V, F)>);
+
+impl<R, V, F> Kernel for Launch<R, V, F>
+where
+    R: LaunchRange,
+    V: View,
+    F: for<'a> Fn(R::Index, V::Item<'a>) + Element,
+{
+    type Views = (R::Origin, V::Raw);
+    type Captures = F;
+    const DIMENSIONS: u32 = R::DIMENSIONS;
+    const FLOAT_MODE: FloatMode = R::FLOAT_MODE;
+
+    #[inline]
+    unsafe fn run(views: &Self::Views, kernel: &F, item: WorkItem) {
+        // SAFETY: the caller's promise is the one that `item` asks for, and `F` accepts any
+        // lifetime, so cannot keep what it is given.
+        kernel(R::index_of(&views.0, item), unsafe {
+            V::item(&views.1, item)
+        });
+    }
+}
+
+/// A kernel without its type.
+pub(crate) struct Descriptor {
+    pub(crate) key: KernelKey,
+    pub(crate) type_name: &'static str,
+    pub(crate) args: Layout,
+    pub(crate) entry: RustEntry,
+}
+
+impl Descriptor {
+    pub(crate) fn of<K: Kernel>() -> Self {
+        Self {
+            key: KernelKey(entry::key::<K>()),
+            type_name: entry::type_name::<K>(),
+            args: Layout::new::<Args<K>>(),
+            entry: run_block::<K>,
+        }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        tercet_bundle::kernel_name(self.type_name)
+    }
+}
+
+/// Moves a launch's arguments to where they can outlive the call.
+pub(crate) fn pack<K: Kernel>(args: Args<K>) -> HostMemory {
+    let layout = Layout::new::<Args<K>>();
+    let memory = HostMemory::new(layout).unwrap_or_else(|| handle_alloc_error(layout));
+    // SAFETY: the memory is fresh, and has the value's layout.
+    unsafe { memory.address().cast::<Args<K>>().write(args) };
+    memory
+}
+
+/// # Safety
+/// As for [`RustEntry`].
+unsafe fn run_block<K: Kernel>(args: *const u8, block: &Block, failed: &Cell<[usize; 3]>) {
+    // SAFETY: `args` is this kernel's argument block, and the block's items are this call's alone.
+    unsafe {
+        let args = &*args.cast::<Args<K>>();
+        run_items::<K>(&args.frame, &args.captures, block, failed);
+    }
+}
+
+/// As parameters, the references tell the optimiser that no item writes to the arguments.
+///
+/// # Safety
+/// As for [`Kernel::run`], for each item of `block`.
+unsafe fn run_items<K: Kernel>(
+    frame: &Frame<K::Views>,
+    captures: &K::Captures,
+    block: &Block,
+    failed: &Cell<[usize; 3]>,
+) {
+    for z in block.start[2]..block.end[2] {
+        for y in block.start[1]..block.end[1] {
+            for x in block.start[0]..block.end[0] {
+                let id = [x, y, z];
+                let blame = Blame { id, failed };
+                // SAFETY: the caller's promise covers this item.
+                unsafe { K::run(&frame.views, captures, WorkItem::new(id, frame.extent)) };
+                std::mem::forget(blame);
+            }
+        }
+    }
+}
+
+/// Records an item only while it unwinds, so the loop has no store that would stop it vectorising.
+struct Blame<'a> {
+    id: [usize; 3],
+    failed: &'a Cell<[usize; 3]>,
+}
+
+impl Drop for Blame<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.failed.set(self.id);
+    }
+}

@@ -1,0 +1,160 @@
+//! Run ordinary Rust on any GPU or CPU.
+//!
+//! ```
+//! use tercet::prelude::*;
+//!
+//! #[kernel]
+//! fn saxpy(a: f32, x: &f32, y: &mut f32) {
+//!     *y += a * x;
+//! }
+//!
+//! fn main() -> tercet::Result<()> {
+//!     let queue = Queue::new()?; // the best device, or the one TERCET_DEVICE names
+//!     let x = Buffer::from_slice(&[1.0f32; 1024]);
+//!     let mut y = Buffer::filled(1024, 0.0f32);
+//!
+//!     saxpy::launch(&queue, 1024, 2.0, x.each(), y.each_mut())?;
+//!     queue.parallel_for(1024, (&x, y.each_mut()), move |i, (x, y)| *y += x[1023 - i])?;
+//!
+//!     assert_eq!(y.to_vec()?, [3.0; 1024]);
+//!     queue.wait()
+//! }
+//! ```
+//!
+//! - A **kernel** is a closure or a [`#[kernel]`](kernel) function. It runs once for each work-item
+//!   of a [range](LaunchRange).
+//! - A [`Buffer`] holds data, and moves to whichever device needs it.
+//! - A [`View`] says which part of a buffer each work-item gets, so safe code has no data race.
+//! - A [`Queue`] starts kernels on a [`Device`], ordered by the buffers that they borrow.
+//!
+//! Build with `cargo tercet` to compile kernels for every device. Under plain `cargo` they run on
+//! the `host` device, as the plain Rust that they are.
+
+mod buffer;
+mod bundle;
+mod device;
+mod element;
+mod error;
+mod event;
+mod launch;
+mod linked;
+mod panic;
+mod queue;
+pub mod range;
+mod report;
+mod schedule;
+pub mod view;
+
+pub use buffer::Buffer;
+pub use device::Device;
+pub use element::Element;
+pub use error::{Error, Result};
+pub use event::Event;
+pub use panic::{KernelPanic, Location};
+pub use queue::Queue;
+#[doc(inline)]
+pub use range::LaunchRange;
+pub use tercet_bundle::BundleError;
+pub use tercet_hal::{DeviceKind, Error as BackendError};
+pub use tercet_triple::{Backend, Capabilities};
+#[doc(inline)]
+pub use view::View;
+
+/// | parameter | in `launch` |
+/// |---|---|
+/// | `#[index] i: usize`, or `[usize; N]`; first, optional | none: it receives the range's index |
+/// | a type that shows a reference or a lifetime | any [`View`] whose item has that type |
+/// | any other type | the value, which must be an [`Element`] |
+///
+/// `#[kernel(contract)]` and `#[kernel(fast_math)]` set the [float mode](LaunchRange::fast_math).
+/// Generics and visibility carry over, and an `unsafe fn` has an `unsafe` launch.
+///
+/// ```
+/// use tercet::prelude::*;
+///
+/// #[kernel]
+/// fn gather<T: Copy>(#[index] i: usize, stride: usize, from: &[T], to: &mut T) {
+///     *to = from[i * stride];
+/// }
+///
+/// let mut one = 'x';
+/// gather(1, 2, &['a', 'b', 'c'], &mut one);
+/// assert_eq!(one, 'c');
+///
+/// let from = Buffer::from_slice(&[1, 2, 3, 4]);
+/// let mut to = Buffer::filled(2, 0);
+/// gather::launch(&Queue::new()?, 2, 3, &from, to.each_mut())?;
+/// assert_eq!(to.to_vec()?, [1, 4]);
+/// # Ok::<(), tercet::Error>(())
+/// ```
+///
+/// A kernel that writes cannot be given a view that only reads:
+///
+/// ```compile_fail,E0271
+/// # use tercet::prelude::*;
+/// #[kernel]
+/// fn clear(x: &mut u8) { *x = 0 }
+/// clear::launch(&Queue::new().unwrap(), 1, Buffer::filled(1, 1u8).each());
+/// ```
+///
+/// Nor can an `unsafe` kernel be launched from safe code:
+///
+/// ```compile_fail,E0133
+/// # use tercet::prelude::*;
+/// #[kernel]
+/// unsafe fn risky() {}
+/// risky::launch(&Queue::new().unwrap(), 1);
+/// ```
+pub use tercet_macros::kernel;
+
+/// The item struct has the same fields, one lifetime, and the same type and const parameters.
+///
+/// ```
+/// use tercet::prelude::*;
+///
+/// #[derive(View)]
+/// struct Particles<'a> {
+///     position: EachMut<'a, f32>,
+///     velocity: Each<'a, f32>,
+/// }
+///
+/// #[kernel]
+/// fn drift(dt: f32, particle: ParticlesItem<'_>) {
+///     *particle.position += particle.velocity * dt;
+/// }
+///
+/// let queue = Queue::new()?;
+/// let (mut x, v) = (Buffer::filled(2, 1.0), Buffer::from_slice(&[2.0, 4.0]));
+/// drift::launch(&queue, 2, 0.5, Particles { position: x.each_mut(), velocity: v.each() })?;
+///
+/// let particles = Particles { position: x.each_mut(), velocity: v.each() };
+/// queue.parallel_for(2, particles, |_, particle| *particle.position *= particle.velocity)?;
+/// assert_eq!(x.to_vec()?, [4.0, 12.0]);
+/// # Ok::<(), tercet::Error>(())
+/// ```
+pub use tercet_macros::View;
+
+/// What most programs need: `use tercet::prelude::*`.
+pub mod prelude {
+    pub use crate::view::{ChunksMut, Each, EachMut};
+    pub use crate::{Backend, Buffer, Device, Element, Event, LaunchRange, Queue, View, kernel};
+}
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::view::named::Named;
+}
+
+/// Locks `mutex`. No user code runs under the crate's locks, so poison means nothing.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Writes a line to stderr, and unlike `eprintln!` does not panic if that is closed.
+fn warn(message: std::fmt::Arguments<'_>) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "tercet: {message}");
+}

@@ -1,0 +1,60 @@
+//! One element for each work-item.
+
+use super::{Binder, ReadPtr, View, WorkItem, WritePtr, reference};
+use crate::{Buffer, Element, Result};
+
+/// What [`Buffer::each`] returns. A work-item gets a `&T`.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "a view does nothing until it is launched"]
+pub struct Each<'b, T>(&'b Buffer<T>);
+
+/// What [`Buffer::each_mut`] returns. A work-item gets a `&mut T`.
+#[derive(Debug)]
+#[must_use = "a view does nothing until it is launched"]
+pub struct EachMut<'b, T>(&'b mut Buffer<T>);
+
+impl<T: Element> Buffer<T> {
+    /// Gives each work-item one element to read, row by row. The launch needs one for each item.
+    pub fn each(&self) -> Each<'_, T> {
+        Each(self)
+    }
+
+    /// Gives each work-item one element to write, row by row. The launch needs one for each item.
+    pub fn each_mut(&mut self) -> EachMut<'_, T> {
+        EachMut(self)
+    }
+}
+
+// SAFETY: there are as many elements as items, and no item writes.
+unsafe impl<T: Element> View for Each<'_, T> {
+    type Raw = ReadPtr<T>;
+    type Item<'a> = &'a T;
+
+    fn bind(self, binder: &mut Binder) -> Result<ReadPtr<T>> {
+        binder.check_len("each", self.0.len())?;
+        binder.read(self.0)
+    }
+
+    #[inline]
+    unsafe fn item<'a>(start: &ReadPtr<T>, item: WorkItem) -> &'a T {
+        // SAFETY: the id is below the length that `bind` checked.
+        unsafe { reference::shared(start.get().add(item.linear_id())) }
+    }
+}
+
+// SAFETY: there are as many elements as items, and each item gets a different one.
+unsafe impl<T: Element> View for EachMut<'_, T> {
+    type Raw = WritePtr<T>;
+    type Item<'a> = &'a mut T;
+
+    fn bind(self, binder: &mut Binder) -> Result<WritePtr<T>> {
+        binder.check_len("each_mut", self.0.len())?;
+        binder.write(self.0)
+    }
+
+    #[inline]
+    unsafe fn item<'a>(start: &WritePtr<T>, item: WorkItem) -> &'a mut T {
+        // SAFETY: the id is below the length that `bind` checked, and is this item's alone.
+        unsafe { reference::unique(start.get().add(item.linear_id())) }
+    }
+}

@@ -1,0 +1,26 @@
+//! Names for views, in error messages.
+
+use super::{Binder, View, WorkItem};
+use crate::Result;
+
+/// A view with the name of its parameter or field.
+pub struct Named<V>(pub &'static str, pub V);
+
+// SAFETY: it binds and yields exactly what `V` does.
+unsafe impl<V: View> View for Named<V> {
+    type Raw = V::Raw;
+    type Item<'a> = V::Item<'a>;
+
+    fn bind(self, binder: &mut Binder) -> Result<V::Raw> {
+        let outer = binder.label.replace(self.0);
+        let raw = self.1.bind(binder);
+        binder.label = outer;
+        raw
+    }
+
+    #[inline]
+    unsafe fn item<'a>(raw: &V::Raw, item: WorkItem) -> V::Item<'a> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { V::item(raw, item) }
+    }
+}

@@ -55,6 +55,8 @@ pub use queue::Queue;
 #[doc(inline)]
 pub use range::LaunchRange;
 pub use tercet_bundle::BundleError;
+#[doc(inline)]
+pub use tercet_devicelibs::math;
 pub use tercet_hal::{DeviceKind, Error as BackendError};
 pub use tercet_triple::{Backend, Capabilities};
 #[doc(inline)]

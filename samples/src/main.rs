@@ -1,0 +1,75 @@
+//! Tercet's samples. Each checks its own result against plain Rust, and fails if they differ.
+
+#![forbid(unsafe_code)]
+
+mod bench;
+mod edges;
+mod nbody;
+mod output;
+mod stream;
+mod timing;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tercet::prelude::*;
+
+/// Sample programs for Tercet.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// A device that `devices` lists [default: $TERCET_DEVICE, or else the best]
+    #[arg(long, global = true)]
+    device: Option<Device>,
+    #[command(subcommand)]
+    sample: Sample,
+}
+
+#[derive(Subcommand)]
+enum Sample {
+    /// List the devices that this program can use
+    Devices,
+    /// Blur a PNG or JPEG, find its edges, and write them as a PNG
+    Image(edges::Options),
+    /// Simulate a disc of stars, report the drift in its energy, and draw it
+    Nbody(nbody::Options),
+    /// Measure memory bandwidth, with a variant of BabelStream
+    Stream(stream::Options),
+    /// Compare a device with rayon, on triad and n-body
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Arguments { device, sample }: Arguments) -> Result<()> {
+    let queue = || device.as_ref().map_or_else(Queue::new, Queue::on);
+    match sample {
+        Sample::Devices => {
+            for device in Device::all() {
+                println!("{device:<9} {} ({})", device.name(), device.driver());
+            }
+            Ok(())
+        }
+        Sample::Image(options) => edges::run(&queue()?, &options),
+        Sample::Nbody(options) => nbody::run(&queue()?, &options),
+        Sample::Stream(options) => stream::run(&queue()?, &options),
+        Sample::Bench(options) => bench::run(&queue()?, &options),
+    }
+}
+
+/// Parses a finite number above zero.
+fn positive(text: &str) -> Result<f32, &'static str> {
+    let number = text.parse::<f32>().ok();
+    number
+        .filter(|number| number.is_finite() && *number > 0.0)
+        .ok_or("expected a number above zero")
+}

@@ -1,0 +1,38 @@
+//! Writing a PNG without ever losing the file that was there.
+
+use std::fs::{self, File};
+use std::io::{self, Cursor, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use image::{DynamicImage, ImageFormat};
+
+/// Parses the path of a PNG to write.
+pub fn png_path(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    match path.extension() {
+        Some(extension) if !extension.eq_ignore_ascii_case("png") => {
+            Err("the output is a PNG, so its name should end in `.png`")
+        }
+        _ => Ok(path),
+    }
+}
+
+pub fn write_png(path: &Path, picture: impl Into<DynamicImage>) -> Result<()> {
+    let mut bytes = Cursor::new(Vec::new());
+    picture.into().write_to(&mut bytes, ImageFormat::Png)?;
+    replace(path, bytes.get_ref()).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes beside the file and then renames, so that it is either untouched or complete.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if path.exists() && !path.is_file() {
+        return fs::write(path, bytes);
+    }
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let partial = target.with_file_name(format!(".tercet-{}.partial", std::process::id()));
+    let written = File::create_new(&partial)?.write_all(bytes);
+    written
+        .and_then(|()| fs::rename(&partial, &target))
+        .inspect_err(|_| drop(fs::remove_file(&partial)))
+}

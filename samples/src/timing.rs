@@ -1,0 +1,35 @@
+//! Measuring time.
+
+use std::time::Instant;
+
+use tercet::{Queue, Result};
+
+/// The seconds from calling `work` until all that it launched on `queue` is over.
+pub fn seconds<T>(queue: &Queue, work: impl FnOnce() -> Result<T>) -> Result<f64> {
+    queue.wait()?;
+    let start = Instant::now();
+    work()?;
+    queue.wait()?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
+/// A summary of repeated measurements.
+pub struct Spread {
+    pub min: f64,
+    pub median: f64,
+    pub max: f64,
+}
+
+impl Spread {
+    /// There must be at least one value.
+    pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut values = Vec::from_iter(values);
+        values.sort_by(f64::total_cmp);
+        let last = values.len() - 1;
+        Self {
+            min: values[0],
+            median: values[last / 2].midpoint(values[last.div_ceil(2)]),
+            max: values[last],
+        }
+    }
+}

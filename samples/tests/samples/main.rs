@@ -1,0 +1,78 @@
+//! Runs the executable as a user would, on every device that it lists.
+
+mod edges;
+mod numeric;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+/// An empty folder to run the samples in.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn new(name: &str) -> Self {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join("samples")
+            .join(name);
+        if path.exists() {
+            fs::remove_dir_all(&path).unwrap();
+        }
+        fs::create_dir_all(&path).unwrap();
+        Self(path)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    fn devices(&self) -> Vec<String> {
+        let listing = self.succeed("devices");
+        let names = listing.lines().filter_map(|line| line.split(' ').next());
+        let names: Vec<String> = names.map(str::to_owned).collect();
+        assert_eq!(names.last().unwrap(), "host");
+        names
+    }
+
+    /// Returns stdout.
+    #[track_caller]
+    fn succeed(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.success(),
+            "`{arguments}`: {}: {stderr}",
+            output.status
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn fail(&self, arguments: &str, message: &str) {
+        let output = self.run(arguments);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)),
+            "`{arguments}`: {}: {stderr}",
+            output.status
+        );
+        assert!(stderr.contains(message), "`{arguments}`: {stderr}");
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tercet-samples"));
+        command
+            .args(arguments.split(' '))
+            .current_dir(&self.0)
+            .output()
+            .unwrap()
+    }
+}
+
+/// The word after `label`, on the line that starts with it.
+#[track_caller]
+fn field<'a>(output: &'a str, label: &str) -> &'a str {
+    let line = output.lines().find_map(|line| line.strip_prefix(label));
+    line.and_then(|rest| rest.split_whitespace().next())
+        .expect(output)
+}

@@ -1,0 +1,74 @@
+use crate::{Folder, field};
+
+#[test]
+fn nbody_conserves_energy_and_draws_stars() {
+    let folder = Folder::new("nbody");
+    for device in folder.devices() {
+        for mode in ["", " --fast-math"] {
+            let output = folder.succeed(&format!(
+                "nbody --device {device} --bodies 131 --steps 25{mode}"
+            ));
+            assert_eq!(field(&output, "device"), device);
+            assert!(
+                field(&output, "drift").parse::<f64>().unwrap() < 1e-3,
+                "{output}"
+            );
+            assert!(
+                field(&output, "energy").parse::<f64>().unwrap() < -0.01,
+                "{output}"
+            );
+        }
+        let picture = image::open(folder.path("nbody.png")).unwrap().into_rgb8();
+        assert!(picture[(384, 384)][2] > 200 && picture[(0, 0)][2] == 0);
+        std::fs::remove_file(folder.path("nbody.png")).unwrap();
+    }
+}
+
+#[test]
+fn stream_reports_each_operation_in_both_precisions() {
+    let folder = Folder::new("stream");
+    for device in folder.devices() {
+        let stream =
+            |options| folder.succeed(&format!("stream --device {device} --repeats 2 {options}"));
+        let table = stream("--size 140009 --precision f32");
+        assert_eq!(field(&table, "device"), device);
+        let csv = stream("--size 1 --csv");
+        assert_eq!(csv.lines().count(), 6);
+        for (name, row) in ["copy", "mul", "add", "triad", "dot"]
+            .into_iter()
+            .zip(csv.lines().skip(1))
+        {
+            assert!(field(&table, name).parse::<f64>().unwrap().is_finite());
+            assert!(
+                row.starts_with(&format!("{name},{device},f64,1,2,")),
+                "{csv}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bench_has_a_row_for_each_race() {
+    let folder = Folder::new("bench");
+    for device in folder.devices() {
+        let output = folder.succeed(&format!(
+            "bench --device {device} --size 20011 --bodies 67 --repeats 2"
+        ));
+        for row in ["triad f64", "n-body f32 exact", "n-body f32 fast_math"] {
+            assert!(field(&output, row).starts_with('G'), "{output}");
+        }
+    }
+}
+
+#[test]
+fn bad_options_are_named() {
+    let folder = Folder::new("options");
+    folder.fail("nbody --bodies 1", "--bodies");
+    folder.fail("nbody --steps 0", "--steps");
+    folder.fail("nbody --dt nan", "above zero");
+    folder.fail("nbody --output stars.jpg", "should end in `.png`");
+    folder.fail("stream --size 0", "--size");
+    folder.fail("stream --size 18446744073709551615", "out of host memory");
+    folder.fail("stream --device abacus", "cannot use device `abacus`");
+    folder.fail("bench --repeats 0", "--repeats");
+}

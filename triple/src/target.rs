@@ -30,7 +30,11 @@ impl Target {
 
     /// The target of every device that takes SPIR-V.
     pub fn spir64() -> Self {
-        let triple = Triple::spir64();
+        Self::baseline(Triple::spir64())
+    }
+
+    /// The oldest processor of `triple`.
+    pub fn baseline(triple: Triple) -> Self {
         Self {
             triple,
             processor: 0,

@@ -8,7 +8,7 @@ use crate::error::{BundleError, corrupt};
 /// What the runtime passes for one parameter of an entry point. Each parameter is 8 bytes wide.
 ///
 /// Offsets count from the start of the launch's argument block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Param {
     /// A pointer to the buffer whose slot is at this offset.
     Buffer(usize),

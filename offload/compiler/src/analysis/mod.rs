@@ -1,0 +1,8 @@
+//! Questions about IR. Nothing here changes it.
+
+pub(crate) mod cfg;
+pub(crate) mod constant_data;
+pub(crate) mod legality;
+pub(crate) mod pointers;
+pub(crate) mod requirements;
+pub(crate) mod signature;

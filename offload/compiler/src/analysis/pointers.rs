@@ -1,0 +1,206 @@
+//! The pointers in a kernel's arguments: buffers, and those that cannot travel.
+//!
+//! LLVM types say nothing of a Rust type's members, so this reads debug info.
+
+use super::signature::Signature;
+use crate::llvm::{DebugType, DebugTypeKind};
+use crate::unit::Access;
+use crate::{Diagnostic, Error};
+
+/// The pointers in an argument block.
+#[derive(Default)]
+pub(crate) struct Pointers {
+    /// The offset of each buffer's slot.
+    pub(crate) buffers: Vec<(usize, Access)>,
+    strays: Vec<Stray>,
+}
+
+/// A pointer to host memory.
+struct Stray {
+    holder: Holder,
+    /// The fields that lead to it, as `.a.0[_]`.
+    path: String,
+    ty: String,
+}
+
+#[derive(Clone, PartialEq)]
+enum Holder {
+    Capture,
+    View,
+    /// A buffer's element, of the named type.
+    Element(String),
+}
+
+/// Where a walk through a type has got to.
+#[derive(Clone)]
+struct Place {
+    holder: Holder,
+    path: String,
+    /// The offset in the block, unless what lies here depends on a discriminant.
+    offset: Option<usize>,
+}
+
+impl Pointers {
+    pub(super) fn find(frame: DebugType<'_>, captures: DebugType<'_>) -> Self {
+        let mut pointers = Self::default();
+        pointers.walk(
+            frame,
+            Place {
+                holder: Holder::View,
+                path: String::new(),
+                offset: Some(0),
+            },
+        );
+        pointers.walk(
+            captures,
+            Place {
+                holder: Holder::Capture,
+                path: String::new(),
+                offset: None,
+            },
+        );
+        pointers
+    }
+
+    fn walk(&mut self, ty: DebugType<'_>, mut place: Place) {
+        let is_wide_pointer = || ty.name().starts_with(['&', '*']);
+        if ty.size() == 0 && ty.kind() != DebugTypeKind::Variants {
+            return;
+        }
+        match ty.kind() {
+            DebugTypeKind::Other | DebugTypeKind::Member => {}
+            DebugTypeKind::Pointer => self.add_stray(ty, place),
+            DebugTypeKind::Struct if is_wide_pointer() => self.add_stray(ty, place),
+            DebugTypeKind::Array => self.walk_array(ty, place),
+            DebugTypeKind::Struct => match (buffer_access(ty), place.offset) {
+                (Some(access), Some(offset)) if offset % 8 == 0 => {
+                    self.add_buffer(ty, access, offset)
+                }
+                _ => self.walk_members(ty, &place),
+            },
+            DebugTypeKind::Union | DebugTypeKind::Variants => {
+                place.offset = None;
+                self.walk_members(ty, &place);
+            }
+        }
+    }
+
+    fn walk_members(&mut self, ty: DebugType<'_>, place: &Place) {
+        for member in ty.elements() {
+            let mut inner = place.clone();
+            if member.kind() == DebugTypeKind::Member {
+                inner.path += &field_name(&member.name());
+                inner.offset = place.offset.map(|offset| offset + member.offset());
+            }
+            self.walk(member.base().unwrap_or(member), inner);
+        }
+    }
+
+    fn walk_array(&mut self, array: DebugType<'_>, mut place: Place) {
+        let Some(element) = array.base() else { return };
+        let known = self.buffers.len();
+        place.path += "[_]";
+        self.walk(element, place);
+        let first = self.buffers[known..].to_vec();
+        if !first.is_empty() {
+            for shift in (0..array.size()).step_by(element.size()).skip(1) {
+                self.buffers.extend(
+                    first
+                        .iter()
+                        .map(|&(offset, access)| (offset + shift, access)),
+                );
+            }
+        }
+    }
+
+    fn add_buffer(&mut self, slot: DebugType<'_>, access: Access, offset: usize) {
+        self.buffers.push((offset, access));
+        let address = slot.elements().first().and_then(|member| member.base());
+        if let Some(element) = address.and_then(DebugType::base) {
+            let holder = Holder::Element(type_name(element));
+            self.walk(
+                element,
+                Place {
+                    holder,
+                    path: String::new(),
+                    offset: None,
+                },
+            );
+        }
+    }
+
+    fn add_stray(&mut self, ty: DebugType<'_>, place: Place) {
+        self.strays.push(Stray {
+            holder: place.holder,
+            path: place.path,
+            ty: ty.name(),
+        });
+    }
+}
+
+fn buffer_access(ty: DebugType<'_>) -> Option<Access> {
+    let access = match ty.name().split_once('<')?.0 {
+        "ReadPtr" => Access::Read,
+        "WritePtr" => Access::Write,
+        _ => return None,
+    };
+    (ty.namespace() == ["tercet_devicelibs", "buffer"]).then_some(access)
+}
+
+/// rustc calls a tuple's fields `__0`, a capture by reference `_ref__x`, and a captured field `x__y`.
+fn field_name(name: &str) -> String {
+    let name = name
+        .strip_prefix("_ref__")
+        .or(name.strip_prefix("__"))
+        .unwrap_or(name);
+    format!(".{}", name.replace("__", "."))
+}
+
+/// An array has no name of its own.
+fn type_name(ty: DebugType<'_>) -> String {
+    match ty
+        .base()
+        .filter(|it| ty.kind() == DebugTypeKind::Array && it.size() > 0)
+    {
+        Some(element) => format!("[{}; {}]", type_name(element), ty.size() / element.size()),
+        None => ty.name(),
+    }
+}
+
+/// Refuses a kernel whose arguments hold a host address.
+pub(crate) fn check_pointers(signature: &Signature, kernel: &str) -> Result<(), Error> {
+    let diagnose = |Stray { holder, path, ty }: &Stray| {
+        let field = path.trim_start_matches('.');
+        let (label, help) = match holder {
+            Holder::Capture => (
+                format!("`{field}` is a `{ty}`"),
+                "copy the value itself into the kernel, or put the data in a `Buffer`",
+            ),
+            Holder::Element(element) if field.is_empty() => (
+                format!("a buffer's elements are `{element}`"),
+                "store indices instead of pointers",
+            ),
+            Holder::Element(element) => (
+                format!("a buffer's elements are `{element}`, whose `{field}` is a `{ty}`"),
+                "store indices instead of pointers",
+            ),
+            Holder::View => (
+                format!("a view's raw form holds a `{ty}` at `{field}`"),
+                "a view's only pointers are those that its `Binder` gives it, outside any enum, union or packed struct",
+            ),
+        };
+        Diagnostic {
+            message: format!("the kernel `{kernel}` is given a pointer to host memory"),
+            location: signature.location.clone(),
+            label,
+            notes: vec![
+                "a device cannot follow a reference or pointer that the host made".to_owned(),
+            ],
+            help: help.to_owned(),
+        }
+    };
+    match &signature.pointers.strays[..] {
+        [] => Ok(()),
+        strays => Err(Error::Rejected(strays.iter().map(diagnose).collect())),
+    }
+}

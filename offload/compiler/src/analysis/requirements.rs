@@ -1,0 +1,54 @@
+//! What a device needs in order to run a module.
+
+use tercet_triple::Capabilities;
+
+use super::signature::FloatMode;
+use crate::llvm::{FastMath, Function, Inst, Module, Opcode, TypeKind, Value};
+
+pub(crate) fn requirements(module: &Module<'_>, mode: FloatMode) -> Capabilities {
+    let mut needs = Capabilities::empty();
+    for inst in module
+        .functions()
+        .into_iter()
+        .flat_map(Function::instructions)
+    {
+        let mut values = inst.operands();
+        values.push(*inst);
+        let has = |bits| values.iter().any(|&value| is_float(value, bits));
+        if has(64) {
+            needs |= Capabilities::F64;
+        }
+        if has(32) && mode != FloatMode::Fast && !only_moves_bits(inst) {
+            needs |= Capabilities::F32_SUBNORMALS;
+        }
+        if is_exact_f32_divide_or_sqrt(inst) {
+            needs |= Capabilities::F32_EXACT_DIVIDE;
+        }
+    }
+    needs
+}
+
+pub(crate) fn is_exact_f32_divide_or_sqrt(inst: Inst<'_>) -> bool {
+    let is_sqrt = || {
+        inst.callee()
+            .and_then(Function::intrinsic)
+            .is_some_and(|it| it == "sqrt")
+    };
+    is_float(*inst, 32)
+        && (inst.opcode() == Opcode::FDiv || is_sqrt())
+        && !inst
+            .fast_math()
+            .is_some_and(|flags| flags.contains(FastMath::APPROXIMATE))
+}
+
+fn is_float(value: Value<'_>, bits: u32) -> bool {
+    value.ty().scalar().kind() == TypeKind::Float(bits)
+}
+
+fn only_moves_bits(inst: Inst<'_>) -> bool {
+    use Opcode::{BitCast, Freeze, Load, Phi, Select, Store};
+    matches!(
+        inst.opcode(),
+        BitCast | Freeze | Load | Phi | Select | Store
+    )
+}

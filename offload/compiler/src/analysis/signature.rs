@@ -1,0 +1,84 @@
+//! What a kernel's root says about its launches.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::pointers::Pointers;
+use crate::llvm::{DebugType, Function, Inst};
+use crate::{Location, names};
+
+/// The mirror of `tercet_devicelibs::entry::FloatMode`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum FloatMode {
+    Exact,
+    Contract,
+    Fast,
+}
+
+/// A kernel's shape, and the layout of its argument block.
+pub(crate) struct Signature {
+    /// Equal for two roots only if they are instances of one kernel.
+    pub(crate) identity: String,
+    /// Where the closure or function starts.
+    pub(crate) location: Option<Location>,
+    pub(crate) dimensions: usize,
+    pub(crate) float_mode: FloatMode,
+    pub(crate) size: usize,
+    pub(crate) align: usize,
+    pub(crate) captures_offset: usize,
+    pub(crate) pointers: Pointers,
+}
+
+impl Signature {
+    /// Reads a root that no pass has touched and that has full debug info.
+    pub(crate) fn of(root: Function<'_>) -> Option<Self> {
+        let is_marker = |it: Function<'_>| names::has_path(&it.name(), names::DECLARE_SHAPE);
+        let marker = root
+            .instructions()
+            .into_iter()
+            .find(|it| it.callee().is_some_and(is_marker))?;
+        let numbers = marker
+            .arguments()
+            .into_iter()
+            .map(|it| it.as_u64().map(|it| it as usize));
+        let [dimensions, float_mode, size, align, captures_offset] =
+            numbers.collect::<Option<Vec<_>>>()?[..]
+        else {
+            return None;
+        };
+        let (frame, captures) = (pointee(root, 0)?, pointee(root, 1)?);
+        Some(Self {
+            identity: root.subprogram()?.type_argument(0)?.identifier(),
+            location: find_closure(root, captures),
+            dimensions,
+            float_mode: *[FloatMode::Exact, FloatMode::Contract, FloatMode::Fast]
+                .get(float_mode)?,
+            size,
+            align,
+            captures_offset,
+            pointers: Pointers::find(frame, captures),
+        })
+    }
+}
+
+fn pointee(function: Function<'_>, param: usize) -> Option<DebugType<'_>> {
+    function.subprogram()?.param_type(param)?.base()
+}
+
+/// The nearest function below the root whose `self` is the captures.
+fn find_closure<'c>(root: Function<'c>, captures: DebugType<'c>) -> Option<Location> {
+    const NEAR: usize = 4096;
+    let (mut queue, mut seen) = (VecDeque::from([root]), HashSet::new());
+    while let Some(function) = queue.pop_front().filter(|_| seen.len() < NEAR) {
+        if pointee(function, 0).is_some_and(|it| it.is_same(captures)) {
+            let source = function.subprogram()?;
+            return Some(Location {
+                file: source.file(),
+                line: source.line(),
+                column: 0,
+            });
+        }
+        let callees = function.instructions().into_iter().filter_map(Inst::callee);
+        queue.extend(callees.filter(|&it| seen.insert(it)));
+    }
+    None
+}

@@ -1,0 +1,86 @@
+//! The whole compilation of one executable's kernels.
+
+use std::path::{Path, PathBuf};
+
+use tercet_triple::{Target, Triple};
+
+use crate::cache::Cache;
+use crate::lower::lower;
+use crate::normalize::{Kernel, normalize};
+use crate::package::package;
+use crate::program::Program;
+use crate::{Diagnostic, Error, Toolchain, workers};
+
+/// What to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Build<'a> {
+    /// The toolchain that made the bitcode.
+    pub toolchain: &'a Toolchain,
+    /// The triple that the program is built for.
+    pub host: &'a Triple,
+    /// The bitcode file of each crate in the program, with dependents before their dependencies.
+    pub crates: &'a [PathBuf],
+    /// The targets. With none, kernels are only checked.
+    pub targets: &'a [Target],
+    /// A folder in which to keep images between builds.
+    pub cache: &'a Path,
+    /// A string that changes whenever the compiler does.
+    pub compiler_identity: &'a str,
+}
+
+/// Compiles every kernel for every target, and returns an object file to link into the program.
+pub fn compile(build: Build<'_>) -> Result<Vec<u8>, Error> {
+    let program = Program::link(build.toolchain, build.host, build.crates)?;
+    let kernels = normalize_all(&program)?;
+
+    let identity = format!("{} {}", build.compiler_identity, build.toolchain.identity());
+    let cache = Cache::new(build.cache, identity);
+    let pairs = |kernel| build.targets.iter().map(move |target| (kernel, target));
+    let jobs: Vec<(&Kernel, &Target)> = kernels.iter().flat_map(pairs).collect();
+    let results = workers::map(&jobs, |&(kernel, target)| {
+        cache.get_or_make((kernel, target, &program.support), || {
+            let images = lower(kernel, target, &program.support, build.toolchain);
+            images.map_err(|error| error.during(format_args!("`{}` for {target}", kernel.name)))
+        })
+    });
+    let images = collect(results)?.into_iter().flatten().collect();
+    package(images, build.host, build.toolchain)
+}
+
+fn normalize_all(program: &Program) -> Result<Vec<Kernel>, Error> {
+    let mut kernels = collect(workers::map(&program.roots, |root| {
+        normalize(program, root)
+    }))?;
+    kernels.sort_by_key(|kernel| kernel.key);
+    match kernels.windows(2).find(|pair| pair[0].key == pair[1].key) {
+        None => Ok(kernels),
+        Some(pair) => Err(Error::Rejected(vec![Diagnostic {
+            message: format!(
+                "the kernels `{}` and `{}` have the same key",
+                pair[0].name, pair[1].name
+            ),
+            location: None,
+            label: String::new(),
+            notes: vec!["a key is a 64-bit hash of a kernel's types".to_owned()],
+            help: "rename either kernel".to_owned(),
+        }])),
+    }
+}
+
+/// All the values, or else all the diagnostics, or else the first other error.
+fn collect<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
+    let (mut values, mut diagnostics, mut other) = (Vec::new(), Vec::new(), None);
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(Error::Rejected(more)) => diagnostics.extend(more),
+            Err(error) => other = other.or(Some(error)),
+        }
+    }
+    if !diagnostics.is_empty() {
+        diagnostics.sort_by(|a, b| (&a.location, &a.message).cmp(&(&b.location, &b.message)));
+        diagnostics.dedup();
+        return Err(Error::Rejected(diagnostics));
+    }
+    other.map_or(Ok(values), Err)
+}

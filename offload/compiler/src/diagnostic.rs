@@ -1,0 +1,48 @@
+//! Errors in the user's kernels.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::llvm::DebugLocation;
+
+/// An error to show as rustc would.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// The user's line.
+    pub location: Option<Location>,
+    /// Words to put under that line.
+    pub label: String,
+    /// Further facts.
+    pub notes: Vec<String>,
+    /// The cure.
+    pub help: String,
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    /// The file, relative to the workspace if it is in it.
+    pub file: PathBuf,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1, or 0 for the whole line.
+    pub column: u32,
+}
+
+impl From<DebugLocation<'_>> for Location {
+    fn from(place: DebugLocation<'_>) -> Self {
+        Self {
+            file: place.file(),
+            line: place.line(),
+            column: place.column(),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)
+    }
+}

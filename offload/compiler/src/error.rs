@@ -1,0 +1,56 @@
+//! Why a build failed.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use crate::Diagnostic;
+
+/// A failure to compile a program's kernels.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Kernels hold something that cannot run on a device.
+    #[error("{}", .0.iter().map(|it| it.message.as_str()).collect::<Vec<_>>().join("\n"))]
+    Rejected(Vec<Diagnostic>),
+    /// A part of the Rust toolchain is missing or unsuitable.
+    #[error("cannot use `{}`: {reason}", path.display())]
+    Toolchain {
+        /// The part.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A file could not be read or written.
+    #[error("cannot access `{}`: {source}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The system's error.
+        source: io::Error,
+    },
+    /// A fault in the compiler itself.
+    #[error("internal error in Tercet's kernel compiler: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn internal(message: impl fmt::Display) -> Self {
+        Self::Internal(message.to_string())
+    }
+
+    /// For `map_err`.
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io {
+            path: path.to_owned(),
+            source,
+        }
+    }
+
+    /// Says in an internal error what was being done.
+    pub(crate) fn during(self, step: impl fmt::Display) -> Self {
+        match self {
+            Self::Internal(message) => Self::Internal(format!("{step}: {message}")),
+            other => other,
+        }
+    }
+}

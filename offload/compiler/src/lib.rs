@@ -1,0 +1,33 @@
+//! Tercet's kernel compiler: the only crate that knows LLVM.
+//!
+//! It takes the unoptimised bitcode of a program's crates, all compiled for the host triple, and
+//! makes one object file that holds the bundle and the native kernels.
+//!
+//! 1. `link` gathers what the kernels reach into one `Program`.
+//! 2. `normalize` turns each kernel into one function that belongs to no target, or refuses it.
+//! 3. `lower` runs the passes that a target's `TargetInfo` lists, and `targets` emits the image.
+//! 4. `package` wraps the images for the host's linker.
+
+mod analysis;
+mod build;
+mod cache;
+mod diagnostic;
+mod dump;
+mod error;
+mod link;
+mod llvm;
+mod lower;
+mod names;
+mod normalize;
+mod package;
+mod passes;
+mod program;
+mod targets;
+mod toolchain;
+mod unit;
+mod workers;
+
+pub use build::{Build, compile};
+pub use diagnostic::{Diagnostic, Location};
+pub use error::Error;
+pub use toolchain::Toolchain;

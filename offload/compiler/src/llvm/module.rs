@@ -1,0 +1,365 @@
+//! Modules: their symbols, types and layout, and the operations on one as a whole.
+
+use std::ffi::c_void;
+use std::fmt;
+
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::passes::PassBuilderOptions;
+use tercet_triple::AddressSpace;
+
+use super::sys::core::*;
+use super::sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
+use super::sys::prelude::{LLVMContextRef, LLVMDiagnosticInfoRef, LLVMModuleRef};
+use super::sys::target::*;
+use super::sys::transforms::pass_builder::LLVMRunPasses;
+use super::sys::{self, LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
+use super::{
+    Context, Function, Global, Linkage, Machine, Symbol, Type, Value, c_string, list, take_message,
+};
+use crate::Error;
+
+/// A module.
+pub(crate) struct Module<'c> {
+    pub(super) inner: inkwell::module::Module<'c>,
+}
+
+impl<'c> Module<'c> {
+    pub(crate) fn new(context: &'c Context) -> Self {
+        Self {
+            inner: context.create_module("tercet"),
+        }
+    }
+
+    /// Reads a whole module from bitcode.
+    pub(crate) fn read(context: &'c Context, bitcode: &[u8]) -> Result<Self, Error> {
+        let buffer = MemoryBuffer::create_from_memory_range(bitcode, "bitcode");
+        let inner = inkwell::module::Module::parse_bitcode_from_buffer(&buffer, context);
+        Ok(Self {
+            inner: inner.map_err(Error::internal)?,
+        })
+    }
+
+    /// Reads a module's symbols. It is good only for listing them and as a source for
+    /// [`link`](Self::link), which reads the function bodies that it needs.
+    pub(crate) fn read_lazily(context: &'c Context, bitcode: &[u8]) -> Result<Self, Error> {
+        let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "bitcode");
+        // The module takes the buffer over.
+        let buffer = std::mem::ManuallyDrop::new(buffer).as_mut_ptr();
+        let mut raw = std::ptr::null_mut();
+        let read = || {
+            llvm!(sys::bit_reader::LLVMGetBitcodeModuleInContext2(
+                context.raw(),
+                buffer,
+                &mut raw
+            ))
+        };
+        if catching_errors(context.raw(), read)? != 0 {
+            return Err(Error::internal("unreadable bitcode"));
+        }
+        Ok(Self {
+            inner: llvm!(inkwell::module::Module::new(raw)),
+        })
+    }
+
+    /// Parses LLVM's text form.
+    #[cfg(test)]
+    pub(crate) fn parse(context: &'c Context, text: &str) -> Result<Self, Error> {
+        let buffer = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "text");
+        Ok(Self {
+            inner: context
+                .create_module_from_ir(buffer)
+                .map_err(Error::internal)?,
+        })
+    }
+
+    pub(crate) fn bitcode(&self) -> Vec<u8> {
+        self.inner.write_bitcode_to_memory().as_slice().to_vec()
+    }
+
+    fn raw(&self) -> LLVMModuleRef {
+        self.inner.as_mut_ptr()
+    }
+
+    fn context(&self) -> LLVMContextRef {
+        llvm!(LLVMGetModuleContext(self.raw()))
+    }
+
+    pub(super) fn catching_errors<T>(&self, work: impl FnOnce() -> T) -> Result<T, Error> {
+        catching_errors(self.context(), work)
+    }
+
+    /// Takes from `source` the definitions that this module declares, and all that they refer to.
+    /// Of `source`'s local symbols, only those that `promote` accepts can be asked for by name.
+    pub(crate) fn link(&self, source: Self, promote: impl Fn(&str) -> bool) -> Result<(), Error> {
+        source.inner.set_inline_assembly("");
+        for symbol in source
+            .symbols()
+            .into_iter()
+            .filter(|it| !it.is_declaration())
+        {
+            match symbol.as_global() {
+                Some(list) if list.linkage() == Linkage::Appending => list.erase(),
+                _ if symbol.is_local() && !promote(&symbol.name()) => {}
+                // The linker takes such a definition only if something refers to it.
+                _ => symbol.set_linkage(Linkage::LinkOnceODR),
+            }
+        }
+        let source = std::mem::ManuallyDrop::new(source).raw();
+        match self.catching_errors(|| llvm!(sys::linker::LLVMLinkModules2(self.raw(), source)))? {
+            0 => Ok(()),
+            _ => Err(Error::internal("linking failed")),
+        }
+    }
+
+    /// Runs a new-pass-manager pipeline. With no machine, the passes know no target.
+    pub(crate) fn run_passes(
+        &self,
+        pipeline: &str,
+        machine: Option<&Machine>,
+    ) -> Result<(), Error> {
+        let options = PassBuilderOptions::create();
+        let vectorizes = machine.is_some_and(|it| it.vectorizes);
+        options.set_loop_vectorization(vectorizes);
+        options.set_loop_interleaving(vectorizes);
+        options.set_loop_slp_vectorization(vectorizes);
+        let machine = machine.map_or(std::ptr::null_mut(), |it| it.inner.as_mut_ptr());
+        let pipeline = c_string(pipeline);
+        let run = || {
+            llvm!(LLVMRunPasses(
+                self.raw(),
+                pipeline.as_ptr(),
+                machine,
+                options.as_mut_ptr()
+            ))
+        };
+        let error = self.catching_errors(run)?;
+        if error.is_null() {
+            return Ok(());
+        }
+        let message = llvm!(LLVMGetErrorMessage(error));
+        let error = Error::internal(llvm!(std::ffi::CStr::from_ptr(message)).to_string_lossy());
+        llvm!(LLVMDisposeErrorMessage(message));
+        Err(error)
+    }
+
+    pub(crate) fn verify(&self) -> Result<(), Error> {
+        self.inner
+            .verify()
+            .map_err(|message| Error::internal(message.to_string_lossy()))
+    }
+
+    pub(crate) fn strip_debug_info(&self) {
+        self.inner.strip_debug_info();
+    }
+
+    /// Sets an integer module flag that is not yet set.
+    pub(crate) fn add_flag(&self, key: &str, value: u32) {
+        let value = llvm!(LLVMValueAsMetadata(self.int(32).const_int(value.into()).0));
+        let behavior = LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;
+        llvm!(LLVMAddModuleFlag(
+            self.raw(),
+            behavior,
+            key.as_ptr().cast(),
+            key.len(),
+            value
+        ));
+    }
+
+    pub(crate) fn functions(&self) -> Vec<Function<'c>> {
+        let raw = list(llvm!(LLVMGetFirstFunction(self.raw())), LLVMGetNextFunction);
+        raw.into_iter()
+            .map(|raw| Function(Symbol(Value::new(raw))))
+            .collect()
+    }
+
+    /// The functions that have a body.
+    pub(crate) fn definitions(&self) -> Vec<Function<'c>> {
+        self.functions()
+            .into_iter()
+            .filter(|it| !it.is_declaration())
+            .collect()
+    }
+
+    pub(crate) fn globals(&self) -> Vec<Global<'c>> {
+        let raw = list(llvm!(LLVMGetFirstGlobal(self.raw())), LLVMGetNextGlobal);
+        raw.into_iter()
+            .map(|raw| Global(Symbol(Value::new(raw))))
+            .collect()
+    }
+
+    /// The functions, global variables and aliases.
+    pub(crate) fn symbols(&self) -> Vec<Symbol<'c>> {
+        let aliases = list(
+            llvm!(LLVMGetFirstGlobalAlias(self.raw())),
+            LLVMGetNextGlobalAlias,
+        );
+        let mut symbols: Vec<_> = self.functions().into_iter().map(|it| *it).collect();
+        symbols.extend(self.globals().into_iter().map(|it| *it));
+        symbols.extend(aliases.into_iter().map(|raw| Symbol(Value::new(raw))));
+        symbols
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Option<Function<'c>> {
+        Value::non_null(llvm!(LLVMGetNamedFunction(
+            self.raw(),
+            c_string(name).as_ptr()
+        )))?
+        .as_function()
+    }
+
+    /// Adds a function with no body. A name that is taken gets a suffix.
+    pub(crate) fn add_function(&self, name: &str, ty: Type<'c>) -> Function<'c> {
+        Function(Symbol(Value::new(llvm!(LLVMAddFunction(
+            self.raw(),
+            c_string(name).as_ptr(),
+            ty.0
+        )))))
+    }
+
+    /// The function called `name`, which is declared with type `ty` if there is none.
+    pub(crate) fn declare(&self, name: &str, ty: Type<'c>) -> Function<'c> {
+        self.function(name)
+            .unwrap_or_else(|| self.add_function(name, ty))
+    }
+
+    /// Declares `llvm.NAME`, with the types that it is overloaded on.
+    pub(crate) fn intrinsic(&self, name: &str, types: &[Type<'c>]) -> Result<Function<'c>, Error> {
+        let name = format!("llvm.{name}");
+        let id = llvm!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
+        if id == 0 {
+            return Err(Error::internal(format!("LLVM has no `{name}`")));
+        }
+        let (types, count) = (types.as_ptr().cast_mut().cast(), types.len());
+        Ok(Function(Symbol(Value::new(llvm!(
+            LLVMGetIntrinsicDeclaration(self.raw(), id, types, count)
+        )))))
+    }
+
+    /// Adds a read-only variable that only this module sees.
+    pub(crate) fn add_global(
+        &self,
+        name: &str,
+        value: Value<'c>,
+        space: AddressSpace,
+    ) -> Global<'c> {
+        let name = c_string(name);
+        let raw = llvm!(LLVMAddGlobalInAddressSpace(
+            self.raw(),
+            value.ty().0,
+            name.as_ptr(),
+            space.0
+        ));
+        llvm!(LLVMSetInitializer(raw, value.0));
+        let global = Global(Symbol(Value::new(raw)));
+        global.set_linkage(Linkage::Internal);
+        global.set_read_only(true);
+        global
+    }
+
+    pub(crate) fn void(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMVoidTypeInContext(self.context())))
+    }
+
+    pub(crate) fn int(&self, bits: u32) -> Type<'c> {
+        Type::new(llvm!(LLVMIntTypeInContext(self.context(), bits)))
+    }
+
+    pub(crate) fn f32(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMFloatTypeInContext(self.context())))
+    }
+
+    pub(crate) fn f64(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMDoubleTypeInContext(self.context())))
+    }
+
+    /// The type of the pointers that Rust code uses: address space 0.
+    pub(crate) fn pointer(&self) -> Type<'c> {
+        self.pointer_in(AddressSpace(0))
+    }
+
+    pub(crate) fn pointer_in(&self, space: AddressSpace) -> Type<'c> {
+        Type::new(llvm!(LLVMPointerTypeInContext(self.context(), space.0)))
+    }
+
+    pub(crate) fn const_bytes(&self, bytes: &[u8]) -> Value<'c> {
+        Value::new(llvm!(LLVMConstStringInContext2(
+            self.context(),
+            bytes.as_ptr().cast(),
+            bytes.len(),
+            1
+        )))
+    }
+
+    /// A constant struct with no padding.
+    pub(crate) fn const_struct(&self, fields: &[Value<'c>]) -> Value<'c> {
+        let (values, count) = (fields.as_ptr().cast_mut().cast(), fields.len() as u32);
+        Value::new(llvm!(LLVMConstStructInContext(
+            self.context(),
+            values,
+            count,
+            1
+        )))
+    }
+
+    /// The distance between elements of an array of `ty`, in bytes.
+    pub(crate) fn size_of(&self, ty: Type<'c>) -> u64 {
+        llvm!(LLVMABISizeOfType(LLVMGetModuleDataLayout(self.raw()), ty.0))
+    }
+
+    /// The offset of a struct's field, in bytes.
+    pub(crate) fn offset_of(&self, ty: Type<'c>, field: u32) -> u64 {
+        llvm!(LLVMOffsetOfElement(
+            LLVMGetModuleDataLayout(self.raw()),
+            ty.0,
+            field
+        ))
+    }
+
+    /// Makes [`Builder::alloca`](super::Builder::alloca) use `space`.
+    pub(crate) fn set_alloca_space(&self, space: AddressSpace) {
+        let layout =
+            llvm!(std::ffi::CStr::from_ptr(LLVMGetDataLayoutStr(self.raw()))).to_string_lossy();
+        let wanted = format!("A{}", space.0);
+        if !layout.split('-').any(|part| part == wanted) {
+            llvm!(LLVMSetDataLayout(
+                self.raw(),
+                c_string(&format!("{layout}-{wanted}")).as_ptr()
+            ));
+        }
+    }
+}
+
+impl fmt::Display for Module<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.inner.to_string())
+    }
+}
+
+/// Runs `work`, and fails if LLVM reported an error meanwhile. By default LLVM would exit instead.
+fn catching_errors<T>(context: LLVMContextRef, work: impl FnOnce() -> T) -> Result<T, Error> {
+    extern "C" fn record(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_void) {
+        if llvm!(LLVMGetDiagInfoSeverity(diagnostic)) == LLVMDiagnosticSeverity::LLVMDSError {
+            let message = take_message(llvm!(LLVMGetDiagInfoDescription(diagnostic)));
+            // SAFETY: this is the list below, which nothing else touches while the handler is set.
+            unsafe { &mut *errors.cast::<Vec<String>>() }.push(message);
+        }
+    }
+
+    let mut errors: Vec<String> = Vec::new();
+    llvm!(LLVMContextSetDiagnosticHandler(
+        context,
+        Some(record),
+        (&raw mut errors).cast()
+    ));
+    let result = work();
+    llvm!(LLVMContextSetDiagnosticHandler(
+        context,
+        None,
+        std::ptr::null_mut()
+    ));
+    if errors.is_empty() {
+        Ok(result)
+    } else {
+        Err(Error::internal(errors.join("\n")))
+    }
+}

@@ -1,0 +1,112 @@
+//! Types.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::sys::LLVMTypeKind;
+use super::sys::core::*;
+use super::sys::prelude::{LLVMContextRef, LLVMTypeRef};
+use super::{Context, take_message};
+use tercet_triple::AddressSpace;
+
+/// A type. Equal types have equal handles.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub(crate) struct Type<'c>(pub(super) LLVMTypeRef, PhantomData<&'c Context>);
+
+/// A type, taken apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum TypeKind<'c> {
+    Void,
+    Int(u32),
+    /// An IEEE float of this many bits.
+    Float(u32),
+    Pointer(AddressSpace),
+    Vector(Type<'c>, u32),
+    Array(Type<'c>, u64),
+    Struct(Vec<Type<'c>>),
+    /// The result and the parameters.
+    Function(Type<'c>, Vec<Type<'c>>),
+    Other,
+}
+
+impl<'c> Type<'c> {
+    pub(super) fn new(raw: LLVMTypeRef) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    pub(super) fn context(self) -> LLVMContextRef {
+        llvm!(LLVMGetTypeContext(self.0))
+    }
+
+    pub(crate) fn kind(self) -> TypeKind<'c> {
+        let element = || Self::new(llvm!(LLVMGetElementType(self.0)));
+        // A function type contains its result first, and then its parameters.
+        let parts = || {
+            let mut parts = vec![self; llvm!(LLVMGetNumContainedTypes(self.0)) as usize];
+            llvm!(LLVMGetSubtypes(self.0, parts.as_mut_ptr().cast()));
+            parts
+        };
+        match llvm!(LLVMGetTypeKind(self.0)) {
+            LLVMTypeKind::LLVMVoidTypeKind => TypeKind::Void,
+            LLVMTypeKind::LLVMIntegerTypeKind => TypeKind::Int(llvm!(LLVMGetIntTypeWidth(self.0))),
+            LLVMTypeKind::LLVMHalfTypeKind => TypeKind::Float(16),
+            LLVMTypeKind::LLVMFloatTypeKind => TypeKind::Float(32),
+            LLVMTypeKind::LLVMDoubleTypeKind => TypeKind::Float(64),
+            LLVMTypeKind::LLVMPointerTypeKind => {
+                TypeKind::Pointer(AddressSpace(llvm!(LLVMGetPointerAddressSpace(self.0))))
+            }
+            LLVMTypeKind::LLVMVectorTypeKind => {
+                TypeKind::Vector(element(), llvm!(LLVMGetVectorSize(self.0)))
+            }
+            LLVMTypeKind::LLVMArrayTypeKind => {
+                TypeKind::Array(element(), llvm!(LLVMGetArrayLength2(self.0)))
+            }
+            LLVMTypeKind::LLVMStructTypeKind => TypeKind::Struct(parts()),
+            LLVMTypeKind::LLVMFunctionTypeKind => {
+                let mut params = parts();
+                TypeKind::Function(params.remove(0), params)
+            }
+            _ => TypeKind::Other,
+        }
+    }
+
+    /// A vector's element type, or any other type itself.
+    pub(crate) fn scalar(self) -> Self {
+        match self.kind() {
+            TypeKind::Vector(element, _) => element,
+            _ => self,
+        }
+    }
+
+    pub(crate) fn int_bits(self) -> Option<u32> {
+        match self.kind() {
+            TypeKind::Int(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_pointer(self) -> bool {
+        matches!(self.kind(), TypeKind::Pointer(_))
+    }
+
+    pub(crate) fn array(self, len: u64) -> Self {
+        Self::new(llvm!(LLVMArrayType2(self.0, len)))
+    }
+
+    pub(crate) fn vector(self, len: u32) -> Self {
+        Self::new(llvm!(LLVMVectorType(self.0, len)))
+    }
+
+    /// The type of a function that returns this one.
+    pub(crate) fn function(self, params: &[Self]) -> Self {
+        let (types, count) = (params.as_ptr().cast_mut().cast(), params.len() as u32);
+        Self::new(llvm!(LLVMFunctionType(self.0, types, count, 0)))
+    }
+}
+
+impl fmt::Debug for Type<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&take_message(llvm!(LLVMPrintTypeToString(self.0))))
+    }
+}

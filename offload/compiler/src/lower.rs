@@ -1,0 +1,67 @@
+//! From a normalised kernel to its images for one target.
+
+use tercet_bundle::{Image, KernelInfo};
+use tercet_triple::{Capabilities, Target};
+
+use crate::analysis::requirements::requirements;
+use crate::dump::dump;
+use crate::llvm::Context;
+use crate::normalize::Kernel;
+use crate::unit::Unit;
+use crate::{Error, Toolchain, passes, targets};
+
+/// What a pass can supply in software, for the devices of a target that lack it.
+const EMULATED: Capabilities = Capabilities::F32_EXACT_DIVIDE;
+
+/// The kernel's image, and then a slower one if some devices cannot run the first.
+pub(crate) fn lower(
+    kernel: &Kernel,
+    target: &Target,
+    support: &[u8],
+    toolchain: &Toolchain,
+) -> Result<Vec<Image<'static>>, Error> {
+    let image = |lacking| {
+        let context = Context::create();
+        emit(
+            Unit::new(&context, kernel, target, support, lacking)?,
+            toolchain,
+        )
+    };
+    let mut images = vec![image(Capabilities::empty())?];
+    if images[0].kernel.requires.intersects(EMULATED) {
+        images.push(image(EMULATED)?);
+    }
+    Ok(images)
+}
+
+fn emit(mut unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Error> {
+    let kernel = unit.kernel;
+    let label = format!("{}-{}", unit.entry, kernel.key);
+    for (step, &pass) in unit.info.passes.iter().enumerate() {
+        passes::run(pass, &mut unit).map_err(|error| error.during(format_args!("{pass:?}")))?;
+        dump(
+            &unit.module,
+            &label,
+            format_args!("{}-{step}-{pass:?}", unit.target.processor()),
+        );
+    }
+    unit.module.verify()?;
+    let requires = requirements(&unit.module, kernel.float_mode);
+    let code = targets::lookup(&unit.info).emit(&unit, toolchain)?;
+    Ok(Image {
+        target: unit.target.clone(),
+        kernel: KernelInfo {
+            key: kernel.key,
+            name: kernel.name.clone(),
+            entry: unit.entry,
+            args_size: kernel.args_size,
+            args_align: kernel.args_align,
+            params: unit.params.iter().map(|it| it.param).collect(),
+            requires: requires & unit.available & unit.info.optional_capabilities,
+            report_words: unit.report_words,
+            sites: kernel.sites.clone(),
+        },
+        code: code.into(),
+        statics: unit.statics.into(),
+    })
+}

@@ -1,0 +1,118 @@
+//! The symbols that the compiler knows, and how it recognises them.
+
+/// Each instance of this function is a kernel.
+pub(crate) const KERNEL_ROOT: &str = "tercet_devicelibs::entry::run_item";
+pub(crate) const DECLARE_SHAPE: &str = "tercet_devicelibs::entry::declare_shape";
+pub(crate) const DECLARE_IDENTITY: &str = "tercet_devicelibs::entry::declare_identity";
+
+/// The function that holds a whole kernel: `i1 (i64 x, i64 y, i64 z, params...)`. It runs the item
+/// with that id, and returns whether it panicked.
+pub(crate) const BODY: &str = "tercet.body";
+/// The abstract panic terminator: `void (i32 site)`, followed by `unreachable`.
+pub(crate) const PANIC: &str = "tercet.panic";
+
+const EXPORTS: &str = "tercet_devicelibs::exports::";
+const LINKED_EXPORTS: &str = "tercet.export.";
+
+/// A symbol's Rust path, without hashes or its last generic arguments. A C name is its own path.
+pub(crate) fn path(symbol: &str) -> String {
+    let Ok(demangled) = rustc_demangle::try_demangle(without_link_suffix(symbol)) else {
+        return symbol.to_owned();
+    };
+    let mut path = format!("{demangled:#}");
+    if let Some(at) = generic_arguments_at(&path) {
+        path.truncate(at);
+    }
+    path
+}
+
+/// LLVM's linker tells local symbols of one name apart with `.1`, `.2` and so on.
+fn without_link_suffix(mut symbol: &str) -> &str {
+    while let Some((stem, suffix)) = symbol.rsplit_once('.')
+        && suffix.parse::<u64>().is_ok()
+    {
+        symbol = stem.strip_suffix(".llvm").unwrap_or(stem);
+    }
+    symbol
+}
+
+/// Where a path's closing `::<..>` starts.
+fn generic_arguments_at(path: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    for (at, letter) in path.char_indices().rev() {
+        match letter {
+            '>' if !path[..at].ends_with('-') => depth += 1,
+            _ if depth == 0 => return None,
+            '<' if depth == 1 => return path[..at].strip_suffix("::").map(str::len),
+            '<' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Whether `symbol` has the path `wanted`. This is much cheaper than [`path`] where it does not.
+pub(crate) fn has_path(symbol: &str, wanted: &str) -> bool {
+    let last = wanted.rsplit("::").next().unwrap_or(wanted);
+    symbol.contains(last) && path(symbol) == wanted
+}
+
+/// Whether `symbol` is a function of devicelibs that the compiler replaces.
+pub(crate) fn is_marker(symbol: &str) -> bool {
+    [DECLARE_SHAPE, DECLARE_IDENTITY]
+        .iter()
+        .any(|path| has_path(symbol, path))
+}
+
+pub(crate) fn is_kernel_root(symbol: &str) -> bool {
+    has_path(symbol, KERNEL_ROOT)
+}
+
+/// The name under which `tercet_devicelibs::exports` offers `symbol`, if it does.
+pub(crate) fn export_name(symbol: &str) -> Option<String> {
+    let path = symbol.contains("exports").then(|| path(symbol))?;
+    let (_module, name) = path.strip_prefix(EXPORTS)?.split_once("::")?;
+    (!name.contains("::")).then(|| name.to_owned())
+}
+
+/// The symbol that the export `name` has in a linked program.
+pub(crate) fn linked_export(name: &str) -> String {
+    format!("{LINKED_EXPORTS}{name}")
+}
+
+pub(crate) fn is_linked_export(symbol: &str) -> bool {
+    symbol.starts_with(LINKED_EXPORTS)
+}
+
+/// A kernel's name as an identifier that every driver accepts. PoCL makes a file name of it.
+pub(crate) fn entry_symbol(kernel: &str) -> String {
+    const LONGEST: usize = 56;
+    let words = kernel
+        .split(|it: char| !it.is_ascii_alphanumeric())
+        .filter(|it| !it.is_empty());
+    let joined = words.collect::<Vec<_>>().join("_");
+    format!("tercet_{}", &joined[joined.len().saturating_sub(LONGEST)..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_manglings_give_one_path() {
+        let legacy = "_ZN17tercet_devicelibs5entry8run_item17h0123456789abcdefE";
+        let v0 = "_RINvNtCs1234_17tercet_devicelibs5entry8run_itemFEhECs99_3app";
+        for symbol in [legacy, v0, &format!("{legacy}.12"), &format!("{v0}.3.7")] {
+            assert_eq!(path(symbol), KERNEL_ROOT);
+        }
+        assert_eq!(path("llvm.sin.f32"), "llvm.sin.f32");
+    }
+
+    #[test]
+    fn entry_symbols_are_plain_identifiers() {
+        assert_eq!(
+            entry_symbol("app::größe::{closure}"),
+            "tercet_app_gr_e_closure"
+        );
+    }
+}

@@ -1,0 +1,61 @@
+//! The entry point of a device that launches a grid of items.
+
+use tercet_bundle::Param;
+
+use crate::llvm::{Builder, IntPredicate, Linkage, Opcode, Position};
+use crate::unit::{AXES, Access, Parameter, Unit};
+use crate::{Error, targets};
+
+/// Adds the entry point, which works out its item's id and runs the body if that is in range.
+///
+/// Its pointers are in global memory. The body, which is inlined, sees them as generic.
+pub(super) fn enter_from_grid(unit: &mut Unit<'_>) -> Result<(), Error> {
+    let grid = targets::lookup(&unit.info).grid();
+    let grid = grid.ok_or_else(|| Error::internal("the target launches no grid"))?;
+    let body_params = unit.params.len();
+    let bounds =
+        (0..unit.kernel.dimensions).flat_map(|axis| [Param::Start(axis), Param::End(axis)]);
+    unit.params.extend(bounds.map(|param| Parameter {
+        param,
+        access: Access::Value,
+    }));
+
+    let (module, body) = (&unit.module, unit.body()?);
+    let global = module.pointer_in(unit.info.llvm_address_spaces.global);
+    let types: Vec<_> = unit.params.iter().map(|it| it.ty(module, global)).collect();
+    let entry = module.add_function(&unit.entry, module.void().function(&types));
+    entry.add_attribute(Position::Function, "nounwind");
+    entry.set_option("no-builtins", "");
+    for (index, parameter) in unit.params.iter().enumerate() {
+        parameter.describe(entry, index);
+    }
+    grid.mark_entry(unit, entry);
+
+    let [start, run, leave] = [(); 3].map(|()| entry.append_block());
+    let builder = Builder::at_end(start);
+    let params = entry.params();
+    let (values, bounds) = params.split_at(body_params);
+    let mut arguments = vec![module.int(64).zero(); AXES];
+    let mut in_range = module.int(1).const_int(1);
+    for (axis, bound) in bounds.chunks(2).enumerate() {
+        let position = grid.position(module, &builder, axis)?;
+        arguments[axis] = builder.binary(Opcode::Add, bound[0], position);
+        let below_end = builder.compare(IntPredicate::ULT, arguments[axis], bound[1]);
+        in_range = builder.binary(Opcode::And, below_end, in_range);
+    }
+    builder.branch(in_range, run, leave);
+
+    builder.move_to_end(run);
+    arguments.extend(values.iter().map(|&value| match value.ty().is_pointer() {
+        true => builder.cast(Opcode::AddrSpaceCast, value, module.pointer()),
+        false => value,
+    }));
+    builder.call(body, &arguments);
+    builder.jump(leave);
+
+    builder.move_to_end(leave);
+    builder.ret(None);
+
+    body.set_linkage(Linkage::Internal);
+    unit.run_passes("always-inline,globaldce")
+}

@@ -1,0 +1,53 @@
+//! Passes: one to a file, each a function named for what it does.
+//!
+//! Those that `normalize` runs take a module. Those that a `TargetInfo` lists take a [`Unit`].
+
+mod bind_arguments;
+mod cut_panics;
+mod drop_unused_params;
+mod emulate_exact_divide;
+mod enter_from_grid;
+mod flatten_offsets;
+mod inline;
+mod internalize;
+mod loop_over_items;
+mod lower_panics;
+mod place_allocas;
+mod place_statics;
+mod prepare_functions;
+mod remove_ub_checks;
+mod remove_unwinding;
+mod resolve_panics;
+mod set_float_mode;
+
+use tercet_triple::Pass;
+
+pub(crate) use bind_arguments::bind_arguments;
+pub(crate) use cut_panics::cut_panics;
+pub(crate) use drop_unused_params::drop_unused_params;
+pub(crate) use flatten_offsets::flatten_offsets;
+pub(crate) use inline::{inline_all_but_exports, inline_everything};
+pub(crate) use internalize::internalize;
+pub(crate) use prepare_functions::prepare_functions;
+pub(crate) use remove_ub_checks::remove_ub_checks;
+pub(crate) use remove_unwinding::remove_unwinding;
+pub(crate) use resolve_panics::resolve_panics;
+pub(crate) use set_float_mode::set_float_mode;
+
+use crate::Error;
+use crate::unit::Unit;
+
+/// Runs one step of a target's pipeline.
+pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
+    match pass {
+        Pass::EmulateExactDivide => emulate_exact_divide::emulate_exact_divide(unit),
+        Pass::PlaceStatics => place_statics::place_statics(unit),
+        Pass::LowerPanics => lower_panics::lower_panics(unit),
+        Pass::EnterFromGrid => enter_from_grid::enter_from_grid(unit),
+        Pass::LoopOverItems => loop_over_items::loop_over_items(unit),
+        Pass::PlaceAllocas => place_allocas::place_allocas(unit),
+        Pass::InferAddressSpaces => unit.run_passes("function(infer-address-spaces)"),
+        Pass::Optimize => unit.run_passes("default<O3>"),
+        Pass::LegalizeForSpirv => Err(Error::internal("SPIR-V is not written yet")),
+    }
+}

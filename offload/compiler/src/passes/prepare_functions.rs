@@ -1,0 +1,59 @@
+//! Giving the host's functions the attributes that device code needs.
+
+use crate::llvm::{Module, Position};
+
+/// Attributes that tie a function to the host, or keep it from being inlined and optimised.
+const HOST_ATTRIBUTES: [&str; 15] = [
+    "frame-pointer",
+    "minsize",
+    "no-jump-tables",
+    "noinline",
+    "nonlazybind",
+    "optnone",
+    "optsize",
+    "probe-stack",
+    "ssp",
+    "sspreq",
+    "sspstrong",
+    "target-cpu",
+    "target-features",
+    "tune-cpu",
+    "uwtable",
+];
+
+/// Makes every function and call `convergent`, so that no pass moves or copies a collective
+/// operation, and frees them of the host's attributes. It must run before any LLVM pass.
+///
+/// `black_box`, which is empty inline assembly, is dropped. Other assembly is left for legality.
+pub(crate) fn prepare_functions(module: &Module<'_>) {
+    for function in module
+        .functions()
+        .into_iter()
+        .filter(|it| it.intrinsic().is_none())
+    {
+        for attribute in HOST_ATTRIBUTES {
+            function.remove_attribute(attribute);
+        }
+        function.set_section("");
+        function.add_attribute(Position::Function, "convergent");
+        // A device has no C library, so LLVM must not turn a loop into a call of one.
+        function.set_option("no-builtins", "");
+
+        for call in function
+            .instructions()
+            .into_iter()
+            .filter(|it| it.is_call())
+        {
+            call.remove_call_attribute("noinline");
+            match call.called_value().and_then(|callee| callee.as_assembly()) {
+                Some(text)
+                    if text.is_empty() && !call.is_used() && call.successors().is_empty() =>
+                {
+                    call.erase()
+                }
+                None if call.callee().is_none() => call.add_call_attribute("convergent"),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Removing the code that runs while a panic unwinds.
+
+use crate::Error;
+use crate::llvm::{Module, Position};
+
+/// Turns each `invoke` into a call, and drops the landing pads. On a device a panic ends the item
+/// where it happens, so no destructor runs after one.
+pub(crate) fn remove_unwinding(module: &Module<'_>) -> Result<(), Error> {
+    module.run_passes("function(lower-invoke,unreachableblockelim)", None)?;
+    for function in module
+        .functions()
+        .into_iter()
+        .filter(|it| it.intrinsic().is_none())
+    {
+        function.remove_personality();
+        function.add_attribute(Position::Function, "nounwind");
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! Native code, from LLVM's back end for the host.
+
+use super::{Codegen, Grid};
+use crate::unit::Unit;
+use crate::{Error, Toolchain};
+
+pub(super) struct Host;
+
+impl Codegen for Host {
+    fn grid(&self) -> Option<&dyn Grid> {
+        None
+    }
+
+    fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {
+        unit.machine.emit_object(&unit.module)
+    }
+}

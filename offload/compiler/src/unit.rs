@@ -1,0 +1,178 @@
+//! One kernel on its way to one target.
+
+use tercet_bundle::Param;
+use tercet_triple::{Capabilities, Target, TargetInfo};
+
+use crate::llvm::{Context, Function, Linkage, Machine, Module, Position, Type, Value};
+use crate::normalize::Kernel;
+use crate::{Error, names};
+
+/// The number of parameters of [`names::BODY`] that hold the item's id.
+pub(crate) const AXES: usize = 3;
+
+/// A parameter of a kernel, with what is known about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Parameter {
+    pub(crate) param: Param,
+    pub(crate) access: Access,
+}
+
+/// How a kernel uses a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    /// It is 64 bits of data.
+    Value,
+    /// It points to memory that nothing writes during the launch.
+    Read,
+    /// It points to memory that the kernel reaches through no other parameter.
+    Write,
+}
+
+impl Parameter {
+    /// Its type, where pointers have the type `pointer`.
+    pub(crate) fn ty<'c>(self, module: &Module<'c>, pointer: Type<'c>) -> Type<'c> {
+        if self.access == Access::Value {
+            module.int(64)
+        } else {
+            pointer
+        }
+    }
+
+    /// Tells LLVM what is known, on the parameter `index` of `function`.
+    pub(crate) fn describe(self, function: Function<'_>, index: usize) {
+        let attributes: &[&str] = match self.access {
+            Access::Value => &[],
+            Access::Read => &["noalias", "readonly"],
+            Access::Write => &["noalias"],
+        };
+        for attribute in attributes {
+            function.add_attribute(Position::Param(index), attribute);
+        }
+    }
+}
+
+/// What a target's passes work on.
+pub(crate) struct Unit<'c> {
+    context: &'c Context,
+    support: &'c [u8],
+    pub(crate) module: Module<'c>,
+    pub(crate) kernel: &'c Kernel,
+    pub(crate) target: &'c Target,
+    pub(crate) info: TargetInfo,
+    pub(crate) machine: Machine,
+    /// What the image may rely on.
+    pub(crate) available: Capabilities,
+    /// The parameters of the body after the item's id, and once there is an entry point, its own.
+    pub(crate) params: Vec<Parameter>,
+    /// The entry point's symbol.
+    pub(crate) entry: String,
+    /// The contents of [`Param::Statics`].
+    pub(crate) statics: Vec<u8>,
+    /// The length of [`Param::Report`].
+    pub(crate) report_words: usize,
+}
+
+impl<'c> Unit<'c> {
+    /// `lacking` is what the target may have but this image must do without.
+    pub(crate) fn new(
+        context: &'c Context,
+        kernel: &'c Kernel,
+        target: &'c Target,
+        support: &'c [u8],
+        lacking: Capabilities,
+    ) -> Result<Self, Error> {
+        let info = target.info();
+        let machine = Machine::new(&info)?;
+        let module = Module::read(context, &kernel.bitcode)?;
+        machine.adopt(&module);
+        Ok(Self {
+            context,
+            support,
+            module,
+            kernel,
+            target,
+            available: (info.capabilities | info.optional_capabilities) - lacking,
+            info,
+            machine,
+            params: kernel.params.clone(),
+            entry: names::entry_symbol(&kernel.name),
+            statics: Vec::new(),
+            report_words: 0,
+        })
+    }
+
+    /// The function that runs one item. It exists until it is inlined into the entry point.
+    pub(crate) fn body(&self) -> Result<Function<'c>, Error> {
+        body_of(&self.module)
+    }
+
+    /// Gives the body one more parameter, and returns it. Earlier handles to the body go stale.
+    pub(crate) fn add_param(&mut self, parameter: Parameter) -> Result<Value<'c>, Error> {
+        self.params.push(parameter);
+        let body = retype_body(&self.module, &self.params, Some)?;
+        Ok(body.params()[AXES + self.params.len() - 1])
+    }
+
+    /// Links in one of the program's support functions, which will be inlined where it is called.
+    pub(crate) fn import(&self, name: &str) -> Result<Function<'c>, Error> {
+        let symbol = names::linked_export(name);
+        if self
+            .module
+            .declare(&symbol, self.module.void().function(&[]))
+            .is_declaration()
+        {
+            let support = Module::read(self.context, self.support)?;
+            self.machine.adopt(&support);
+            self.module.link(support, |_| false)?;
+        }
+        let function = self
+            .module
+            .function(&symbol)
+            .filter(|it| !it.is_declaration());
+        let function =
+            function.ok_or_else(|| Error::internal(format!("devicelibs lacks `{name}`")))?;
+        function.set_linkage(Linkage::Internal);
+        Ok(function)
+    }
+
+    /// Runs a pipeline of LLVM's passes for the target.
+    pub(crate) fn run_passes(&self, pipeline: &str) -> Result<(), Error> {
+        self.module.run_passes(pipeline, Some(&self.machine))
+    }
+}
+
+pub(crate) fn body_of<'c>(module: &Module<'c>) -> Result<Function<'c>, Error> {
+    module
+        .function(names::BODY)
+        .ok_or_else(|| Error::internal("the kernel's body is gone"))
+}
+
+/// Adds [`names::BODY`] with these parameters and no blocks.
+pub(crate) fn declare_body<'c>(module: &Module<'c>, params: &[Parameter]) -> Function<'c> {
+    let mut types = vec![module.int(64); AXES];
+    types.extend(params.iter().map(|it| it.ty(module, module.pointer())));
+    let body = module.add_function(names::BODY, module.int(1).function(&types));
+    body.add_attribute(Position::Function, "nounwind");
+    body.add_attribute(Position::Function, "alwaysinline");
+    body.set_option("no-builtins", "");
+    body
+}
+
+/// Gives the body the parameters `params`. `moved` says where each old one is now, if anywhere.
+pub(crate) fn retype_body<'c>(
+    module: &Module<'c>,
+    params: &[Parameter],
+    mut moved: impl FnMut(usize) -> Option<usize>,
+) -> Result<Function<'c>, Error> {
+    let old = body_of(module)?;
+    old.set_name("");
+    let new = declare_body(module, params);
+    let values = new.params();
+    let places = (0..old.params().len()).map(|at| match at.checked_sub(AXES) {
+        None => Some(values[at]),
+        Some(index) => moved(index).map(|index| values[AXES + index]),
+    });
+    new.take_body(old, &places.collect::<Vec<_>>());
+    old.erase();
+    Ok(new)
+}

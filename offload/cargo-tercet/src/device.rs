@@ -1,0 +1,160 @@
+//! The device compile of one crate, and where its files go.
+//!
+//! It sees the same program as the host compile: the same `cfg`, panic strategy and `-Cmetadata`.
+//! It is not optimised, since rustc would duplicate barriers and fold math with the host's libm,
+//! and it has full debug info, since only that shows a type's members.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::rustc_args::{Arg, RustcArgs, split_codegen};
+
+/// The version of the device compile's flags and files. Each crate's dep-info names it through
+/// [`VERSION_VARIABLE`], so a tool with another version has cargo build the crate again.
+pub(crate) const VERSION: &str = "1";
+pub(crate) const VERSION_VARIABLE: &str = "TERCET_DEVICE_COMPILE_VERSION";
+
+/// The folder, inside each of cargo's output folders, for device files.
+const FOLDER: &str = "device";
+
+/// `-C` options that are about the host's machine code alone.
+const HOST_ONLY: [&str; 12] = [
+    "codegen-units",
+    "debuginfo",
+    "embed-bitcode",
+    "incremental",
+    "instrument-coverage",
+    "linker-plugin-lto",
+    "lto",
+    "opt-level",
+    "profile-generate",
+    "profile-use",
+    "split-debuginfo",
+    "strip",
+];
+
+/// One crate's device files, named by their common stem.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct DeviceCrate(PathBuf);
+
+impl DeviceCrate {
+    /// The crate whose host files are `STEM.*` in `out_dir`.
+    pub(crate) fn new(out_dir: &Path, stem: &str) -> Self {
+        Self(out_dir.join(FOLDER).join(stem))
+    }
+
+    /// The crate of a host library, unless that had no device compile, like a procedural macro.
+    fn of_library(path: &Path) -> Option<Self> {
+        let stem = path.file_stem()?.to_str()?.strip_prefix("lib")?;
+        Some(Self::new(path.parent()?, stem)).filter(|it| it.metadata().exists())
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.0.parent().unwrap_or(&self.0)
+    }
+
+    fn stem(&self) -> String {
+        self.0
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    }
+
+    fn metadata(&self) -> PathBuf {
+        self.folder().join(format!("lib{}.rmeta", self.stem()))
+    }
+
+    pub(crate) fn file(&self, extension: &str) -> PathBuf {
+        self.folder().join(format!("{}.{extension}", self.stem()))
+    }
+
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        self.stem()
+            .rsplit_once('-')
+            .is_some_and(|(stem, _)| stem == name)
+    }
+
+    /// Records the crate's dependencies, and returns the arguments of its device compile.
+    pub(crate) fn prepare(&self, host: &RustcArgs) -> Result<RustcArgs> {
+        let dependencies: Vec<String> = host
+            .values("--extern")
+            .filter_map(|it| Self::of_library(it.split_once('=')?.1.as_ref()))
+            .map(|it| it.0.display().to_string())
+            .collect();
+        fs::create_dir_all(self.folder())
+            .and_then(|()| fs::write(self.file("deps"), dependencies.join("\n")))
+            .with_context(|| format!("cannot write in `{}`", self.folder().display()))?;
+
+        // Both checks default to "on" at opt-level 0, so the profile's values must be spelled out.
+        let is_optimized = host.codegen("opt-level").is_some_and(|level| level != "0");
+        let assertions = format!(
+            "debug-assertions={}",
+            if is_optimized { "off" } else { "on" }
+        );
+        let mut args = vec![Arg::Option("-C", assertions)];
+        args.extend(host.0.iter().filter_map(for_device));
+        args.extend(
+            [
+                ("--emit", "metadata,llvm-bc"),
+                ("--out-dir", &self.folder().display().to_string()),
+                ("--cap-lints", "allow"),
+                ("-C", "opt-level=0"),
+                ("-C", "debuginfo=2"),
+                ("-C", "codegen-units=1"),
+            ]
+            .map(|(name, value)| Arg::Option(name, value.to_owned())),
+        );
+        Ok(RustcArgs(args))
+    }
+
+    /// This crate and all that it depends on, each before its dependencies.
+    pub(crate) fn with_dependencies(&self) -> Result<Vec<Self>> {
+        let mut order = Vec::new();
+        self.visit(&mut HashSet::new(), &mut order)?;
+        order.reverse();
+        Ok(order)
+    }
+
+    fn visit(&self, seen: &mut HashSet<Self>, order: &mut Vec<Self>) -> Result<()> {
+        if seen.insert(self.clone()) {
+            let list = self.file("deps");
+            let text = fs::read_to_string(&list).with_context(|| {
+                format!(
+                    "cannot read `{}`; `cargo clean` will mend this",
+                    list.display()
+                )
+            })?;
+            for line in text.lines() {
+                Self(line.into()).visit(seen, order)?;
+            }
+            order.push(self.clone());
+        }
+        Ok(())
+    }
+}
+
+/// Generic code travels in metadata, so dependencies must be read from their own device compiles.
+fn for_device(arg: &Arg) -> Option<Arg> {
+    let Arg::Option(name, value) = arg else {
+        return Some(arg.clone());
+    };
+    let redirected = match (*name, value.split_once('=')) {
+        ("--emit" | "--out-dir" | "--cap-lints" | "--json" | "--error-format", _) => return None,
+        ("-C", _) if HOST_ONLY.contains(&split_codegen(value).0.as_str()) => return None,
+        ("--extern", Some((key, path))) => {
+            DeviceCrate::of_library(path.as_ref()).map(|it| (key, it.metadata()))
+        }
+        ("-L", Some((key @ "dependency", path))) => {
+            Some((key, Path::new(path).join(FOLDER))).filter(|(_, it)| it.is_dir())
+        }
+        _ => None,
+    };
+    let value = redirected.map_or(value.clone(), |(key, path)| {
+        format!("{key}={}", path.display())
+    });
+    Some(Arg::Option(name, value))
+}

@@ -1,0 +1,28 @@
+//! `cargo tercet`: cargo, with kernels compiled for every device.
+//!
+//! One executable plays two parts. As the [`command`] it runs cargo with itself as the rustc
+//! wrapper, and as the [`wrapper`] it gives each crate a device compile beside its host compile.
+
+mod cargo_args;
+mod command;
+mod device;
+mod report;
+mod rustc_args;
+mod settings;
+mod wrapper;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let result = match args.split_first() {
+        Some((first, rest)) if first == "tercet" => command::run(rest),
+        Some((rustc, rest)) if settings::is_set() => wrapper::run(rustc, rest),
+        _ => command::run(&args),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,124 @@
+//! Showing a kernel's errors as rustc shows its own.
+
+use std::fs;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde_json::{Value, json};
+use tercet_compiler::{Diagnostic, Location};
+
+use crate::rustc_args::RustcArgs;
+
+/// A diagnostic's place in the text of its file.
+struct Span<'a> {
+    location: &'a Location,
+    source: String,
+    line: Range<usize>,
+    bytes: Range<usize>,
+}
+
+/// Prints `diagnostic` in rustc's JSON form, which cargo renders or passes on.
+pub(crate) fn emit(diagnostic: &Diagnostic, args: &RustcArgs) {
+    let span = diagnostic.location.as_ref().and_then(Span::find);
+    let wants = |option| {
+        args.values("--json")
+            .flat_map(|it| it.split(','))
+            .any(|it| it == option)
+    };
+    let renderer = if wants("diagnostic-rendered-ansi") {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    };
+    let is_short = wants("diagnostic-short");
+    let rendered = render(diagnostic, span.as_ref(), &renderer.short_message(is_short));
+
+    let child = |level, message| json!({ "message": message, "code": null, "level": level, "spans": [], "children": [], "rendered": null });
+    let notes = diagnostic.notes.iter().map(|note| child("note", note));
+    let message = json!({
+        "$message_type": "diagnostic",
+        "message": diagnostic.message,
+        "code": null,
+        "level": "error",
+        "spans": span.iter().map(|it| it.to_json(&diagnostic.label)).collect::<Vec<_>>(),
+        "children": notes.chain([child("help", &diagnostic.help)]).collect::<Vec<_>>(),
+        "rendered": rendered + if is_short { "\n" } else { "\n\n" },
+    });
+    eprintln!("{message}");
+}
+
+fn render(diagnostic: &Diagnostic, span: Option<&Span<'_>>, renderer: &Renderer) -> String {
+    let mut group = Group::with_title(Level::ERROR.primary_title(&diagnostic.message));
+    if let Some(span) = span {
+        let label = AnnotationKind::Primary
+            .span(span.bytes.clone())
+            .label(&diagnostic.label);
+        let snippet = Snippet::source(&span.source).path(span.location.file.to_string_lossy());
+        group = group.element(snippet.annotation(label));
+    } else if let Some(location) = &diagnostic.location {
+        let origin = Origin::path(location.file.to_string_lossy()).line(location.line as usize);
+        group = group
+            .element(origin)
+            .element(Level::NOTE.message(&diagnostic.label));
+    }
+    let notes = diagnostic
+        .notes
+        .iter()
+        .map(|note| Level::NOTE.message(note));
+    renderer.render(&[group
+        .elements(notes)
+        .element(Level::HELP.message(&diagnostic.help))])
+}
+
+impl<'a> Span<'a> {
+    /// Debug info tells only where an expression starts, so the span covers the name that is there.
+    fn find(location: &'a Location) -> Option<Self> {
+        let source = fs::read_to_string(&location.file).ok()?;
+        let before = (location.line as usize).checked_sub(1)?;
+        let line_start: usize = source
+            .split_inclusive('\n')
+            .take(before)
+            .map(str::len)
+            .sum();
+        let text = source[line_start..].lines().next()?;
+        let within = match (location.column as usize).checked_sub(1) {
+            None => text.len() - text.trim_start().len()..text.trim_end().len(),
+            Some(column) => {
+                let (start, first) = text.char_indices().nth(column)?;
+                let is_name = |it: char| it.is_alphanumeric() || "_:!".contains(it);
+                let len = text[start..]
+                    .find(|it| !is_name(it))
+                    .unwrap_or(text.len() - start);
+                start..start + len.max(first.len_utf8())
+            }
+        };
+        let line = line_start..line_start + text.len();
+        let bytes = line_start + within.start..line_start + within.end.max(within.start);
+        Some(Self {
+            location,
+            source,
+            line,
+            bytes,
+        })
+    }
+
+    fn to_json(&self, label: &str) -> Value {
+        let column = |byte: usize| self.source[self.line.start..byte].chars().count() + 1;
+        let (start, end) = (column(self.bytes.start), column(self.bytes.end));
+        json!({
+            "file_name": self.location.file,
+            "byte_start": self.bytes.start,
+            "byte_end": self.bytes.end,
+            "line_start": self.location.line,
+            "line_end": self.location.line,
+            "column_start": start,
+            "column_end": end,
+            "is_primary": true,
+            "text": [{ "text": self.source[self.line.clone()], "highlight_start": start, "highlight_end": end }],
+            "label": label,
+            "suggested_replacement": null,
+            "suggestion_applicability": null,
+            "expansion": null,
+        })
+    }
+}

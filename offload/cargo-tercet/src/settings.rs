@@ -1,0 +1,73 @@
+//! What the command tells the wrapper, through cargo's environment.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::device;
+
+/// The variable that holds the [`Settings`]. Each executable's dep-info names it, so cargo builds
+/// the executable again when they change.
+pub(crate) const VARIABLE: &str = "TERCET_WRAPPER_SETTINGS";
+/// The variable that holds the user's own rustc wrapper, which ours runs in turn.
+const INNER_WRAPPER: &str = "TERCET_INNER_WRAPPER";
+
+/// All that a bundle depends on, apart from the code.
+#[derive(Debug)]
+pub(crate) struct Settings {
+    /// A string that changes whenever this tool does.
+    pub(crate) tool: String,
+    pub(crate) mode: Mode,
+    /// The offload targets of each workspace member, by the folder of its manifest.
+    pub(crate) targets: BTreeMap<String, String>,
+}
+
+/// How far kernels are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Build,
+    Check,
+}
+
+/// Whether cargo started this process as its rustc wrapper.
+pub(crate) fn is_set() -> bool {
+    env::var_os(VARIABLE).is_some()
+}
+
+pub(crate) fn inner_wrapper() -> Option<OsString> {
+    env::var_os(INNER_WRAPPER).filter(|it| !it.is_empty())
+}
+
+impl Settings {
+    /// Makes `cargo` use this executable as its rustc wrapper.
+    pub(crate) fn install(&self, cargo: &mut Command) -> Result<()> {
+        let tool = env::current_exe().context("cannot find cargo-tercet's own path")?;
+        // Under another `cargo tercet`, the wrapper in the environment is ours.
+        let inner = if is_set() {
+            inner_wrapper()
+        } else {
+            env::var_os("RUSTC_WRAPPER")
+        };
+        let value = serde_json::to_string(&(&self.tool, self.mode == Mode::Check, &self.targets))?;
+        cargo
+            .env(VARIABLE, value)
+            .env(INNER_WRAPPER, inner.unwrap_or_default())
+            .env("RUSTC_WRAPPER", tool);
+        cargo.env(device::VERSION_VARIABLE, device::VERSION);
+        Ok(())
+    }
+
+    pub(crate) fn from_environment() -> Result<Self> {
+        let (tool, checks, targets) = serde_json::from_str(&env::var(VARIABLE)?)
+            .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))?;
+        let mode = if checks { Mode::Check } else { Mode::Build };
+        Ok(Self {
+            tool,
+            mode,
+            targets,
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! The rustc wrapper.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+use tercet_compiler::{Build, Error, Toolchain};
+use tercet_triple::{Target, Triple};
+
+use crate::device::{self, DeviceCrate};
+use crate::report;
+use crate::rustc_args::RustcArgs;
+use crate::settings::{self, Mode, Settings};
+
+/// The crate that every program with kernels depends on.
+const DEVICELIBS: &str = "tercet_devicelibs";
+
+/// Runs `rustc args`. For a crate of the program, a device compile comes first: cargo starts on a
+/// crate's dependents as soon as the host compile has written its metadata.
+pub(crate) fn run(rustc: &OsStr, original: &[OsString]) -> Result<ExitCode> {
+    let args = RustcArgs::parse(original)?;
+    let mut host = command(rustc);
+    host.args(original);
+    let (Some(triple), Some(name), Some(out_dir), true) = (
+        args.value("--target"),
+        args.value("--crate-name"),
+        args.value("--out-dir"),
+        is_cargos_own(&args),
+    ) else {
+        return Err(host.exec()).context("cannot run rustc");
+    };
+    let stem = format!(
+        "{name}{}",
+        args.codegen("extra-filename").unwrap_or_default()
+    );
+    let this = DeviceCrate::new(out_dir.as_ref(), &stem);
+
+    let compiled = command(rustc)
+        .args(this.prepare(&args)?.words())
+        .output()
+        .context("cannot run rustc")?;
+    if !compiled.status.success() {
+        // Nearly always the code is at fault, and the host compile says so in cargo's format.
+        if !host.status()?.success() {
+            return Ok(ExitCode::FAILURE);
+        }
+        bail!(
+            "the device compile of `{name}` failed:\n{}",
+            String::from_utf8_lossy(&compiled.stderr)
+        );
+    }
+
+    let mut variables = vec![device::VERSION_VARIABLE];
+    let settings = Settings::from_environment()?;
+    let is_checked = settings.mode == Mode::Check && env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
+    if is_linked(&args) || is_checked {
+        variables.push(settings::VARIABLE);
+        match compile_kernels(&this, rustc.as_ref(), &triple.parse()?, &settings)? {
+            Outcome::NoKernels => {}
+            Outcome::Bundle => {
+                drop(host.arg(format!("-Clink-arg={}", this.file("bundle.o").display())))
+            }
+            Outcome::Rejected(diagnostics) => {
+                diagnostics.iter().for_each(|it| report::emit(it, &args));
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+    }
+
+    if !host.status().context("cannot run rustc")?.success() {
+        return Ok(ExitCode::FAILURE);
+    }
+    depend_on(&variables, &Path::new(out_dir).join(format!("{stem}.d")))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn command(rustc: &OsStr) -> Command {
+    let Some(inner) = settings::inner_wrapper() else {
+        return Command::new(rustc);
+    };
+    let mut command = Command::new(inner);
+    command.arg(rustc);
+    command
+}
+
+/// Build scripts probe rustc through the wrapper too, but only cargo asks for artifact messages.
+fn is_cargos_own(args: &RustcArgs) -> bool {
+    args.value("--print").is_none() && args.values("--json").any(|it| it.contains("artifacts"))
+}
+
+/// Whether the crate becomes a file that is loaded and run.
+fn is_linked(args: &RustcArgs) -> bool {
+    let mut kinds = args.values("--crate-type").peekable();
+    // A test or benchmark with no harness has neither `--test` nor a crate type.
+    args.has("--test") || kinds.peek().is_none() || kinds.any(|it| matches!(it, "bin" | "cdylib"))
+}
+
+enum Outcome {
+    NoKernels,
+    /// The crate's `bundle.o` has been written.
+    Bundle,
+    Rejected(Vec<tercet_compiler::Diagnostic>),
+}
+
+fn compile_kernels(
+    this: &DeviceCrate,
+    rustc: &Path,
+    host: &Triple,
+    settings: &Settings,
+) -> Result<Outcome> {
+    let crates = this.with_dependencies()?;
+    if !crates.iter().any(|it| it.is_named(DEVICELIBS)) {
+        return Ok(Outcome::NoKernels);
+    }
+    let list = env::var("CARGO_MANIFEST_DIR")
+        .ok()
+        .and_then(|folder| settings.targets.get(&folder));
+    let targets = match settings.mode {
+        Mode::Build => Target::parse_list(list.map_or("default", String::as_str), host)?,
+        Mode::Check => Vec::new(),
+    };
+    let compiled = tercet_compiler::compile(Build {
+        toolchain: &Toolchain::of(rustc)?,
+        host,
+        crates: &crates.iter().map(|it| it.file("bc")).collect::<Vec<_>>(),
+        targets: &targets,
+        cache: &this.folder().join("cache"),
+        compiler_identity: &settings.tool,
+    });
+    let object = match compiled {
+        Err(Error::Rejected(diagnostics)) => return Ok(Outcome::Rejected(diagnostics)),
+        other => other?,
+    };
+    let path = this.file("bundle.o");
+    fs::write(&path, object).with_context(|| format!("cannot write `{}`", path.display()))?;
+    Ok(Outcome::Bundle)
+}
+
+/// Tells cargo, as rustc does for `env!`, to build the crate again when one of `variables` changes.
+fn depend_on(variables: &[&str], dep_info: &Path) -> Result<()> {
+    let mut lines = String::new();
+    for name in variables {
+        let value = env::var(name).unwrap_or_default().replace('\\', "\\\\");
+        lines += &format!("\n# env-dep:{name}={value}\n");
+    }
+    let file = fs::OpenOptions::new().append(true).open(dep_info);
+    file.and_then(|mut it| it.write_all(lines.as_bytes()))
+        .with_context(|| format!("cannot write `{}`", dep_info.display()))
+}

@@ -1,0 +1,25 @@
+//! A driver that is lost silently would leave the suite passing on fewer devices.
+
+use tercet::Backend;
+use tercet_tests::{devices, is_expected};
+
+#[test]
+fn every_expected_device_is_under_test() {
+    let devices = devices();
+    assert!(!devices.is_empty());
+    if std::env::var_os("TERCET_DEVICE").is_some() {
+        return;
+    }
+    let wanted = [
+        ("cpu", Backend::Cpu, ""),
+        ("pocl", Backend::OpenCl, "Portable Computing Language"),
+        ("intel-opencl", Backend::OpenCl, "Intel(R) OpenCL"),
+        ("cuda-double", Backend::Cuda, ""),
+    ];
+    for (part, backend, driver) in wanted.into_iter().filter(|(part, ..)| is_expected(part)) {
+        let found = devices
+            .iter()
+            .any(|it| it.backend() == backend && it.driver().contains(driver));
+        assert!(found, "{part} is not among {devices:?}");
+    }
+}

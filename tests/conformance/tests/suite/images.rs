@@ -1,0 +1,139 @@
+//! Every image in this executable passes its vendor's validator.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use object::{Object, ObjectSection};
+use tercet_bundle::{BUNDLE_SECTION, Image};
+use tercet_tests::is_expected;
+use tercet_triple::{ImageFormat, Target, Triple};
+
+fn images() -> Vec<Image<'static>> {
+    let executable = fs::read(env::current_exe().unwrap()).unwrap();
+    let file = object::File::parse(&*executable).unwrap();
+    let bundle = file
+        .section_by_name(BUNDLE_SECTION)
+        .map_or(&[][..], |it| it.data().unwrap());
+    let entries = tercet_bundle::read(bundle).unwrap();
+    entries
+        .iter()
+        .map(|entry| entry.decode().unwrap().into_owned())
+        .collect()
+}
+
+/// Calls `check` with each image of `format` in a file, if `tool` was installed.
+fn validate(tool: &str, format: ImageFormat, check: impl Fn(&Image<'_>, &Path)) {
+    if !is_expected(tool) {
+        return println!("skipped: TERCET_TEST_EXPECT does not list {tool}");
+    }
+    let mut images = images();
+    images.retain(|image| image.target.info().format == format);
+    assert!(
+        !images.is_empty(),
+        "no {format:?} image: build with the default targets"
+    );
+    let path: PathBuf = env::temp_dir().join(format!("tercet-{tool}-{}", std::process::id()));
+    for image in images {
+        println!("{} for {}", image.kernel.name, image.target);
+        let is_text = format == ImageFormat::Ptx;
+        let code = if is_text {
+            image.code.strip_suffix(&[0]).unwrap()
+        } else {
+            &image.code
+        };
+        fs::write(&path, code).unwrap();
+        check(&image, &path);
+    }
+    fs::remove_file(path).unwrap();
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && errors.is_empty(),
+        "{command:?}: {errors}"
+    );
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+#[test]
+fn spirv_is_valid() {
+    validate("spirv-val", ImageFormat::SpirV, |_, path| {
+        run(Command::new("spirv-val")
+            .args(["--target-env", "spv1.2"])
+            .arg(path));
+    });
+}
+
+#[test]
+fn ptx_assembles() {
+    validate("ptxas", ImageFormat::Ptx, |_, path| {
+        run(Command::new("ptxas")
+            .args(["-arch=sm_90", "-O1", "-o", "/dev/null"])
+            .arg(path));
+    });
+}
+
+#[test]
+fn code_objects_describe_their_kernels() {
+    validate("llvm-tools", ImageFormat::CodeObject, |image, path| {
+        let text = run(Command::new("llvm-readelf")
+            .args(["--file-header", "--notes", "--dyn-syms"])
+            .arg(path));
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let count = |wanted: &[&str]| {
+            words
+                .windows(wanted.len())
+                .filter(|it| *it == wanted)
+                .count()
+        };
+        let target = format!("amdgcn-amd-amdhsa--{}", image.target.processor());
+        assert_eq!(count(&["amdhsa.target:", &target]), 1, "{text}");
+        assert_eq!(
+            count(&["ABI", "Version:", "3"]),
+            1,
+            "not a version 5 code object: {text}"
+        );
+        assert_eq!(
+            count(&[".symbol:", &format!("{}.kd", image.kernel.entry)]),
+            1,
+            "{text}"
+        );
+        assert_eq!(count(&[".uses_dynamic_stack:", "false"]), 1, "{text}");
+        let explicit =
+            count(&[".value_kind:", "global_buffer"]) + count(&[".value_kind:", "by_value"]);
+        assert_eq!(explicit, image.kernel.params.len(), "{text}");
+        assert_eq!(
+            count(&["UND"]),
+            1,
+            "only the null symbol is undefined: {text}"
+        );
+    });
+}
+
+#[test]
+fn llvm_objdump_lists_every_kernel_for_every_default_target() {
+    if !is_expected("llvm-tools") {
+        return println!("skipped: TERCET_TEST_EXPECT does not list llvm-tools");
+    }
+    let images = images();
+    let keys: BTreeSet<_> = images.iter().map(|image| image.kernel.key).collect();
+    for target in Target::defaults(&Triple::host().unwrap()) {
+        let built = images.iter().filter(|image| image.target == target);
+        assert_eq!(
+            built.map(|image| image.kernel.key).collect::<BTreeSet<_>>(),
+            keys,
+            "{target}"
+        );
+    }
+    let listing = run(Command::new("llvm-objdump")
+        .arg("--offloading")
+        .arg(env::current_exe().unwrap()));
+    assert!(!images.is_empty());
+    assert_eq!(listing.matches("OFFLOADING IMAGE").count(), images.len());
+}

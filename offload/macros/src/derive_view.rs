@@ -2,7 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Data, DeriveInput, Error, Fields, Result, Type, parse_quote};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Fields, Result, Type, parse_quote, parse_quote_spanned};
 
 use crate::lifetimes;
 use crate::nest::nest;
@@ -65,7 +66,7 @@ fn item_struct(
     let mut fields = fields.clone();
     for field in &mut fields {
         let view = unborrowed(&field.ty);
-        field.ty = parse_quote!(<#view as ::tercet::View>::Item<'item>);
+        field.ty = parse_quote_spanned!(view.span()=> <#view as ::tercet::View>::Item<'item>);
         field.attrs.retain(|it| it.path().is_ident("doc"));
     }
     let where_clause = &generics.where_clause;

@@ -148,6 +148,11 @@ pub mod __private {
     pub use crate::view::named::Named;
 }
 
+/// Runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/runtime.md")]
+struct Manual;
+
 /// Locks `mutex`. No user code runs under the crate's locks, so poison means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex

@@ -10,6 +10,8 @@
 mod failure;
 mod storage;
 mod task;
+#[cfg(test)]
+mod tests;
 mod timeline;
 
 pub(crate) use storage::{Access, Binding, Storage};

@@ -11,7 +11,7 @@ use super::{
 };
 
 /// Inserts instructions at one place. An operation on constants gives a constant instead.
-pub(crate) struct Builder<'c>(LLVMBuilderRef, PhantomData<&'c Context>);
+pub(crate) struct Builder<'c>(pub(super) LLVMBuilderRef, PhantomData<&'c Context>);
 
 fn raw_values(values: &[Value<'_>]) -> (*mut LLVMValueRef, u32) {
     (values.as_ptr().cast_mut().cast(), values.len() as u32)
@@ -156,6 +156,10 @@ impl<'c> Builder<'c> {
             no.0,
             UNNAMED
         )))
+    }
+
+    pub(crate) fn negate_float(&self, value: Value<'c>) -> Value<'c> {
+        Value::new(llvm!(LLVMBuildFNeg(self.0, value.0, UNNAMED)))
     }
 
     pub(crate) fn freeze(&self, value: Value<'c>) -> Value<'c> {

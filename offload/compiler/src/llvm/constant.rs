@@ -108,6 +108,18 @@ impl<'c> Value<'c> {
         Self::non_null(raw?)
     }
 
+    /// This constant pointer advanced by a number of bytes.
+    pub(crate) fn const_offset(self, bytes: u64) -> Self {
+        assert!(self.is_constant(), "{self:?} is no constant");
+        let int = |bits| Type::new(llvm!(LLVMIntTypeInContext(self.ty().context(), bits)));
+        Self::new(llvm!(LLVMConstGEP2(
+            int(8).0,
+            self.0,
+            &mut int(64).const_int(bytes).0,
+            1
+        )))
+    }
+
     /// This constant pointer as one of type `pointer`.
     pub(crate) fn const_pointer_cast(self, pointer: Type<'c>) -> Self {
         assert!(self.is_constant(), "{self:?} is no constant");

@@ -118,6 +118,14 @@ impl<'c> Function<'c> {
         ));
     }
 
+    /// Says that the function only computes its result.
+    pub(crate) fn make_pure(self) {
+        // With no value, `memory` is `memory(none)`.
+        for name in ["memory", "nounwind", "willreturn", "speculatable"] {
+            self.add_attribute(Position::Function, name);
+        }
+    }
+
     pub(crate) fn has_attribute(self, at: Position, name: &str) -> bool {
         !llvm!(LLVMGetEnumAttributeAtIndex(
             self.raw(),

@@ -58,7 +58,7 @@ impl<'c> Inst<'c> {
     }
 
     /// The raw handle, once it is known to have one of `opcodes`.
-    fn expect(self, opcodes: &[Opcode]) -> LLVMValueRef {
+    pub(super) fn expect(self, opcodes: &[Opcode]) -> LLVMValueRef {
         assert!(
             opcodes.contains(&self.opcode()),
             "{self:?} is none of {opcodes:?}"

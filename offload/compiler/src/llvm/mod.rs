@@ -16,6 +16,7 @@ macro_rules! llvm {
     };
 }
 
+mod access;
 mod block;
 mod builder;
 mod constant;
@@ -27,12 +28,14 @@ mod library;
 mod machine;
 mod module;
 mod opcode;
+mod shuffle;
 mod symbols;
 mod types;
 mod value;
 
 use std::ffi::{CStr, CString, c_char};
 
+pub(crate) use access::{Ordering, Scope, Update};
 pub(crate) use block::Block;
 pub(crate) use builder::Builder;
 pub(crate) use debug::{DebugLocation, DebugType, DebugTypeKind, Subprogram};

@@ -306,6 +306,13 @@ impl<'c> Module<'c> {
         llvm!(LLVMABISizeOfType(LLVMGetModuleDataLayout(self.raw()), ty.0))
     }
 
+    pub(crate) fn alignment_of(&self, ty: Type<'c>) -> u32 {
+        llvm!(LLVMABIAlignmentOfType(
+            LLVMGetModuleDataLayout(self.raw()),
+            ty.0
+        ))
+    }
+
     /// The offset of a struct's field, in bytes.
     pub(crate) fn offset_of(&self, ty: Type<'c>, field: u32) -> u64 {
         llvm!(LLVMOffsetOfElement(

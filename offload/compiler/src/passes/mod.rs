@@ -10,6 +10,7 @@ mod enter_from_grid;
 mod flatten_offsets;
 mod inline;
 mod internalize;
+pub(crate) mod legalize_for_spirv;
 mod loop_over_items;
 mod lower_panics;
 mod place_allocas;
@@ -48,6 +49,6 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::PlaceAllocas => place_allocas::place_allocas(unit),
         Pass::InferAddressSpaces => unit.run_passes("function(infer-address-spaces)"),
         Pass::Optimize => unit.run_passes("default<O3>"),
-        Pass::LegalizeForSpirv => Err(Error::internal("SPIR-V is not written yet")),
+        Pass::LegalizeForSpirv => legalize_for_spirv::legalize_for_spirv(unit),
     }
 }

@@ -3,6 +3,7 @@
 mod amdgcn;
 mod host;
 mod nvptx;
+mod spirv;
 
 use tercet_triple::{ImageFormat, TargetInfo};
 
@@ -35,7 +36,8 @@ pub(crate) trait Grid {
 
 pub(crate) fn lookup(info: &TargetInfo) -> &'static dyn Codegen {
     match info.format {
-        ImageFormat::Ptx | ImageFormat::SpirV => &nvptx::Nvptx,
+        ImageFormat::SpirV => &spirv::SpirV,
+        ImageFormat::Ptx => &nvptx::Nvptx,
         ImageFormat::CodeObject => &amdgcn::Amdgcn,
         ImageFormat::Native => &host::Host,
     }

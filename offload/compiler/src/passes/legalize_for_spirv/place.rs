@@ -1,0 +1,75 @@
+//! Memory that one access is split over.
+
+use super::split::instruction;
+use super::term::Term;
+use super::unsupported;
+use crate::Error;
+use crate::llvm::{Opcode, Type};
+
+/// An address, and what is known of accesses to it.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'s, 'c> {
+    pub(super) pointer: Term<'s, 'c>,
+    pub(super) alignment: u32,
+    pub(super) volatile: bool,
+}
+
+impl<'s, 'c> Place<'s, 'c> {
+    /// Where a load or store goes. An atomic one cannot be split.
+    pub(super) fn of(access: Term<'s, 'c>) -> Result<Self, Error> {
+        let inst = instruction(access)?;
+        if inst.ordering().is_some() {
+            return Err(unsupported(inst));
+        }
+        let pointer = access
+            .site
+            .term(inst.operand((inst.opcode() == Opcode::Store).into()));
+        Ok(Self {
+            pointer,
+            alignment: inst.alignment(),
+            volatile: inst.is_volatile(),
+        })
+    }
+
+    pub(super) fn offset(self, bytes: u64) -> Self {
+        match bytes {
+            0 => self,
+            _ => self.advance(self.pointer.site.int(64, bytes), bytes),
+        }
+    }
+
+    /// The place `bytes` further on, where that is a multiple of `step`.
+    pub(super) fn advance(self, bytes: Term<'s, 'c>, step: u64) -> Self {
+        let alignment = 1 << (step | u64::from(self.alignment)).trailing_zeros();
+        Self {
+            pointer: self.pointer.advance(bytes),
+            alignment,
+            ..self
+        }
+    }
+
+    pub(super) fn load(self, ty: Type<'c>) -> Term<'s, 'c> {
+        let site = self.pointer.site;
+        let value = site.builder.load(ty, self.pointer.value, self.alignment);
+        value
+            .as_inst()
+            .inspect(|load| load.set_volatile(self.volatile));
+        site.term(value)
+    }
+
+    pub(super) fn store(self, value: Term<'s, 'c>) {
+        let builder = &self.pointer.site.builder;
+        builder.store_as(
+            value.value,
+            self.pointer.value,
+            self.alignment,
+            self.volatile,
+        );
+    }
+}
+
+/// Covers `size` bytes with pieces of at most `widest`, as their offsets and sizes.
+pub(super) fn pieces(size: u64, widest: u64) -> impl Iterator<Item = (u64, u64)> {
+    let piece = move |at: u64| (at < size).then(|| (at, widest.min(1 << (size - at).ilog2())));
+    std::iter::successors(piece(0), move |&(at, len)| piece(at + len))
+}

@@ -1,0 +1,196 @@
+//! Arithmetic, conversions and comparisons.
+
+use rspirv::spirv::{Decoration, FPFastMathMode, Op, OpenclStd100Op, StorageClass, Word};
+
+use super::emitter::Emitter;
+use crate::Error;
+use crate::llvm::{FastMath, FloatPredicate, Inst, IntPredicate, Opcode, Value};
+use crate::passes::legalize_for_spirv::unsupported;
+
+impl<'c> Emitter<'_, 'c> {
+    /// Translates an instruction or constant expression that only computes.
+    pub(super) fn expression(&mut self, value: Value<'c>) -> Result<Word, Error> {
+        if value.opcode() == Opcode::Gep {
+            return self.address(value);
+        }
+        let ty = self.ty(value.ty())?;
+        let mut operands = self.all(&value.operands())?;
+        let source = value
+            .operands()
+            .first()
+            .ok_or_else(|| unsupported(value))?
+            .ty();
+        let (from_bool, to_bool) = (
+            source.int_bits() == Some(1),
+            value.ty().int_bits() == Some(1),
+        );
+        let bits = value.ty().int_bits().unwrap_or(0);
+        let op = match value.opcode() {
+            // Legalisation has left nothing under a `freeze` that a driver could see as poison.
+            Opcode::Freeze => return Ok(operands[0]),
+            Opcode::BitCast if source == value.ty() => return Ok(operands[0]),
+            Opcode::Select => Op::Select,
+            Opcode::And if to_bool => Op::LogicalAnd,
+            Opcode::Or if to_bool => Op::LogicalOr,
+            Opcode::Xor if to_bool => Op::LogicalNotEqual,
+            opcode @ (Opcode::ZExt | Opcode::SExt) if from_bool => {
+                let set = if opcode == Opcode::ZExt {
+                    1
+                } else {
+                    u64::MAX >> (64 - bits)
+                };
+                operands.extend([self.out.const_int(bits, set), self.out.const_int(bits, 0)]);
+                Op::Select
+            }
+            _ if from_bool || to_bool => return Err(unsupported(value)),
+            Opcode::AddrSpaceCast if self.class(source)? == StorageClass::Generic => {
+                Op::GenericCastToPtr
+            }
+            Opcode::AddrSpaceCast if self.class(value.ty())? == StorageClass::Generic => {
+                Op::PtrCastToGeneric
+            }
+            Opcode::FRem => return Ok(self.library_call(OpenclStd100Op::fmod, ty, &operands)),
+            Opcode::FDiv if self.may_approximate(value) => {
+                return Ok(self.library_call(OpenclStd100Op::native_divide, ty, &operands));
+            }
+            opcode => direct_equivalent(opcode).ok_or_else(|| unsupported(value))?,
+        };
+        let is_shift = matches!(value.opcode(), Opcode::Shl | Opcode::LShr | Opcode::AShr);
+        if is_shift
+            && value
+                .operand(1)
+                .as_u64()
+                .is_none_or(|count| count >= bits.into())
+        {
+            // Too large a count would be poison to the driver, even where ours was frozen.
+            let mask = self.out.const_int(bits, (bits - 1).into());
+            operands[1] = self.out.apply(Op::BitwiseAnd, ty, &[operands[1], mask]);
+        }
+        let id = self.out.apply(op, ty, &operands);
+        if matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv) {
+            self.relax(id, flags(value));
+        }
+        Ok(id)
+    }
+
+    /// Whether one of OpenCL's `native_` functions, which take only `f32`, may compute `value`.
+    pub(super) fn may_approximate(&self, value: Value<'c>) -> bool {
+        value.ty() == self.module.f32() && flags(value).contains(FastMath::APPROXIMATE)
+    }
+
+    fn relax(&mut self, id: Word, flags: FastMath) {
+        let mut mode = FPFastMathMode::NONE;
+        mode.set(
+            FPFastMathMode::NSZ,
+            flags.contains(FastMath::IGNORE_ZERO_SIGN),
+        );
+        mode.set(
+            FPFastMathMode::ALLOW_RECIP,
+            flags.contains(FastMath::RECIPROCAL),
+        );
+        if !mode.is_empty() {
+            self.out
+                .decorate(id, Decoration::FPFastMathMode, Some(mode.into()));
+        }
+    }
+
+    pub(super) fn compare_ints(&mut self, inst: Inst<'c>) -> Result<Word, Error> {
+        let op = match inst.int_predicate() {
+            IntPredicate::EQ => Op::IEqual,
+            IntPredicate::NE => Op::INotEqual,
+            IntPredicate::UGT => Op::UGreaterThan,
+            IntPredicate::UGE => Op::UGreaterThanEqual,
+            IntPredicate::ULT => Op::ULessThan,
+            IntPredicate::ULE => Op::ULessThanEqual,
+            IntPredicate::SGT => Op::SGreaterThan,
+            IntPredicate::SGE => Op::SGreaterThanEqual,
+            IntPredicate::SLT => Op::SLessThan,
+            IntPredicate::SLE => Op::SLessThanEqual,
+        };
+        let operands = [
+            self.as_integer(inst.operand(0))?,
+            self.as_integer(inst.operand(1))?,
+        ];
+        let bool = self.out.bool();
+        Ok(self.out.apply(op, bool, &operands))
+    }
+
+    pub(super) fn compare_floats(&mut self, inst: Inst<'c>) -> Result<Word, Error> {
+        let op = match inst.float_predicate() {
+            FloatPredicate::PredicateFalse => return self.value(inst.ty().const_int(0)),
+            FloatPredicate::PredicateTrue => return self.value(inst.ty().const_int(1)),
+            FloatPredicate::OEQ => Op::FOrdEqual,
+            FloatPredicate::ONE => Op::FOrdNotEqual,
+            FloatPredicate::OGT => Op::FOrdGreaterThan,
+            FloatPredicate::OGE => Op::FOrdGreaterThanEqual,
+            FloatPredicate::OLT => Op::FOrdLessThan,
+            FloatPredicate::OLE => Op::FOrdLessThanEqual,
+            FloatPredicate::ORD => Op::Ordered,
+            FloatPredicate::UEQ => Op::FUnordEqual,
+            FloatPredicate::UNE => Op::FUnordNotEqual,
+            FloatPredicate::UGT => Op::FUnordGreaterThan,
+            FloatPredicate::UGE => Op::FUnordGreaterThanEqual,
+            FloatPredicate::ULT => Op::FUnordLessThan,
+            FloatPredicate::ULE => Op::FUnordLessThanEqual,
+            FloatPredicate::UNO => Op::Unordered,
+        };
+        let (operands, bool) = (self.all(&inst.operands())?, self.out.bool());
+        Ok(self.out.apply(op, bool, &operands))
+    }
+
+    /// The bits of a number or pointer. SPIR-V 1.2 compares and exchanges only integers.
+    pub(super) fn as_integer(&mut self, value: Value<'c>) -> Result<Word, Error> {
+        let op = match value.ty().int_bits() {
+            Some(1) => return Err(unsupported(value)),
+            Some(_) => return self.value(value),
+            None if value.ty().is_pointer() => Op::ConvertPtrToU,
+            None => Op::Bitcast,
+        };
+        let (id, ty) = (
+            self.value(value)?,
+            self.out.int(self.module.size_of(value.ty()) as u32 * 8),
+        );
+        Ok(self.out.apply(op, ty, &[id]))
+    }
+}
+
+fn flags(value: Value<'_>) -> FastMath {
+    value
+        .as_inst()
+        .and_then(Inst::fast_math)
+        .unwrap_or(FastMath::NONE)
+}
+
+fn direct_equivalent(opcode: Opcode) -> Option<Op> {
+    Some(match opcode {
+        Opcode::Add => Op::IAdd,
+        Opcode::Sub => Op::ISub,
+        Opcode::Mul => Op::IMul,
+        Opcode::UDiv => Op::UDiv,
+        Opcode::SDiv => Op::SDiv,
+        Opcode::URem => Op::UMod,
+        Opcode::SRem => Op::SRem,
+        Opcode::Shl => Op::ShiftLeftLogical,
+        Opcode::LShr => Op::ShiftRightLogical,
+        Opcode::AShr => Op::ShiftRightArithmetic,
+        Opcode::And => Op::BitwiseAnd,
+        Opcode::Or => Op::BitwiseOr,
+        Opcode::Xor => Op::BitwiseXor,
+        Opcode::FNeg => Op::FNegate,
+        Opcode::FAdd => Op::FAdd,
+        Opcode::FSub => Op::FSub,
+        Opcode::FMul => Op::FMul,
+        Opcode::FDiv => Op::FDiv,
+        Opcode::Trunc | Opcode::ZExt => Op::UConvert,
+        Opcode::SExt => Op::SConvert,
+        Opcode::FpToUi => Op::ConvertFToU,
+        Opcode::FpToSi => Op::ConvertFToS,
+        Opcode::UiToFp => Op::ConvertUToF,
+        Opcode::SiToFp => Op::ConvertSToF,
+        Opcode::FpTrunc | Opcode::FpExt => Op::FConvert,
+        Opcode::PtrToInt | Opcode::PtrToAddr => Op::ConvertPtrToU,
+        Opcode::IntToPtr => Op::ConvertUToPtr,
+        Opcode::BitCast => Op::Bitcast,
+        _ => return None,
+    })
+}

@@ -1,0 +1,149 @@
+//! The translation of one kernel: its parameters, its types and the values that it names.
+
+use std::collections::HashMap;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Decoration, FunctionParameterAttribute, Op, StorageClass, Word};
+use tercet_triple::AddressSpaceMap;
+
+use super::statics::Statics;
+use super::writer::{Writer, ids, literal};
+use crate::Error;
+use crate::llvm::{Function, Module, Opcode, Position, Type, TypeKind, Value};
+use crate::passes::legalize_for_spirv::unsupported;
+
+/// The state of a translation. Each file of this folder adds the methods for its instructions.
+pub(super) struct Emitter<'m, 'c> {
+    pub(super) module: &'m Module<'c>,
+    pub(super) out: Writer,
+    pub(super) values: HashMap<Value<'c>, Word>,
+    /// The two fields of each `cmpxchg`'s result.
+    pub(super) pairs: HashMap<Value<'c>, [Word; 2]>,
+    pub(super) built_ins: HashMap<BuiltIn, Word>,
+    pub(super) statics: Statics<'c>,
+    spaces: AddressSpaceMap,
+}
+
+/// Translates `kernel`, which has been legalised and calls no function that has a body.
+pub(super) fn emit<'c>(
+    module: &Module<'c>,
+    kernel: Function<'c>,
+    spaces: AddressSpaceMap,
+) -> Result<Vec<u8>, Error> {
+    let mut emitter = Emitter {
+        module,
+        out: Writer::default(),
+        values: HashMap::new(),
+        pairs: HashMap::new(),
+        built_ins: HashMap::new(),
+        statics: Statics::default(),
+        spaces,
+    };
+    emitter.parameters(kernel)?;
+    let prologue = emitter.out.id();
+    emitter.out.begin_block(prologue);
+    let body = emitter.body(kernel)?;
+    emitter.out.block = 0;
+    emitter.close_static_cycles()?;
+    emitter.out.perform(Op::Branch, ids(&[body]));
+    Ok(emitter.out.finish(&kernel.name()))
+}
+
+impl<'c> Emitter<'_, 'c> {
+    fn parameters(&mut self, kernel: Function<'c>) -> Result<(), Error> {
+        const ATTRIBUTES: [(&str, FunctionParameterAttribute); 2] = [
+            ("noalias", FunctionParameterAttribute::NoAlias),
+            ("readonly", FunctionParameterAttribute::NoWrite),
+        ];
+        for (index, parameter) in kernel.params().into_iter().enumerate() {
+            let ty = self.ty(parameter.ty())?;
+            let id = self.out.parameter(ty);
+            self.values.insert(parameter, id);
+            for (name, attribute) in ATTRIBUTES {
+                if kernel.has_attribute(Position::Param(index), name) {
+                    self.out
+                        .decorate(id, Decoration::FuncParamAttr, Some(attribute.into()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn ty(&mut self, ty: Type<'c>) -> Result<Word, Error> {
+        Ok(match ty.kind() {
+            TypeKind::Int(1) => self.out.bool(),
+            TypeKind::Int(bits @ (8 | 16 | 32 | 64)) => self.out.int(bits),
+            TypeKind::Float(bits @ (32 | 64)) => self.out.float(bits),
+            TypeKind::Pointer(_) => self.out.byte_pointer(self.class(ty)?),
+            _ => return Err(unsupported(ty)),
+        })
+    }
+
+    /// The memory that a pointer type points into.
+    pub(super) fn class(&self, pointer: Type<'c>) -> Result<StorageClass, Error> {
+        let classes = [
+            (self.spaces.generic, StorageClass::Generic),
+            (self.spaces.global, StorageClass::CrossWorkgroup),
+            (self.spaces.local, StorageClass::Workgroup),
+            (self.spaces.private, StorageClass::Function),
+        ];
+        let found = classes
+            .into_iter()
+            .find(|&(space, _)| pointer.kind() == TypeKind::Pointer(space));
+        found
+            .map(|(_, class)| class)
+            .ok_or_else(|| unsupported(pointer))
+    }
+
+    /// The id of a parameter, a constant or an instruction that has been translated.
+    pub(super) fn value(&mut self, value: Value<'c>) -> Result<Word, Error> {
+        if let Some(&id) = self.values.get(&value) {
+            return Ok(id);
+        }
+        if !value.is_constant() {
+            return Err(unsupported(value));
+        }
+        let id = self.in_prologue(|this| this.constant(value))?;
+        self.values.insert(value, id);
+        Ok(id)
+    }
+
+    pub(super) fn all(&mut self, values: &[Value<'c>]) -> Result<Vec<Word>, Error> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    /// Puts the instructions of `work` in the block that dominates all others.
+    pub(super) fn in_prologue<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let block = std::mem::take(&mut self.out.block);
+        let result = work(self);
+        self.out.block = block;
+        result
+    }
+
+    fn constant(&mut self, value: Value<'c>) -> Result<Word, Error> {
+        if value.opcode() != Opcode::Other {
+            return self.expression(value);
+        }
+        let ty = self.ty(value.ty())?;
+        if let Some(global) = value.as_global() {
+            let variable = self.variable(global)?;
+            return Ok(self.out.apply(Op::Bitcast, ty, &[variable]));
+        }
+        // A driver turns `OpUndef` back into `undef`, which a `freeze` here may have been guarding.
+        let bits = if value.is_undefined() || value.is_zero() {
+            Some(0)
+        } else {
+            value.as_bits()
+        };
+        let (op, operands): (_, Vec<Operand>) = match (value.ty().kind(), bits) {
+            (TypeKind::Int(1), Some(0)) => (Op::ConstantFalse, vec![]),
+            (TypeKind::Int(1), Some(_)) => (Op::ConstantTrue, vec![]),
+            (TypeKind::Int(width) | TypeKind::Float(width), Some(bits)) => {
+                (Op::Constant, vec![literal(width, bits as u64)])
+            }
+            (TypeKind::Pointer(_), Some(0)) => (Op::ConstantNull, vec![]),
+            _ => return Err(unsupported(value)),
+        };
+        Ok(self.out.intern(op, Some(ty), operands))
+    }
+}

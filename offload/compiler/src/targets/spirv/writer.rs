@@ -1,0 +1,311 @@
+//! A SPIR-V module under construction. It knows nothing of LLVM.
+//!
+//! rspirv's own builder looks types up in quadratic time, repeats constants and infers no
+//! capability, so this fills in rspirv's data structures directly.
+
+use std::collections::HashMap;
+
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Instruction, Operand};
+use rspirv::spirv::{
+    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
+    MemoryModel, Op, StorageClass, Word,
+};
+
+/// The module, and the one function in it.
+#[derive(Default)]
+pub(super) struct Writer {
+    module: dr::Module,
+    function: dr::Function,
+    last_id: Word,
+    interned: HashMap<Instruction, Word>,
+    stack_slots: Vec<Instruction>,
+    inputs: Vec<Word>,
+    library: Option<Word>,
+    /// The index of the block that takes new instructions.
+    pub(super) block: usize,
+}
+
+/// Where an instruction stands in the function.
+#[derive(Clone, Copy)]
+pub(super) struct Place(usize, usize);
+
+pub(super) fn ids(ids: &[Word]) -> Vec<Operand> {
+    ids.iter().copied().map(Operand::IdRef).collect()
+}
+
+/// A number as an operand for a type of this width.
+pub(super) fn literal(bits: u32, value: u64) -> Operand {
+    match bits {
+        64 => Operand::LiteralBit64(value),
+        _ => Operand::LiteralBit32(value as u32),
+    }
+}
+
+fn statement(op: Op, operands: Vec<Operand>) -> Instruction {
+    Instruction::new(op, None, None, operands)
+}
+
+impl Writer {
+    pub(super) fn id(&mut self) -> Word {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    pub(super) fn require(&mut self, capability: Capability) {
+        let declaration = statement(Op::Capability, vec![capability.into()]);
+        if !self.module.capabilities.contains(&declaration) {
+            self.module.capabilities.push(declaration);
+        }
+    }
+
+    pub(super) fn decorate(&mut self, id: Word, decoration: Decoration, argument: Option<Operand>) {
+        let operands = [Operand::IdRef(id), decoration.into()]
+            .into_iter()
+            .chain(argument);
+        self.module
+            .annotations
+            .push(statement(Op::Decorate, operands.collect()));
+    }
+
+    fn declare(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
+        let id = self.id();
+        self.module
+            .types_global_values
+            .push(Instruction::new(op, ty, Some(id), operands));
+        id
+    }
+
+    /// A type or constant, declared at its first use.
+    pub(super) fn intern(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
+        let key = Instruction::new(op, ty, None, operands);
+        if let Some(&id) = self.interned.get(&key) {
+            return id;
+        }
+        let id = self.declare(op, ty, key.operands.clone());
+        self.interned.insert(key, id);
+        id
+    }
+
+    pub(super) fn bool(&mut self) -> Word {
+        self.intern(Op::TypeBool, None, vec![])
+    }
+
+    pub(super) fn int(&mut self, bits: u32) -> Word {
+        match bits {
+            8 => self.require(Capability::Int8),
+            16 => self.require(Capability::Int16),
+            64 => self.require(Capability::Int64),
+            _ => {}
+        }
+        self.intern(Op::TypeInt, None, vec![bits.into(), 0u32.into()])
+    }
+
+    pub(super) fn float(&mut self, bits: u32) -> Word {
+        if bits == 64 {
+            self.require(Capability::Float64);
+        }
+        self.intern(Op::TypeFloat, None, vec![bits.into()])
+    }
+
+    pub(super) fn pointer(&mut self, class: StorageClass, pointee: Word) -> Word {
+        if class == StorageClass::Generic {
+            self.require(Capability::GenericPointer);
+        }
+        self.intern(
+            Op::TypePointer,
+            None,
+            vec![class.into(), Operand::IdRef(pointee)],
+        )
+    }
+
+    /// The type that stands for LLVM's untyped pointers.
+    pub(super) fn byte_pointer(&mut self, class: StorageClass) -> Word {
+        let byte = self.int(8);
+        self.pointer(class, byte)
+    }
+
+    pub(super) fn array(&mut self, element: Word, len: u64) -> Word {
+        let len = self.const_int(64, len);
+        self.intern(Op::TypeArray, None, ids(&[element, len]))
+    }
+
+    /// A type of `size` bytes, made of the widest integers that `alignment` allows.
+    pub(super) fn storage(&mut self, size: u64, alignment: u32) -> Word {
+        let size = size.max(1);
+        let unit = unit_bytes(size, alignment);
+        let element = self.int(unit * 8);
+        match size / u64::from(unit) {
+            1 => element,
+            len => self.array(element, len),
+        }
+    }
+
+    pub(super) fn packed_struct(&mut self, fields: &[Word]) -> Word {
+        let id = self.declare(Op::TypeStruct, None, ids(fields));
+        self.decorate(id, Decoration::CPacked, None);
+        id
+    }
+
+    pub(super) fn const_int(&mut self, bits: u32, value: u64) -> Word {
+        let ty = self.int(bits);
+        self.intern(Op::Constant, Some(ty), vec![literal(bits, value)])
+    }
+
+    pub(super) fn null(&mut self, ty: Word) -> Word {
+        self.intern(Op::ConstantNull, Some(ty), vec![])
+    }
+
+    /// A constant that the driver computes.
+    pub(super) fn const_op(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
+        let operands = [
+            vec![Operand::LiteralSpecConstantOpInteger(op)],
+            ids(operands),
+        ]
+        .concat();
+        self.intern(Op::SpecConstantOp, Some(ty), operands)
+    }
+
+    pub(super) fn variable(&mut self, class: StorageClass, ty: Word, value: Option<Word>) -> Word {
+        let pointer = Some(self.pointer(class, ty));
+        let operands = std::iter::once(class.into())
+            .chain(value.map(Operand::IdRef))
+            .collect();
+        if class == StorageClass::Function {
+            let id = self.id();
+            self.stack_slots
+                .push(Instruction::new(Op::Variable, pointer, Some(id), operands));
+            return id;
+        }
+        let id = self.declare(Op::Variable, pointer, operands);
+        if class == StorageClass::Input {
+            self.inputs.push(id);
+        }
+        id
+    }
+
+    /// The `OpenCL.std` instruction set.
+    pub(super) fn library(&mut self) -> Word {
+        self.library.unwrap_or_else(|| {
+            let id = self.id();
+            let import =
+                Instruction::new(Op::ExtInstImport, None, Some(id), vec!["OpenCL.std".into()]);
+            self.module.ext_inst_imports.push(import);
+            *self.library.insert(id)
+        })
+    }
+
+    pub(super) fn parameter(&mut self, ty: Word) -> Word {
+        let id = self.id();
+        let parameter = Instruction::new(Op::FunctionParameter, Some(ty), Some(id), vec![]);
+        self.function.parameters.push(parameter);
+        id
+    }
+
+    pub(super) fn begin_block(&mut self, label: Word) {
+        self.block = self.function.blocks.len();
+        let label = Some(Instruction::new(Op::Label, None, Some(label), vec![]));
+        self.function.blocks.push(dr::Block {
+            label,
+            instructions: vec![],
+        });
+    }
+
+    /// Appends an instruction that has a result.
+    pub(super) fn compute(&mut self, op: Op, ty: Word, operands: Vec<Operand>) -> Word {
+        let id = self.id();
+        self.instructions()
+            .push(Instruction::new(op, Some(ty), Some(id), operands));
+        id
+    }
+
+    /// As [`compute`](Self::compute), where every operand is a value.
+    pub(super) fn apply(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
+        self.compute(op, ty, ids(operands))
+    }
+
+    /// Appends an instruction that has no result.
+    pub(super) fn perform(&mut self, op: Op, operands: Vec<Operand>) {
+        self.instructions().push(statement(op, operands));
+    }
+
+    fn instructions(&mut self) -> &mut Vec<Instruction> {
+        &mut self.function.blocks[self.block].instructions
+    }
+
+    /// Where the next instruction will stand.
+    pub(super) fn place(&mut self) -> Place {
+        Place(self.block, self.instructions().len())
+    }
+
+    pub(super) fn set_operands(&mut self, Place(block, index): Place, operands: Vec<Operand>) {
+        self.function.blocks[block].instructions[index].operands = operands;
+    }
+
+    /// Makes the function the kernel called `name`, and encodes the module.
+    pub(super) fn finish(mut self, name: &str) -> Vec<u8> {
+        let kernel = self.close_function();
+        self.require(Capability::Addresses);
+        self.require(Capability::Kernel);
+        let entry = vec![
+            ExecutionModel::Kernel.into(),
+            Operand::IdRef(kernel),
+            name.into(),
+        ];
+        let mode = vec![Operand::IdRef(kernel), ExecutionMode::ContractionOff.into()];
+        let model = vec![
+            AddressingModel::Physical64.into(),
+            MemoryModel::OpenCL.into(),
+        ];
+        let mut header = dr::ModuleHeader::new(self.last_id + 1);
+        header.set_version(1, 2);
+        let module = dr::Module {
+            header: Some(header),
+            memory_model: Some(statement(Op::MemoryModel, model)),
+            entry_points: vec![statement(
+                Op::EntryPoint,
+                [entry, ids(&self.inputs)].concat(),
+            )],
+            execution_modes: vec![statement(Op::ExecutionMode, mode)],
+            functions: vec![self.function],
+            ..self.module
+        };
+        module
+            .assemble()
+            .into_iter()
+            .flat_map(u32::to_le_bytes)
+            .collect()
+    }
+
+    fn close_function(&mut self) -> Word {
+        let void = self.intern(Op::TypeVoid, None, vec![]);
+        let parameters = self
+            .function
+            .parameters
+            .iter()
+            .filter_map(|it| it.result_type);
+        let signature = std::iter::once(void)
+            .chain(parameters)
+            .map(Operand::IdRef)
+            .collect();
+        let signature = self.intern(Op::TypeFunction, None, signature);
+        let id = self.id();
+        let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(signature)];
+        self.function.def = Some(Instruction::new(
+            Op::Function,
+            Some(void),
+            Some(id),
+            operands,
+        ));
+        self.function.end = Some(statement(Op::FunctionEnd, vec![]));
+        self.function.blocks[0]
+            .instructions
+            .splice(..0, self.stack_slots.drain(..));
+        id
+    }
+}
+
+/// The size of the widest integer that divides both `size` and `alignment`.
+pub(super) fn unit_bytes(size: u64, alignment: u32) -> u32 {
+    1 << (size | u64::from(alignment) | 8).trailing_zeros()
+}

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tercet_triple::{Target, Triple};
 
 use crate::cargo_args::CargoArgs;
+use crate::device;
 use crate::settings::{Mode, Settings};
 
 const HELP: &str = "\
@@ -81,7 +82,7 @@ fn run_cargo(subcommand: &str, mode: Mode, mut args: CargoArgs) -> Result<ExitCo
         .arg(format!("--target={host}"))
         .arg("--target-dir")
         .arg(&folder);
-    cargo.env("CARGO_BUILD_BUILD_DIR", std::path::absolute(&folder)?);
+    cargo.env(device::ROOT_VARIABLE, std::path::absolute(&folder)?);
     cargo.args(shared).args(args.own).args(args.trailing);
     let targets = offload_targets(&metadata, &flag, &host)?;
     Settings {

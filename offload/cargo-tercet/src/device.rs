@@ -14,8 +14,12 @@ use crate::rustc_args::{Arg, RustcArgs, split_codegen};
 
 /// The version of the device compile's flags and files. Each crate's dep-info names it through
 /// [`VERSION_VARIABLE`], so a tool with another version has cargo build the crate again.
-pub(crate) const VERSION: &str = "1";
+pub(crate) const VERSION: &str = "2";
 pub(crate) const VERSION_VARIABLE: &str = "TERCET_DEVICE_COMPILE_VERSION";
+
+/// The variable that names the folder of all build files. Device files refer to each other from
+/// there, so that it can be moved or copied.
+pub(crate) const ROOT_VARIABLE: &str = "CARGO_BUILD_BUILD_DIR";
 
 /// The folder, inside each of cargo's output folders, for device files.
 const FOLDER: &str = "device";
@@ -83,7 +87,12 @@ impl DeviceCrate {
         let dependencies: Vec<String> = host
             .values("--extern")
             .filter_map(|it| Self::of_library(it.split_once('=')?.1.as_ref()))
-            .map(|it| it.0.display().to_string())
+            .map(|it| {
+                it.0.strip_prefix(root())
+                    .unwrap_or(&it.0)
+                    .display()
+                    .to_string()
+            })
             .collect();
         fs::create_dir_all(self.folder())
             .and_then(|()| fs::write(self.file("deps"), dependencies.join("\n")))
@@ -129,12 +138,16 @@ impl DeviceCrate {
                 )
             })?;
             for line in text.lines() {
-                Self(line.into()).visit(seen, order)?;
+                Self(root().join(line)).visit(seen, order)?;
             }
             order.push(self.clone());
         }
         Ok(())
     }
+}
+
+fn root() -> PathBuf {
+    std::env::var_os(ROOT_VARIABLE).unwrap_or_default().into()
 }
 
 /// Generic code travels in metadata, so dependencies must be read from their own device compiles.

@@ -18,7 +18,7 @@ fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let result = match args.split_first() {
         Some((first, rest)) if first == "tercet" => command::run(rest),
-        Some((rustc, rest)) if settings::is_set() => wrapper::run(rustc, rest),
+        Some(_) if settings::is_set() => wrapper::run(&args),
         _ => command::run(&args),
     };
     result.unwrap_or_else(|error| {

@@ -49,7 +49,7 @@ impl Settings {
         let inner = if is_set() {
             inner_wrapper()
         } else {
-            env::var_os("RUSTC_WRAPPER")
+            env::var_os("RUSTC_WRAPPER").or(env::var_os("CARGO_BUILD_RUSTC_WRAPPER"))
         };
         let value = serde_json::to_string(&(&self.tool, self.mode == Mode::Check, &self.targets))?;
         cargo
@@ -58,6 +58,12 @@ impl Settings {
             .env("RUSTC_WRAPPER", tool);
         cargo.env(device::VERSION_VARIABLE, device::VERSION);
         Ok(())
+    }
+
+    /// The offload targets of the package being compiled, if it is a member of the workspace.
+    pub(crate) fn offload_targets(&self) -> Option<&str> {
+        let folder = env::var("CARGO_MANIFEST_DIR").ok()?;
+        self.targets.get(&folder).map(String::as_str)
     }
 
     pub(crate) fn from_environment() -> Result<Self> {

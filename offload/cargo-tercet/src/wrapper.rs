@@ -1,6 +1,6 @@
 //! The rustc wrapper.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -21,9 +21,10 @@ const DEVICELIBS: &str = "tercet_devicelibs";
 
 /// Runs `rustc args`. For a crate of the program, a device compile comes first: cargo starts on a
 /// crate's dependents as soon as the host compile has written its metadata.
-pub(crate) fn run(rustc: &OsStr, original: &[OsString]) -> Result<ExitCode> {
+pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
+    let (rustc, original) = Rustc::split(line)?;
     let args = RustcArgs::parse(original)?;
-    let mut host = command(rustc);
+    let mut host = rustc.command();
     host.args(original);
     let (Some(triple), Some(name), Some(out_dir), true) = (
         args.value("--target"),
@@ -39,7 +40,8 @@ pub(crate) fn run(rustc: &OsStr, original: &[OsString]) -> Result<ExitCode> {
     );
     let this = DeviceCrate::new(out_dir.as_ref(), &stem);
 
-    let compiled = command(rustc)
+    let compiled = rustc
+        .command()
         .args(this.prepare(&args)?.words())
         .output()
         .context("cannot run rustc")?;
@@ -56,13 +58,13 @@ pub(crate) fn run(rustc: &OsStr, original: &[OsString]) -> Result<ExitCode> {
 
     let mut variables = vec![device::VERSION_VARIABLE];
     let settings = Settings::from_environment()?;
-    let is_checked = settings.mode == Mode::Check && env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
+    let is_checked = settings.mode == Mode::Check && settings.offload_targets().is_some();
     if is_linked(&args) || is_checked {
         variables.push(settings::VARIABLE);
-        match compile_kernels(&this, rustc.as_ref(), &triple.parse()?, &settings)? {
-            Outcome::NoKernels => {}
+        match compile_kernels(&this, rustc.path(), &triple.parse()?, &settings)? {
+            Outcome::NoBundle => {}
             Outcome::Bundle => {
-                drop(host.arg(format!("-Clink-arg={}", this.file("bundle.o").display())))
+                host.arg(format!("-Clink-arg={}", this.file("bundle.o").display()));
             }
             Outcome::Rejected(diagnostics) => {
                 diagnostics.iter().for_each(|it| report::emit(it, &args));
@@ -78,13 +80,34 @@ pub(crate) fn run(rustc: &OsStr, original: &[OsString]) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn command(rustc: &OsStr) -> Command {
-    let Some(inner) = settings::inner_wrapper() else {
-        return Command::new(rustc);
-    };
-    let mut command = Command::new(inner);
-    command.arg(rustc);
-    command
+/// The words that start rustc: the user's own wrappers, and then its path.
+struct Rustc(Vec<OsString>);
+
+impl Rustc {
+    /// Splits a wrapper's command line into the compiler and its arguments.
+    fn split(line: &[OsString]) -> Result<(Self, &[OsString])> {
+        // For a workspace's members, cargo may put a second wrapper before the compiler.
+        let is_wrapped = line.get(1).is_some_and(|it| {
+            Some(it) == env::var_os("RUSTC").as_ref() || Path::new(it).ends_with("rustc")
+        });
+        let (words, args) = line
+            .split_at_checked(1 + usize::from(is_wrapped))
+            .context("no rustc was named")?;
+        let words = settings::inner_wrapper()
+            .into_iter()
+            .chain(words.iter().cloned());
+        Ok((Self(words.collect()), args))
+    }
+
+    fn path(&self) -> &Path {
+        self.0[self.0.len() - 1].as_ref()
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.0[0]);
+        command.args(&self.0[1..]);
+        command
+    }
 }
 
 /// Build scripts probe rustc through the wrapper too, but only cargo asks for artifact messages.
@@ -100,7 +123,7 @@ fn is_linked(args: &RustcArgs) -> bool {
 }
 
 enum Outcome {
-    NoKernels,
+    NoBundle,
     /// The crate's `bundle.o` has been written.
     Bundle,
     Rejected(Vec<tercet_compiler::Diagnostic>),
@@ -114,26 +137,25 @@ fn compile_kernels(
 ) -> Result<Outcome> {
     let crates = this.with_dependencies()?;
     if !crates.iter().any(|it| it.is_named(DEVICELIBS)) {
-        return Ok(Outcome::NoKernels);
+        return Ok(Outcome::NoBundle);
     }
-    let list = env::var("CARGO_MANIFEST_DIR")
-        .ok()
-        .and_then(|folder| settings.targets.get(&folder));
-    let targets = match settings.mode {
-        Mode::Build => Target::parse_list(list.map_or("default", String::as_str), host)?,
-        Mode::Check => Vec::new(),
-    };
-    let compiled = tercet_compiler::compile(Build {
+    let build = Build {
         toolchain: &Toolchain::of(rustc)?,
         host,
         crates: &crates.iter().map(|it| it.file("bc")).collect::<Vec<_>>(),
-        targets: &targets,
+        targets: &Target::parse_list(settings.offload_targets().unwrap_or("default"), host)?,
         cache: &this.folder().join("cache"),
         compiler_identity: &settings.tool,
-    });
+    };
+    let compiled = match settings.mode {
+        Mode::Build => tercet_compiler::compile(build).map(Some),
+        Mode::Check => tercet_compiler::check(build).map(|()| None),
+    };
     let object = match compiled {
+        Ok(Some(object)) => object,
+        Ok(None) => return Ok(Outcome::NoBundle),
         Err(Error::Rejected(diagnostics)) => return Ok(Outcome::Rejected(diagnostics)),
-        other => other?,
+        Err(error) => bail!("{error}"),
     };
     let path = this.file("bundle.o");
     fs::write(&path, object).with_context(|| format!("cannot write `{}`", path.display()))?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use tercet_triple::{Target, Triple};
 
 use crate::cache::Cache;
+use crate::crash::guard;
 use crate::lower::lower;
 use crate::normalize::{Kernel, normalize};
 use crate::package::package;
@@ -20,7 +21,7 @@ pub struct Build<'a> {
     pub host: &'a Triple,
     /// The bitcode file of each crate in the program, with dependents before their dependencies.
     pub crates: &'a [PathBuf],
-    /// The targets. With none, kernels are only checked.
+    /// The targets.
     pub targets: &'a [Target],
     /// A folder in which to keep images between builds.
     pub cache: &'a Path,
@@ -28,9 +29,14 @@ pub struct Build<'a> {
     pub compiler_identity: &'a str,
 }
 
+/// Finds every error that [`compile`] would find in the kernels, and generates no code.
+pub fn check(build: Build<'_>) -> Result<(), Error> {
+    normalize_all(&link(build)?).map(drop)
+}
+
 /// Compiles every kernel for every target, and returns an object file to link into the program.
 pub fn compile(build: Build<'_>) -> Result<Vec<u8>, Error> {
-    let program = Program::link(build.toolchain, build.host, build.crates)?;
+    let program = link(build)?;
     let kernels = normalize_all(&program)?;
 
     let identity = format!("{} {}", build.compiler_identity, build.toolchain.identity());
@@ -39,17 +45,28 @@ pub fn compile(build: Build<'_>) -> Result<Vec<u8>, Error> {
     let jobs: Vec<(&Kernel, &Target)> = kernels.iter().flat_map(pairs).collect();
     let results = workers::map(&jobs, |&(kernel, target)| {
         cache.get_or_make((kernel, target, &program.support), || {
-            let images = lower(kernel, target, &program.support, build.toolchain);
-            images.map_err(|error| error.during(format_args!("`{}` for {target}", kernel.name)))
+            guard(format_args!("`{}` for {target}", kernel.name), || {
+                lower(kernel, target, &program.support, build.toolchain)
+            })
         })
     });
     let images = collect(results)?.into_iter().flatten().collect();
-    package(images, build.host, build.toolchain)
+    guard("writing the bundle", || {
+        package(images, build.host, build.toolchain)
+    })
+}
+
+fn link(build: Build<'_>) -> Result<Program, Error> {
+    guard("linking the kernels", || {
+        Program::link(build.toolchain, build.host, build.crates)
+    })
 }
 
 fn normalize_all(program: &Program) -> Result<Vec<Kernel>, Error> {
     let mut kernels = collect(workers::map(&program.roots, |root| {
-        normalize(program, root)
+        let place = root.signature.location.as_ref();
+        let job = place.map_or("a kernel".to_owned(), |it| format!("the kernel at {it}"));
+        guard(job, || normalize(program, root))
     }))?;
     kernels.sort_by_key(|kernel| kernel.key);
     match kernels.windows(2).find(|pair| pair[0].key == pair[1].key) {
@@ -78,8 +95,13 @@ fn collect<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
         }
     }
     if !diagnostics.is_empty() {
-        diagnostics.sort_by(|a, b| (&a.location, &a.message).cmp(&(&b.location, &b.message)));
-        diagnostics.dedup();
+        diagnostics.sort_by(|a, b| {
+            (&a.location, &a.label, &a.message).cmp(&(&b.location, &b.label, &b.message))
+        });
+        // Kernels that share a function share its mistakes.
+        diagnostics.dedup_by(|a, b| {
+            a.location.is_some() && (&a.location, &a.label) == (&b.location, &b.label)
+        });
         return Err(Error::Rejected(diagnostics));
     }
     other.map_or(Ok(values), Err)

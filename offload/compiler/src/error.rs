@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::Diagnostic;
+use crate::{Diagnostic, names};
+
+pub(crate) const INTERNAL: &str = "internal error in Tercet's kernel compiler";
 
 /// A failure to compile a program's kernels.
 #[derive(Debug, thiserror::Error)]
@@ -29,7 +31,7 @@ pub enum Error {
         source: io::Error,
     },
     /// A fault in the compiler itself.
-    #[error("internal error in Tercet's kernel compiler: {0}")]
+    #[error("{INTERNAL}: {}", names::demangle_text(.0))]
     Internal(String),
 }
 

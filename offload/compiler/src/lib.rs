@@ -11,6 +11,7 @@
 mod analysis;
 mod build;
 mod cache;
+mod crash;
 mod diagnostic;
 mod dump;
 mod error;
@@ -22,12 +23,13 @@ mod normalize;
 mod package;
 mod passes;
 mod program;
+mod system;
 mod targets;
 mod toolchain;
 mod unit;
 mod workers;
 
-pub use build::{Build, compile};
+pub use build::{Build, check, compile};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::Error;
 pub use toolchain::Toolchain;

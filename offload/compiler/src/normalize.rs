@@ -51,6 +51,7 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
 
     dump(&module, &label, "optimized");
 
+    passes::lower_local_atomics(&module)?;
     let sites = passes::resolve_panics(&module);
     module
         .run_passes(

@@ -54,8 +54,10 @@ impl Program {
         passes::internalize(&module, |name| kept.iter().any(|it| *it == name));
         passes::remove_unwinding(&module)?;
         passes::remove_ub_checks(&module);
+        module.run_passes("globaldce", None)?;
+        passes::keep_paths(&module);
         module.run_passes(
-            "globaldce,strip-nonlinetable-debuginfo,function(sroa),strip-dead-debug-info",
+            "strip-nonlinetable-debuginfo,function(sroa),strip-dead-debug-info",
             None,
         )?;
 

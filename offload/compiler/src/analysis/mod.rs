@@ -3,6 +3,7 @@
 pub(crate) mod cfg;
 pub(crate) mod constant_data;
 pub(crate) mod legality;
+pub(crate) mod origins;
 pub(crate) mod pointers;
 pub(crate) mod requirements;
 pub(crate) mod signature;

@@ -167,40 +167,70 @@ fn type_name(ty: DebugType<'_>) -> String {
     }
 }
 
-/// Refuses a kernel whose arguments hold a host address.
+/// Refuses a kernel whose arguments hold a host address, once for each value or type that does.
 pub(crate) fn check_pointers(signature: &Signature, kernel: &str) -> Result<(), Error> {
-    let diagnose = |Stray { holder, path, ty }: &Stray| {
-        let field = path.trim_start_matches('.');
-        let (label, help) = match holder {
-            Holder::Capture => (
-                format!("`{field}` is a `{ty}`"),
-                "copy the value itself into the kernel, or put the data in a `Buffer`",
-            ),
-            Holder::Element(element) if field.is_empty() => (
-                format!("a buffer's elements are `{element}`"),
-                "store indices instead of pointers",
-            ),
-            Holder::Element(element) => (
-                format!("a buffer's elements are `{element}`, whose `{field}` is a `{ty}`"),
-                "store indices instead of pointers",
-            ),
-            Holder::View => (
-                format!("a view's raw form holds a `{ty}` at `{field}`"),
-                "a view's only pointers are those that its `Binder` gives it, outside any enum, union or packed struct",
-            ),
-        };
+    let diagnose = |strays: &[Stray]| {
+        let first = &strays[0];
+        let mut notes: Vec<String> = strays[1..].iter().map(Stray::describe).collect();
+        notes.push("a device cannot follow an address that the host made".to_owned());
         Diagnostic {
             message: format!("the kernel `{kernel}` is given a pointer to host memory"),
             location: signature.location.clone(),
-            label,
-            notes: vec![
-                "a device cannot follow a reference or pointer that the host made".to_owned(),
-            ],
-            help: help.to_owned(),
+            label: first.describe(),
+            notes,
+            help: first.help().to_owned(),
         }
     };
-    match &signature.pointers.strays[..] {
-        [] => Ok(()),
-        strays => Err(Error::Rejected(strays.iter().map(diagnose).collect())),
+    let strays = signature.pointers.strays.chunk_by(Stray::is_beside);
+    let diagnostics: Vec<Diagnostic> = strays.map(diagnose).collect();
+    if diagnostics.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Rejected(diagnostics))
+}
+
+impl Stray {
+    fn field(&self) -> &str {
+        self.path.trim_start_matches('.')
+    }
+
+    /// Whether both are in one captured variable, or at different places in one type of element.
+    fn is_beside(&self, other: &Self) -> bool {
+        let [a, b] = [self, other].map(|it| it.field().split(['.', '[']).next());
+        self.holder == other.holder
+            && self.path != other.path
+            && (self.holder != Holder::Capture || a == b)
+    }
+
+    fn describe(&self) -> String {
+        let (field, ty) = (self.field(), &self.ty);
+        match &self.holder {
+            Holder::Capture => format!("`{field}` is a `{ty}`"),
+            Holder::Element(element) if field.is_empty() => {
+                format!("a buffer's elements are `{element}`")
+            }
+            Holder::Element(element) => {
+                format!("a buffer's elements are `{element}`, whose `{field}` is a `{ty}`")
+            }
+            Holder::View => format!("a view's raw form holds a `{ty}` at `{field}`"),
+        }
+    }
+
+    fn help(&self) -> &'static str {
+        let is_function = ["fn(", "unsafe ", "extern "]
+            .iter()
+            .any(|it| self.ty.starts_with(it));
+        match self.holder {
+            Holder::View => {
+                "a view's only pointers are those that its `Binder` gives it, outside any enum, union or packed struct"
+            }
+            _ if is_function => {
+                "pass the function as a generic `impl Fn`, or pass an enum and `match` on it in the kernel"
+            }
+            Holder::Capture => {
+                "pass the value itself, put the data in a `Buffer`, or name a `static` inside the kernel"
+            }
+            Holder::Element(_) => "store indices into another buffer instead of pointers",
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::sysroot::{self, Member};
 use crate::cache::write_if_possible;
 use crate::llvm::{Context, Linkage, Module};
-use crate::{Error, names, workers};
+use crate::{Error, names, system, workers};
 
 /// The version of the symbol lists that are kept beside bitcode files.
 const FORMAT_VERSION: u32 = 1;
@@ -80,11 +80,11 @@ impl Index {
     /// The source to link for `symbol`. There is none for what is judged or replaced by name.
     pub(super) fn source_of(&self, symbol: &str) -> Option<usize> {
         let source = *self.definitions.get(symbol)?;
-        let path = names::path(symbol);
+        let path = names::readable(symbol);
         // The allocator and the panic handler, even if the program brings its own.
         let is_hook = path.starts_with("__rustc::");
-        let needs_system = matches!(self.sources[source], Source::Sysroot(_))
-            && path.trim_start_matches('<').starts_with("std::");
+        let needs_system =
+            matches!(self.sources[source], Source::Sysroot(_)) && system::needs_system(&path);
         (!is_hook && !needs_system).then_some(source)
     }
 

@@ -3,7 +3,7 @@
 use super::sys::LLVMAtomicOrdering as RawOrdering;
 use super::sys::core::*;
 use super::sys::prelude::LLVMValueRef;
-use super::{Builder, Inst, Opcode, Value};
+use super::{Builder, Inst, Opcode, Type, Value};
 
 /// What an atomic instruction orders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,6 +159,18 @@ impl Inst<'_> {
             self.expect(&[Opcode::AtomicRmw])
         ));
         IN_LLVM_ORDER.get(raw as usize).copied()
+    }
+}
+
+impl<'c> Inst<'c> {
+    /// The address that a load, store or atomic update reaches, and the type of what is there.
+    pub(crate) fn accessed(self) -> Option<(Value<'c>, Type<'c>)> {
+        match self.opcode() {
+            Opcode::Load => Some((self.operand(0), self.ty())),
+            Opcode::Store => Some((self.operand(1), self.operand(0).ty())),
+            Opcode::AtomicRmw | Opcode::CmpXchg => Some((self.operand(0), self.operand(1).ty())),
+            _ => None,
+        }
     }
 }
 

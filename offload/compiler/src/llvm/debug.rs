@@ -2,6 +2,7 @@
 //!
 //! The C API shows most of it only as operands, so this file knows their positions.
 
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
@@ -164,20 +165,28 @@ impl<'c> DebugLocation<'c> {
         })
     }
 
+    /// Equal for two places in one block of one function. It is cheaper than finding the function.
+    pub(crate) fn block_key(self) -> impl Eq + Hash + use<'c> {
+        self.scope()
+    }
+
     fn scope(self) -> Option<Node<'c>> {
         Node::new(llvm!(LLVMDILocationGetScope(self.0.0)), self.0.1)
     }
 }
 
 impl<'c> Subprogram<'c> {
-    /// The last part of the function's path, with its generic arguments.
-    pub(crate) fn name(self) -> String {
-        self.0.text(NAME)
+    /// Makes the function's symbol its name, which is all that line tables keep.
+    pub(crate) fn keep_symbol(self) {
+        if let Some(symbol) = self.0.operand(LINKAGE_NAME) {
+            let node = llvm!(LLVMMetadataAsValue(self.0.1, self.0.0));
+            llvm!(LLVMReplaceMDNodeOperandWith(node, NAME as u32, symbol.0));
+        }
     }
 
-    /// The mangled name. It is empty once debug info has been cut down to line tables.
-    pub(crate) fn linkage_name(self) -> String {
-        self.0.text(LINKAGE_NAME)
+    /// The function's symbol, after [`keep_symbol`](Self::keep_symbol).
+    pub(crate) fn symbol(self) -> String {
+        self.0.text(NAME)
     }
 
     pub(crate) fn file(self) -> PathBuf {

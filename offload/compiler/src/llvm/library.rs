@@ -69,9 +69,7 @@ fn open(path: &Path) -> Result<(), String> {
 
 /// LLVM cannot go on after such an error, so the most that we can do is to say whose fault it is.
 extern "C" fn exit_on_fatal_error(reason: *const c_char) {
-    let reason = llvm!(CStr::from_ptr(reason)).to_string_lossy();
-    eprintln!("error: internal error in Tercet's kernel compiler: {reason}");
-    std::process::exit(1);
+    crate::crash::exit_with(&llvm!(CStr::from_ptr(reason)).to_string_lossy())
 }
 
 /// Stands in for a function until the library is open, and for good if the library lacks it.

@@ -10,12 +10,8 @@ use crate::llvm::{Inst, Module, Opcode, Type, Update, Value};
 
 /// Replaces `inst` if it is such an instruction.
 pub(super) fn expand<'c>(module: &Module<'c>, inst: Inst<'c>) -> Result<(), Error> {
-    let (pointer, ty) = match inst.opcode() {
-        _ if inst.ordering().is_none() => return Ok(()),
-        Opcode::Load => (inst.operand(0), inst.ty()),
-        Opcode::Store => (inst.operand(1), inst.operand(0).ty()),
-        Opcode::AtomicRmw | Opcode::CmpXchg => (inst.operand(0), inst.operand(1).ty()),
-        _ => return Ok(()),
+    let Some((pointer, ty)) = inst.ordering().and(inst.accessed()) else {
+        return Ok(());
     };
     let site = Site::before(module, inst);
     let old = if is_on_stack(pointer) {

@@ -1,0 +1,135 @@
+//! The instructions, intrinsics and types that every target takes. All else is a fault.
+
+use crate::analysis::origins::origins;
+use crate::llvm::{FastMath, Function, Inst, Opcode, Ordering, Type, TypeKind, Value};
+use crate::names;
+
+/// Why an instruction cannot run on a device. Symbols are mangled.
+pub(super) enum Fault {
+    Assembly,
+    /// A call of a function that has no bitcode, or was not linked.
+    Undefined(String),
+    MutableStatic(String),
+    ThreadLocal,
+    HostInstruction(String),
+    IndirectCall,
+    FunctionAddress,
+    Recursion(String),
+    Atomic,
+    /// Anything else, in words.
+    Unsupported(String),
+}
+
+#[rustfmt::skip]
+const INTRINSICS: &[&str] = &[
+    // Hints, which a target may drop.
+    "assume", "donothing", "expect", "experimental.noalias.scope.decl", "invariant.end",
+    "invariant.start", "lifetime.end", "lifetime.start", "sideeffect",
+    // Memory.
+    "memcpy", "memmove", "memset", "ptrmask",
+    // Integers.
+    "abs", "bitreverse", "bswap", "ctlz", "ctpop", "cttz", "fshl", "fshr", "scmp", "smax", "smin",
+    "ucmp", "umax", "umin",
+    "sadd.sat", "sshl.sat", "ssub.sat", "uadd.sat", "ushl.sat", "usub.sat",
+    "sadd.with.overflow", "smul.with.overflow", "ssub.with.overflow",
+    "uadd.with.overflow", "umul.with.overflow", "usub.with.overflow",
+    "vector.reduce.add", "vector.reduce.and", "vector.reduce.mul", "vector.reduce.or",
+    "vector.reduce.smax", "vector.reduce.smin", "vector.reduce.umax", "vector.reduce.umin",
+    "vector.reduce.xor",
+    // Floats, where the result is exact.
+    "ceil", "copysign", "fabs", "floor", "fma", "fmuladd", "fptosi.sat", "fptoui.sat", "is.fpclass",
+    "canonicalize", "ldexp", "maximum", "maxnum", "minimum", "minnum", "rint", "roundeven", "sqrt", "trunc",
+];
+
+/// Intrinsics whose results differ between devices, so that only `fast_math` may use them.
+const APPROXIMATE: &[&str] = &["cos", "exp", "exp2", "log", "log2", "sin"];
+
+pub(super) fn judge(inst: Inst<'_>) -> Option<Fault> {
+    let own = match inst.opcode() {
+        _ if inst.is_call() => judge_call(inst),
+        _ if inst.ordering().is_some() => (!is_portable_atomic(inst)).then_some(Fault::Atomic),
+        Opcode::Alloca if !inst.operand(0).is_constant() => {
+            unsupported("a stack frame of varying size")
+        }
+        // Each back end has a `frem` of its own, and NVPTX's is inexact.
+        Opcode::FRem => unsupported("`%` on a vector of floats"),
+        Opcode::LandingPad | Opcode::Resume => unsupported("unwinding"),
+        Opcode::Other => unsupported("an instruction of the host's C ABI, such as `va_arg`"),
+        _ => None,
+    };
+    // Each value is made by an instruction, unless it is a constant that is stored as it stands.
+    let stored = (inst.opcode() == Opcode::Store).then(|| inst.operand(0).ty());
+    own.or_else(|| judge_type(stored.unwrap_or(inst.ty())))
+}
+
+/// Judges a symbol whose address the kernel has.
+pub(super) fn judge_address(symbol: Value<'_>) -> Option<Fault> {
+    match symbol.as_global() {
+        None => Some(Fault::FunctionAddress),
+        Some(global) if global.is_thread_local() => Some(Fault::ThreadLocal),
+        Some(global) if !global.is_read_only() => Some(Fault::MutableStatic(global.name())),
+        Some(global) if global.is_declaration() => Some(Fault::Undefined(global.name())),
+        Some(_) => None,
+    }
+}
+
+fn unsupported(what: impl Into<String>) -> Option<Fault> {
+    Some(Fault::Unsupported(what.into()))
+}
+
+fn judge_call(call: Inst<'_>) -> Option<Fault> {
+    if call.called_value()?.as_assembly().is_some() {
+        return Some(Fault::Assembly);
+    }
+    let Some(callee) = call.callee() else {
+        return Some(Fault::IndirectCall);
+    };
+    match callee.intrinsic() {
+        Some(name) => judge_intrinsic(call, name),
+        None => judge_callee(callee),
+    }
+}
+
+fn judge_callee(callee: Function<'_>) -> Option<Fault> {
+    let symbol = callee.name();
+    if !callee.is_declaration() {
+        Some(Fault::Recursion(symbol))
+    } else {
+        (!names::is_abstract_operation(&symbol)).then_some(Fault::Undefined(symbol))
+    }
+}
+
+fn judge_intrinsic(call: Inst<'_>, name: String) -> Option<Fault> {
+    let may_approximate = call
+        .fast_math()
+        .is_some_and(|it| it.contains(FastMath::APPROXIMATE));
+    match name.as_str() {
+        name if INTRINSICS.contains(&name) => None,
+        name if may_approximate && APPROXIMATE.contains(&name) => None,
+        "threadlocal.address" => Some(Fault::ThreadLocal),
+        _ if name.starts_with("x86.") || name.starts_with("aarch64.") => {
+            Some(Fault::HostInstruction(name))
+        }
+        _ => unsupported(format!("the intrinsic `{name}`")),
+    }
+}
+
+fn judge_type(ty: Type<'_>) -> Option<Fault> {
+    match ty.kind() {
+        TypeKind::Void | TypeKind::Int(_) | TypeKind::Float(_) | TypeKind::Pointer(_) => None,
+        TypeKind::Vector(element, _) | TypeKind::Array(element, _) => judge_type(element),
+        TypeKind::Struct(fields) => fields.into_iter().find_map(judge_type),
+        TypeKind::Function(..) | TypeKind::Other => unsupported(format!("the type `{ty:?}`")),
+    }
+}
+
+/// PTX has no atomics on a stack, and before sm_70 neither narrow nor ordered ones.
+fn is_portable_atomic(inst: Inst<'_>) -> bool {
+    let Some((pointer, ty)) = inst.accessed() else {
+        return false;
+    };
+    let is_buffer = |origin: &Value<'_>| inst.function().params().contains(origin);
+    inst.ordering() == Some(Ordering::Relaxed)
+        && (matches!(ty.int_bits(), Some(32 | 64)) || ty.is_pointer())
+        && origins(pointer).iter().all(is_buffer)
+}

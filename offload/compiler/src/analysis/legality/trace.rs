@@ -1,0 +1,122 @@
+//! The calls that lead from a kernel to an instruction, read from the record of inlining.
+
+use std::path::Path;
+
+use crate::llvm::{DebugLocation, Inst};
+use crate::system::{self, Service};
+use crate::{Location, names};
+
+/// How far to look among an instruction's users for a source location.
+const NEAR: usize = 8;
+
+/// Calls, outermost first.
+#[derive(Clone, Default)]
+pub(super) struct Trace(Vec<Frame>);
+
+#[derive(Clone)]
+struct Frame {
+    path: String,
+    /// Where in it the next call is. The standard library's lines are of no use to its users.
+    place: Option<Location>,
+}
+
+impl Trace {
+    /// This trace, and then the calls within a function that lead to `inst`.
+    pub(super) fn followed_to(&self, inst: Inst<'_>) -> Self {
+        let places = location_near(inst)
+            .into_iter()
+            .flat_map(DebugLocation::chain);
+        let inner: Vec<Frame> = places.filter_map(Frame::at).collect();
+        let frames = self.0.iter().cloned().chain(inner.into_iter().rev());
+        Self(frames.skip_while(Frame::is_launcher).collect())
+    }
+
+    /// Ends the trace with a function that has no body.
+    pub(super) fn push(&mut self, path: String) {
+        self.0.push(Frame { path, place: None });
+    }
+
+    /// Ends the trace at its first call that asks for a service, and returns that service.
+    pub(super) fn cut_at_service(&mut self) -> Option<&'static Service> {
+        let (at, service) = self.0.iter().enumerate().find_map(|(at, frame)| {
+            Some((
+                at,
+                system::service_of(&frame.path).filter(|_| frame.place.is_none())?,
+            ))
+        })?;
+        self.0.truncate(at + 1);
+        Some(service)
+    }
+
+    /// Whether a value is being dropped.
+    pub(super) fn is_in_drop(&self) -> bool {
+        self.0
+            .iter()
+            .any(|it| it.path.starts_with("core::ptr::drop_"))
+    }
+
+    /// The innermost line in the user's own code, or else in any but the standard library's.
+    pub(super) fn location(&self) -> Option<&Location> {
+        let known = || self.places().rev().filter(|it| it.line > 0);
+        known().find(|it| is_users(&it.file)).or(known().next())
+    }
+
+    pub(super) fn places(&self) -> impl DoubleEndedIterator<Item = &Location> {
+        self.0.iter().filter_map(|it| it.place.as_ref())
+    }
+
+    /// One line for each call, but for those that the standard library makes to itself.
+    pub(super) fn lines(&self) -> Vec<String> {
+        let runs = self
+            .0
+            .chunk_by(|a, b| a.place.is_none() && b.place.is_none());
+        runs.map(|run| match &run[0].place {
+            Some(place) if place.line > 0 => format!("`{}` at {place}", run[0].path),
+            _ => format!("`{}`", run[0].path),
+        })
+        .collect()
+    }
+}
+
+impl Frame {
+    fn at(place: DebugLocation<'_>) -> Option<Self> {
+        let function = place.subprogram()?;
+        Some(Self {
+            path: names::readable(&function.symbol()),
+            place: (!is_standard(&function.file())).then(|| place.into()),
+        })
+    }
+
+    /// Whether this is one of the functions through which Tercet calls a kernel.
+    fn is_launcher(&self) -> bool {
+        let path = self.path.trim_start_matches('<');
+        self.place.is_none()
+            || path == names::KERNEL_ROOT
+            || path.starts_with("tercet::")
+            || path.ends_with("::launch::{closure}")
+    }
+}
+
+/// An instruction that was moved out of a loop or branch has lost its line, but its users have not.
+fn location_near(inst: Inst<'_>) -> Option<DebugLocation<'_>> {
+    let users = std::iter::successors(Some(inst), |it| it.users().last()?.as_inst());
+    let mut places = users.take(NEAR).filter_map(Inst::debug_location);
+    places.find(|it| it.line() > 0).or(inst.debug_location())
+}
+
+/// rustc gives the standard library a virtual folder, unless its source is installed.
+fn is_standard(file: &Path) -> bool {
+    file.starts_with("/rustc")
+        || file.starts_with("/rust/deps")
+        || file.ancestors().any(|it| it.ends_with("lib/rustlib/src"))
+}
+
+/// Whether a file is in the workspace, and not in a package that cargo unpacked or vendored there.
+fn is_users(file: &Path) -> bool {
+    let is_cargos = |folder: &Path| {
+        [".cargo-ok", ".cargo-checksum.json"]
+            .iter()
+            .any(|it| folder.join(it).exists())
+    };
+    file.is_relative() && !file.ancestors().any(is_cargos)
+}

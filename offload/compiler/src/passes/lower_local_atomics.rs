@@ -1,0 +1,22 @@
+//! Making atomics on an item's own variables plain.
+
+use crate::Error;
+use crate::analysis::origins::origins;
+use crate::llvm::{Function, Inst, Module, Opcode};
+
+/// Turns atomics into plain accesses, and drops fences, if no other item could tell.
+///
+/// A kernel with an atomic that may be on shared memory is left alone, for legality to judge.
+pub(crate) fn lower_local_atomics(module: &Module<'_>) -> Result<(), Error> {
+    let instructions = module
+        .functions()
+        .into_iter()
+        .flat_map(Function::instructions);
+    let atomics: Vec<Inst<'_>> = instructions.filter(|it| it.ordering().is_some()).collect();
+    let pointers = atomics.iter().filter_map(|it| it.accessed());
+    let mut origins = pointers.flat_map(|(pointer, _)| origins(pointer));
+    if atomics.is_empty() || origins.any(|it| it.opcode() != Opcode::Alloca) {
+        return Ok(());
+    }
+    module.run_passes("function(lower-atomic)", None)
+}

@@ -22,6 +22,7 @@ mod remove_ub_checks;
 mod remove_unwinding;
 mod resolve_panics;
 mod set_float_mode;
+mod untie_statics;
 
 use tercet_triple::Pass;
 

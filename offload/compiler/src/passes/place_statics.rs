@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use tercet_bundle::Param;
 
+use super::untie_statics::untie_statics;
 use crate::Error;
 use crate::analysis::constant_data::Data;
 use crate::llvm::{Builder, Global, Module, Opcode, Value};
@@ -43,6 +44,7 @@ pub(super) fn place_statics(unit: &mut Unit<'_>) -> Result<(), Error> {
     }
 
     let module = &unit.module;
+    untie_statics(module, unit.body()?);
     for (index, old) in module.globals().into_iter().enumerate() {
         let mut value = old
             .initializer()
@@ -56,6 +58,7 @@ pub(super) fn place_statics(unit: &mut Unit<'_>) -> Result<(), Error> {
             unit.info.llvm_address_spaces.global,
         );
         new.set_alignment(old.alignment());
+        new.set_read_only(old.is_read_only());
         old.replace_uses(new.const_pointer_cast(old.ty()));
         old.erase();
     }

@@ -50,9 +50,6 @@ impl<'c> Emitter<'_, 'c> {
                 Op::PtrCastToGeneric
             }
             Opcode::FRem => return Ok(self.library_call(OpenclStd100Op::fmod, ty, &operands)),
-            Opcode::FDiv if self.may_approximate(value) => {
-                return Ok(self.library_call(OpenclStd100Op::native_divide, ty, &operands));
-            }
             opcode => direct_equivalent(opcode).ok_or_else(|| unsupported(value))?,
         };
         let is_shift = matches!(value.opcode(), Opcode::Shl | Opcode::LShr | Opcode::AShr);
@@ -71,11 +68,6 @@ impl<'c> Emitter<'_, 'c> {
             self.relax(id, flags(value));
         }
         Ok(id)
-    }
-
-    /// Whether one of OpenCL's `native_` functions, which take only `f32`, may compute `value`.
-    pub(super) fn may_approximate(&self, value: Value<'c>) -> bool {
-        value.ty() == self.module.f32() && flags(value).contains(FastMath::APPROXIMATE)
     }
 
     fn relax(&mut self, id: Word, flags: FastMath) {

@@ -22,8 +22,7 @@ impl<'c> Emitter<'_, 'c> {
         }
         let function = match callee.intrinsic() {
             None => (name == MULTIPLY_HIGH).then_some(Std::u_mul_hi),
-            Some(_) if self.may_approximate(*call) => approximate(&name).or(exact(&name)),
-            Some(_) => exact(&name),
+            Some(_) => equivalent(&name),
         };
         let function = function.ok_or_else(|| unsupported(call))?;
         let mut arguments = call.arguments();
@@ -67,8 +66,9 @@ impl<'c> Emitter<'_, 'c> {
     }
 }
 
-/// The library function with the intrinsic's results.
-fn exact(intrinsic: &str) -> Option<Std> {
+/// The library function with the intrinsic's results. Not even `fast_math` gets a `native_` one:
+/// their accuracy is the driver's choice, and is only 12 bits on Intel's CPU runtime.
+fn equivalent(intrinsic: &str) -> Option<Std> {
     Some(match intrinsic {
         "ctpop" => Std::popcount,
         "ctlz" => Std::clz,
@@ -83,23 +83,6 @@ fn exact(intrinsic: &str) -> Option<Std> {
         "round" => Std::round,
         "rint" | "nearbyint" | "roundeven" => Std::rint,
         "ldexp" => Std::ldexp,
-        _ => return None,
-    })
-}
-
-/// The hardware's approximation of the intrinsic.
-fn approximate(intrinsic: &str) -> Option<Std> {
-    Some(match intrinsic {
-        "sqrt" => Std::native_sqrt,
-        "sin" => Std::native_sin,
-        "cos" => Std::native_cos,
-        "tan" => Std::native_tan,
-        "exp" => Std::native_exp,
-        "exp2" => Std::native_exp2,
-        "exp10" => Std::native_exp10,
-        "log" => Std::native_log,
-        "log2" => Std::native_log2,
-        "log10" => Std::native_log10,
         _ => return None,
     })
 }

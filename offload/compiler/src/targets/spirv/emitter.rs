@@ -6,10 +6,9 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, FunctionParameterAttribute, Op, StorageClass, Word};
 use tercet_triple::AddressSpaceMap;
 
-use super::statics::Statics;
 use super::writer::{Writer, ids, literal};
 use crate::Error;
-use crate::llvm::{Function, Module, Opcode, Position, Type, TypeKind, Value};
+use crate::llvm::{Function, Global, Module, Opcode, Position, Type, TypeKind, Value};
 use crate::passes::legalize_for_spirv::unsupported;
 
 /// The state of a translation. Each file of this folder adds the methods for its instructions.
@@ -20,7 +19,7 @@ pub(super) struct Emitter<'m, 'c> {
     /// The two fields of each `cmpxchg`'s result.
     pub(super) pairs: HashMap<Value<'c>, [Word; 2]>,
     pub(super) built_ins: HashMap<BuiltIn, Word>,
-    pub(super) statics: Statics<'c>,
+    pub(super) statics: HashMap<Global<'c>, Word>,
     spaces: AddressSpaceMap,
 }
 
@@ -36,7 +35,7 @@ pub(super) fn emit<'c>(
         values: HashMap::new(),
         pairs: HashMap::new(),
         built_ins: HashMap::new(),
-        statics: Statics::default(),
+        statics: HashMap::new(),
         spaces,
     };
     emitter.parameters(kernel)?;
@@ -44,7 +43,6 @@ pub(super) fn emit<'c>(
     emitter.out.begin_block(prologue);
     let body = emitter.body(kernel)?;
     emitter.out.block = 0;
-    emitter.close_static_cycles()?;
     emitter.out.perform(Op::Branch, ids(&[body]));
     Ok(emitter.out.finish(&kernel.name()))
 }

@@ -13,6 +13,9 @@ use crate::analysis::constant_data::Offset;
 use crate::llvm::{Inst, Value};
 use crate::passes::legalize_for_spirv::unsupported;
 
+/// PoCL ignores a request for more, so a slot that needs more is aligned at run time.
+const MAX_STACK_ALIGNMENT: u32 = 64;
+
 impl<'c> Emitter<'_, 'c> {
     pub(super) fn stack_slot(&mut self, alloca: Inst<'c>) -> Result<Word, Error> {
         let count = alloca
@@ -23,15 +26,32 @@ impl<'c> Emitter<'_, 'c> {
             return Err(unsupported(alloca));
         }
         let size = self.module.size_of(alloca.allocated_type()) * count;
-        let storage = self.out.storage(size, alloca.alignment());
+        let alignment = alloca.alignment().min(MAX_STACK_ALIGNMENT);
+        let slack = u64::from(alloca.alignment() - alignment);
+        let storage = self.out.storage(size + slack, alignment);
         let variable = self.out.variable(StorageClass::Function, storage, None);
-        self.out.decorate(
-            variable,
-            Decoration::Alignment,
-            Some(alloca.alignment().into()),
-        );
+        self.out
+            .decorate(variable, Decoration::Alignment, Some(alignment.into()));
         let ty = self.ty(alloca.ty())?;
-        Ok(self.out.apply(Op::Bitcast, ty, &[variable]))
+        let start = self.out.apply(Op::Bitcast, ty, &[variable]);
+        Ok(if slack == 0 {
+            start
+        } else {
+            self.align_up(start, ty, alloca.alignment())
+        })
+    }
+
+    fn align_up(&mut self, pointer: Word, ty: Word, alignment: u32) -> Word {
+        let size = self.out.int(64);
+        let (zero, mask) = (
+            self.out.const_int(64, 0),
+            self.out.const_int(64, (alignment - 1).into()),
+        );
+        let address = self.out.apply(Op::ConvertPtrToU, size, &[pointer]);
+        let negated = self.out.apply(Op::ISub, size, &[zero, address]);
+        let padding = self.out.apply(Op::BitwiseAnd, size, &[negated, mask]);
+        self.out
+            .apply(Op::InBoundsPtrAccessChain, ty, &[pointer, padding])
     }
 
     pub(super) fn address(&mut self, gep: Value<'c>) -> Result<Word, Error> {
@@ -105,25 +125,13 @@ impl<'c> Emitter<'_, 'c> {
     }
 
     pub(super) fn store(&mut self, store: Inst<'c>) -> Result<(), Error> {
-        self.write(
-            store.operand(1),
-            store.operand(0),
-            store.alignment(),
-            store.is_volatile(),
-        )
-    }
-
-    pub(super) fn write(
-        &mut self,
-        pointer: Value<'c>,
-        value: Value<'c>,
-        alignment: u32,
-        volatile: bool,
-    ) -> Result<(), Error> {
+        let (value, pointer) = (store.operand(0), store.operand(1));
         let ty = self.ty(value.ty())?;
         let operands = [self.typed_pointer(pointer, ty)?, self.value(value)?];
-        self.out
-            .perform(Op::Store, access(&operands, alignment, volatile));
+        self.out.perform(
+            Op::Store,
+            access(&operands, store.alignment(), store.is_volatile()),
+        );
         Ok(())
     }
 }

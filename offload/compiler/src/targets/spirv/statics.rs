@@ -1,7 +1,5 @@
 //! Global variables, as their bytes and the addresses among those.
 
-use std::collections::{HashMap, HashSet};
-
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
 use super::emitter::Emitter;
@@ -14,17 +12,6 @@ use crate::passes::legalize_for_spirv::unsupported;
 /// An instruction has at most 65,535 words, so longer data is several arrays.
 const MAX_RUN: usize = 1 << 15;
 const POINTER_BYTES: usize = 8;
-
-/// The variables met so far.
-#[derive(Default)]
-pub(super) struct Statics<'c> {
-    variables: HashMap<Global<'c>, Word>,
-    /// Those whose initialisers are being translated.
-    open: HashSet<Global<'c>>,
-    /// The pointers that close a cycle, each with its holder. An initialiser cannot name a variable
-    /// that follows it, so each work-item stores these, all alike, before it does anything else.
-    back_links: Vec<(Global<'c>, Link<'c>)>,
-}
 
 /// An address in an initialiser.
 struct Link<'c> {
@@ -97,9 +84,9 @@ fn displacement<'c>(module: &Module<'c>, value: Value<'c>) -> Option<u64> {
 }
 
 impl<'c> Emitter<'_, 'c> {
-    /// Declares `global`, after the variables that it points at.
+    /// Declares `global`, after the variables that it points at. None of those leads back to it.
     pub(super) fn variable(&mut self, global: Global<'c>) -> Result<Word, Error> {
-        if let Some(&id) = self.statics.variables.get(&global) {
+        if let Some(&id) = self.statics.get(&global) {
             return Ok(id);
         }
         let class = self.class(global.ty())?;
@@ -111,9 +98,7 @@ impl<'c> Emitter<'_, 'c> {
             (StorageClass::Workgroup, _) => (self.out.storage(size, alignment), None),
             (StorageClass::CrossWorkgroup, Some(value)) => {
                 let contents = Contents::of(self.module, value)?;
-                self.statics.open.insert(global);
-                let (ty, value) = self.initializer(global, contents, alignment)?;
-                self.statics.open.remove(&global);
+                let (ty, value) = self.initializer(contents, alignment)?;
                 (ty, Some(value))
             }
             _ => return Err(unsupported(global)),
@@ -121,32 +106,22 @@ impl<'c> Emitter<'_, 'c> {
         let id = self.out.variable(class, ty, value);
         self.out
             .decorate(id, Decoration::Alignment, Some(alignment.into()));
-        let is_patched = self
-            .statics
-            .back_links
-            .iter()
-            .any(|&(holder, _)| holder == global);
-        if global.is_read_only() && !is_patched {
+        if global.is_read_only() {
             self.out.decorate(id, Decoration::Constant, None);
         }
-        self.statics.variables.insert(global, id);
+        self.statics.insert(global, id);
         Ok(id)
     }
 
     /// The type and value of a variable's contents.
     fn initializer(
         &mut self,
-        global: Global<'c>,
         contents: Contents<'c>,
         alignment: u32,
     ) -> Result<(Word, Word), Error> {
         let mut fields = Vec::new();
         let mut done = 0;
         for link in contents.links {
-            if self.statics.open.contains(&link.target) {
-                self.statics.back_links.push((global, link));
-                continue;
-            }
             fields.extend(
                 contents.bytes[done..link.at]
                     .chunks(MAX_RUN)
@@ -212,24 +187,5 @@ impl<'c> Emitter<'_, 'c> {
             address = self.out.const_op(Op::PtrCastToGeneric, wanted, &[address]);
         }
         Ok((wanted, address))
-    }
-
-    /// Stores the pointers that no initialiser could hold.
-    pub(super) fn close_static_cycles(&mut self) -> Result<(), Error> {
-        while let Some((holder, link)) = self.statics.back_links.pop() {
-            let target = link
-                .target
-                .address()
-                .const_offset(link.offset)
-                .const_pointer_cast(link.ty);
-            let alignment = unit_bytes(link.at as u64, holder.alignment());
-            self.write(
-                holder.address().const_offset(link.at as u64),
-                target,
-                alignment,
-                false,
-            )?;
-        }
-        Ok(())
     }
 }

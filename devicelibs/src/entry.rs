@@ -28,6 +28,8 @@ pub trait Kernel {
     const DIMENSIONS: u32;
     /// The float mode.
     const FLOAT_MODE: FloatMode;
+    /// The bytes that each item has for the frames of recursive calls.
+    const STACK_BYTES: u32;
 
     /// Runs one work-item.
     ///
@@ -118,6 +120,7 @@ unsafe fn run_item<K: Kernel>(
     declare_shape(
         K::DIMENSIONS,
         const { K::FLOAT_MODE as u32 },
+        K::STACK_BYTES,
         const { size_of::<Args<K>>() },
         const { align_of::<Args<K>>() },
         const { offset_of!(Args<K>, captures) },
@@ -138,6 +141,7 @@ unsafe fn run_item<K: Kernel>(
 fn declare_shape(
     _dimensions: u32,
     _float_mode: u32,
+    _stack_bytes: u32,
     _size: usize,
     _align: usize,
     _captures: usize,

@@ -14,6 +14,7 @@ pub mod entry;
 pub mod exports;
 pub mod math;
 mod memory;
+mod wide;
 mod work_item;
 
 pub use buffer::{ReadPtr, WritePtr};

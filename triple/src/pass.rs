@@ -5,6 +5,8 @@
 pub enum Pass {
     /// Replaces `f32` division and square root by software where the hardware's may be inexact.
     EmulateExactDivide,
+    /// Converts to and from 16-bit floats in hardware, or else in software.
+    ConvertHalves,
     /// Moves statics to global memory, and those over the target's limit to a hidden buffer.
     PlaceStatics,
     /// Turns the abstract panic terminator into a write to the launch's report.

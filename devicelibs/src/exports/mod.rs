@@ -5,3 +5,4 @@
 pub mod half;
 pub mod math;
 pub mod string;
+pub mod wide;

@@ -11,7 +11,11 @@ use crate::dump::dump;
 use crate::llvm::{Context, Module};
 use crate::program::{Program, Root};
 use crate::unit::Parameter;
-use crate::{Error, names, passes};
+use crate::{Error, Location, names, passes};
+
+/// Removes what a lowering left unused.
+const TIDY: &str =
+    "globaldce,function(sroa,dse,adce,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 
 /// A legal kernel, ready for any target.
 #[derive(Hash)]
@@ -41,27 +45,25 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     let during = |error: Error| error.during(format_args!("`{name}`"));
     pointers::check_pointers(signature, &name)?;
     passes::set_float_mode(&module, signature.float_mode);
-    passes::inline_everything(&module).map_err(during)?;
-    module
-        .run_passes(
-            "function(lower-constant-intrinsics),thinlto-pre-link<O2>",
-            None,
-        )
-        .map_err(during)?;
-
+    passes::defer_half_conversions(&module);
+    optimize(&module).map_err(during)?;
     dump(&module, &label, "optimized");
 
-    passes::lower_local_atomics(&module)?;
-    let sites = passes::resolve_panics(&module);
-    module
-        .run_passes(
-            "function(sroa,dse,adce,instcombine<no-verify-fixpoint>,simplifycfg),globaldce",
-            None,
-        )
-        .map_err(during)?;
+    leave_the_host(&module).map_err(during)?;
+    let mut sites = Vec::new();
+    let site = |message: &str| site_at(signature.location.as_ref(), message);
+    let invalid = site("a call through a pointer to no function of the kernel");
+    make_calls_direct(&module, &mut sites, &invalid).map_err(during)?;
     check_legality(&module, &name, signature.location.as_ref())?;
 
     module.run_passes("strip", None)?;
+    let bytes = signature.stack_bytes;
+    let overflow = site(&format!(
+        "stack overflow: recursion needs more than {bytes} bytes; raise the limit with \
+         `.stack::<BYTES>()` on the range, or `#[kernel(stack = BYTES)]`"
+    ));
+    let overflow = |at| passes::add_panic(&module, &mut sites, at, overflow.clone());
+    passes::lower_recursion(&module, bytes, overflow).map_err(during)?;
     passes::flatten_offsets(&module);
     passes::drop_unused_params(&module, &mut params)?;
     dump(&module, &label, "normalized");
@@ -77,6 +79,58 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
         sites,
         bitcode: module.bitcode(),
     })
+}
+
+fn optimize(module: &Module<'_>) -> Result<(), Error> {
+    passes::inline_everything(module)?;
+    module.run_passes(
+        "function(lower-constant-intrinsics),thinlto-pre-link<O2>",
+        None,
+    )
+}
+
+/// Takes the portable path wherever code asks what the CPU can do.
+fn leave_the_host(module: &Module<'_>) -> Result<(), Error> {
+    while passes::bypass_feature_caches(module) {
+        passes::inline_everything(module)?;
+    }
+    passes::forget_mutable_values(module, 0);
+    if passes::fold_cpu_features(module) | passes::expand_host_simd(module)? {
+        optimize(module)?;
+    }
+    Ok(())
+}
+
+/// Resolves panics into `sites`, and leaves no function pointer. A wild one panics at `invalid`.
+fn make_calls_direct(
+    module: &Module<'_>,
+    sites: &mut Vec<Site>,
+    invalid: &Site,
+) -> Result<(), Error> {
+    // This comes first, so that the functions that format a message are no longer possible callees.
+    passes::resolve_located_panics(module, sites);
+    module.run_passes(TIDY, None)?;
+    if passes::expand_indirect_calls(module, |at| {
+        passes::add_panic(module, sites, at, invalid.clone())
+    })? {
+        optimize(module)?;
+    }
+    passes::lower_local_atomics(module)?;
+    passes::resolve_panics(module, sites);
+    passes::number_functions(module)?;
+    module.run_passes(TIDY, None)
+}
+
+/// A panic that the compiler adds, placed at the start of the kernel.
+fn site_at(start: Option<&Location>, message: &str) -> Site {
+    Site {
+        file: start
+            .map(|it| it.file.display().to_string())
+            .unwrap_or_default(),
+        line: start.map_or(0, |it| it.line),
+        column: 1,
+        template: message.to_owned(),
+    }
 }
 
 /// Reads and removes the marker that declares the kernel's key and name.

@@ -10,8 +10,14 @@ use crate::link::{Index, link};
 use crate::llvm::{Context, Linkage, Module};
 use crate::{Error, Toolchain, names, passes};
 
-/// The exports that a target's passes may call although no kernel did.
-const SUPPORT: &[&str] = &["exact_divf", "exact_sqrtf"];
+/// The exports that a target's passes may link in.
+const SUPPORT: &[&str] = &[
+    "exact_divf",
+    "exact_sqrtf",
+    "f16_to_f32",
+    "f32_to_bf16",
+    "f32_to_f16",
+];
 
 /// A program's device code.
 #[derive(Default)]
@@ -54,6 +60,7 @@ impl Program {
         passes::internalize(&module, |name| kept.iter().any(|it| *it == name));
         passes::remove_unwinding(&module)?;
         passes::remove_ub_checks(&module);
+        passes::mark_cpu_features(&module);
         module.run_passes("globaldce", None)?;
         passes::keep_paths(&module);
         module.run_passes(

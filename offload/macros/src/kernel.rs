@@ -8,9 +8,9 @@ use syn::{
     Type,
 };
 
-use crate::lifetimes;
 use crate::nest::nest;
 use crate::parameter::{Parameter, Role, is_index};
+use crate::{lifetimes, options};
 
 /// The function, followed by its launcher or by an error. Keeping it avoids follow-on errors.
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -55,11 +55,7 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
     let index_type = index.map(|Parameter { ty, .. }| quote!(<Index = #ty>));
     let passed = parameters.iter().filter(|it| it.role != Role::Index);
     let inputs = passed.map(|Parameter { name, ty, .. }| quote!(#name: #ty));
-    let mode = float_mode(options)?;
-    let moded = mode.map_or(
-        quote!(#range),
-        |mode| quote!(::tercet::LaunchRange::#mode(#range)),
-    );
+    let with_options = options::apply(options, quote!(#range))?;
     let views = nest(view_names(&parameters).map(|name| {
         let label = name.unraw().to_string();
         quote!(::tercet::__private::Named(#label, #name))
@@ -89,7 +85,7 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
                 #range: impl ::tercet::LaunchRange #index_type,
                 #(#inputs,)*
             ) -> ::tercet::Result<::tercet::Event> #where_clause {
-                #queue.parallel_for(#moded, #views, #closure)
+                #queue.parallel_for(#with_options, #views, #closure)
             }
         }
     })
@@ -136,20 +132,6 @@ fn view_names(parameters: &[Parameter]) -> impl Iterator<Item = &Ident> {
         .map(|it| &it.name)
 }
 
-/// The method of `LaunchRange` that the attribute's argument names.
-fn float_mode(options: TokenStream) -> Result<Option<Ident>> {
-    if options.is_empty() {
-        return Ok(None);
-    }
-    match syn::parse2::<Ident>(options.clone()) {
-        Ok(mode) if mode == "fast_math" || mode == "contract" => Ok(Some(mode)),
-        _ => Err(Error::new_spanned(
-            options,
-            "expected `#[kernel]`, `#[kernel(contract)]` or `#[kernel(fast_math)]`",
-        )),
-    }
-}
-
 fn check_signature(sig: &Signature) -> Result<()> {
     if let Some(token) = sig.asyncness {
         return Err(Error::new_spanned(token, "a kernel cannot be `async`"));
@@ -182,7 +164,7 @@ mod tests {
                 quote!(
                     fn f() {}
                 ),
-                "`#[kernel(fast_math)]`",
+                "expected `contract`, `fast_math` or `stack = BYTES`",
             ),
             (
                 quote!(),

@@ -4,6 +4,7 @@ mod derive_view;
 mod kernel;
 mod lifetimes;
 mod nest;
+mod options;
 mod parameter;
 
 use proc_macro::TokenStream;

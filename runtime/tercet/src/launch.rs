@@ -25,6 +25,7 @@ where
     type Captures = F;
     const DIMENSIONS: u32 = R::DIMENSIONS;
     const FLOAT_MODE: FloatMode = R::FLOAT_MODE;
+    const STACK_BYTES: u32 = R::STACK_BYTES;
 
     #[inline]
     unsafe fn run(views: &Self::Views, kernel: &F, item: WorkItem) {

@@ -68,7 +68,8 @@ pub use view::View;
 /// | a type that shows a reference or a lifetime | any [`View`] whose item has that type |
 /// | any other type | the value, which must be an [`Element`] |
 ///
-/// `#[kernel(contract)]` and `#[kernel(fast_math)]` set the [float mode](LaunchRange::fast_math).
+/// `#[kernel(contract)]` and `#[kernel(fast_math)]` set the [float mode](LaunchRange::fast_math),
+/// and `#[kernel(stack = BYTES)]` the [stack for recursion](LaunchRange::stack).
 /// Generics and visibility carry over, and an `unsafe fn` has an `unsafe` launch.
 ///
 /// ```

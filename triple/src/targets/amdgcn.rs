@@ -61,6 +61,7 @@ impl Family for Amdgcn {
             optional_capabilities: Capabilities::empty(),
             max_static_bytes: None,
             passes: &[
+                Pass::ConvertHalves,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,
                 Pass::EnterFromGrid,

@@ -80,7 +80,12 @@ impl Family for Host {
             capabilities,
             optional_capabilities: Capabilities::empty(),
             max_static_bytes: None,
-            passes: &[Pass::LowerPanics, Pass::LoopOverItems, Pass::Optimize],
+            passes: &[
+                Pass::ConvertHalves,
+                Pass::LowerPanics,
+                Pass::LoopOverItems,
+                Pass::Optimize,
+            ],
             format: ImageFormat::Native,
             backends: &[Backend::Cpu],
         }

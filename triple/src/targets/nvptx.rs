@@ -64,6 +64,7 @@ impl Family for Nvptx {
             optional_capabilities: Capabilities::empty(),
             max_static_bytes: None,
             passes: &[
+                Pass::ConvertHalves,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,
                 Pass::EnterFromGrid,

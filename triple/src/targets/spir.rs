@@ -38,6 +38,7 @@ impl Family for Spir {
             max_static_bytes: Some(32 << 10),
             passes: &[
                 Pass::EmulateExactDivide,
+                Pass::ConvertHalves,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,
                 Pass::EnterFromGrid,

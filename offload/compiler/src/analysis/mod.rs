@@ -1,8 +1,11 @@
 //! Questions about IR. Nothing here changes it.
 
+pub(crate) mod call_graph;
 pub(crate) mod cfg;
 pub(crate) mod constant_data;
+pub(crate) mod graph;
 pub(crate) mod legality;
+pub(crate) mod liveness;
 pub(crate) mod origins;
 pub(crate) mod pointers;
 pub(crate) mod requirements;

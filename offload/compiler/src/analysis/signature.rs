@@ -22,6 +22,7 @@ pub(crate) struct Signature {
     pub(crate) location: Option<Location>,
     pub(crate) dimensions: usize,
     pub(crate) float_mode: FloatMode,
+    pub(crate) stack_bytes: u64,
     pub(crate) size: usize,
     pub(crate) align: usize,
     pub(crate) captures_offset: usize,
@@ -40,8 +41,14 @@ impl Signature {
             .arguments()
             .into_iter()
             .map(|it| it.as_u64().map(|it| it as usize));
-        let [dimensions, float_mode, size, align, captures_offset] =
-            numbers.collect::<Option<Vec<_>>>()?[..]
+        let [
+            dimensions,
+            float_mode,
+            stack_bytes,
+            size,
+            align,
+            captures_offset,
+        ] = numbers.collect::<Option<Vec<_>>>()?[..]
         else {
             return None;
         };
@@ -52,6 +59,7 @@ impl Signature {
             dimensions,
             float_mode: *[FloatMode::Exact, FloatMode::Contract, FloatMode::Fast]
                 .get(float_mode)?,
+            stack_bytes: stack_bytes as u64,
             size,
             align,
             captures_offset,

@@ -3,7 +3,7 @@
 //! This comes before any LLVM pass, since even the simplest folds `sin` with the host's libm.
 
 use super::Index;
-use crate::llvm::{Builder, Function, Module, Opcode, Type, TypeKind};
+use crate::llvm::{Builder, Function, Inst, Module, Opcode, Type, TypeKind};
 use crate::{Error, names};
 
 /// C functions that every target computes exactly, and the intrinsic that stands for each.
@@ -37,7 +37,8 @@ const METHODS: [(&str, &str); 5] = [
     ("log", "log_base"),
 ];
 
-/// Redirects each use of a function that devicelibs replaces, and each `%` on floats.
+/// Redirects each use of a function that devicelibs replaces, each `%` on floats, and each
+/// cast between a float and a 128-bit integer.
 pub(super) fn bind_exports(module: &Module<'_>, index: &Index) -> Result<(), Error> {
     for function in module.functions() {
         let Some(name) = c_name(function) else {
@@ -59,15 +60,39 @@ pub(super) fn bind_exports(module: &Module<'_>, index: &Index) -> Result<(), Err
         .functions()
         .into_iter()
         .flat_map(Function::instructions);
-    for remainder in instructions.filter(|inst| inst.opcode() == Opcode::FRem) {
-        let ty = remainder.ty();
-        if let Some(symbol) = suffixed("fmod", ty).and_then(|name| index.export(&name)) {
-            let fmod = module.declare(symbol, ty.function(&[ty, ty]));
-            let call = Builder::before(remainder).call(fmod, &remainder.operands());
-            remainder.replace_with(*call);
+    for inst in instructions {
+        if let Some(symbol) = operation_name(inst).and_then(|name| index.export(&name)) {
+            let operands = if inst.is_call() {
+                inst.arguments()
+            } else {
+                inst.operands()
+            };
+            let types: Vec<Type<'_>> = operands.iter().map(|it| it.ty()).collect();
+            let export = module.declare(symbol, inst.ty().function(&types));
+            inst.replace_with(*Builder::before(inst).call(export, &operands));
         }
     }
     Ok(())
+}
+
+/// The export for an operation that some back end lacks or gets wrong.
+fn operation_name(inst: Inst<'_>) -> Option<String> {
+    let from_wide =
+        |stem| suffixed(stem, inst.ty()).filter(|_| inst.operand(0).ty().int_bits() == Some(128));
+    let to_wide = |stem| suffixed(stem, inst.operand(0).ty());
+    match inst.opcode() {
+        Opcode::FRem => suffixed("fmod", inst.ty()),
+        Opcode::SiToFp => from_wide("from_i128"),
+        Opcode::UiToFp => from_wide("from_u128"),
+        _ if inst.ty().int_bits() != Some(128) => None,
+        Opcode::FpToSi => to_wide("to_i128"),
+        Opcode::FpToUi => to_wide("to_u128"),
+        _ => match inst.callee()?.intrinsic()?.as_str() {
+            "fptosi.sat" => to_wide("to_i128"),
+            "fptoui.sat" => to_wide("to_u128"),
+            _ => None,
+        },
+    }
 }
 
 /// What C calls the function, if it is a float intrinsic, a float method or a foreign function.

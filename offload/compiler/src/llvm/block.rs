@@ -31,9 +31,12 @@ impl<'c> Block<'c> {
         raw.into_iter().map(Inst::new).collect()
     }
 
+    pub(crate) fn first(self) -> Option<Inst<'c>> {
+        Value::non_null(llvm!(LLVMGetFirstInstruction(self.0))).map(Inst)
+    }
+
     pub(crate) fn phis(self) -> Vec<Inst<'c>> {
-        let first = Value::non_null(llvm!(LLVMGetFirstInstruction(self.0))).map(Inst);
-        let all = std::iter::successors(first, |inst| inst.next());
+        let all = std::iter::successors(self.first(), |inst| inst.next());
         all.take_while(|inst| inst.opcode() == Opcode::Phi)
             .collect()
     }

@@ -34,11 +34,29 @@ impl<'c> Builder<'c> {
 
     /// Inserts at the start of `function`, where allocas belong.
     pub(crate) fn at_entry(function: Function<'c>) -> Self {
+        Self::at_start(function.entry_block())
+    }
+
+    /// Inserts after the phis of `block`.
+    pub(crate) fn at_start(block: Block<'c>) -> Self {
+        Self::skipping(block, block.first(), Opcode::Phi)
+    }
+
+    /// Inserts after `inst`, and after any phis that follow it.
+    pub(crate) fn after(inst: Inst<'c>) -> Self {
+        Self::skipping(inst.block(), inst.next(), Opcode::Phi)
+    }
+
+    /// Inserts after the allocas with which `function` starts.
+    pub(crate) fn after_allocas(function: Function<'c>) -> Self {
         let entry = function.entry_block();
-        match Value::non_null(llvm!(LLVMGetFirstInstruction(entry.0))) {
-            Some(first) => Self::before(Inst(first)),
-            None => Self::at_end(entry),
-        }
+        Self::skipping(entry, entry.first(), Opcode::Alloca)
+    }
+
+    fn skipping(block: Block<'c>, from: Option<Inst<'c>>, opcode: Opcode) -> Self {
+        let mut rest = std::iter::successors(from, |inst| inst.next());
+        let place = rest.find(|inst| inst.opcode() != opcode);
+        place.map_or_else(|| Self::at_end(block), Self::before)
     }
 
     /// Goes on at the end of `block`, with the same source location.
@@ -315,8 +333,8 @@ impl<'c> Builder<'c> {
         };
     }
 
-    pub(crate) fn unreachable(&self) {
-        llvm!(LLVMBuildUnreachable(self.0));
+    pub(crate) fn unreachable(&self) -> Inst<'c> {
+        Inst::new(llvm!(LLVMBuildUnreachable(self.0)))
     }
 }
 

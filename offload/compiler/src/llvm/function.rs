@@ -135,6 +135,16 @@ impl<'c> Function<'c> {
         .is_null()
     }
 
+    /// The type that an attribute such as `byval` carries, if the function has it.
+    pub(crate) fn type_attribute(self, at: Position, name: &str) -> Option<Type<'c>> {
+        let attribute = llvm!(LLVMGetEnumAttributeAtIndex(
+            self.raw(),
+            at.index(),
+            kind(name)
+        ));
+        (!attribute.is_null()).then(|| Type::new(llvm!(LLVMGetTypeAttributeValue(attribute))))
+    }
+
     /// Removes a function attribute of either sort.
     pub(crate) fn remove_attribute(self, name: &str) {
         let (raw, at) = (self.raw(), Position::Function.index());
@@ -173,8 +183,7 @@ impl<'c> Function<'c> {
     /// for `old`'s; one that is unused may be `None`.
     pub(crate) fn take_body(self, old: Self, params: &[Option<Value<'c>>]) {
         for block in old.blocks() {
-            llvm!(LLVMRemoveBasicBlockFromParent(block.0));
-            llvm!(LLVMAppendExistingBasicBlock(self.raw(), block.0));
+            block.move_to(self);
         }
         for (old, new) in old.params().into_iter().zip(params) {
             old.replace_uses(new.unwrap_or_else(|| old.ty().poison()));

@@ -27,6 +27,7 @@ mod inst;
 mod library;
 mod machine;
 mod module;
+mod motion;
 mod opcode;
 mod shuffle;
 mod symbols;

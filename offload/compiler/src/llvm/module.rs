@@ -264,6 +264,14 @@ impl<'c> Module<'c> {
         Type::new(llvm!(LLVMIntTypeInContext(self.context(), bits)))
     }
 
+    pub(crate) fn f16(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMHalfTypeInContext(self.context())))
+    }
+
+    pub(crate) fn bf16(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMBFloatTypeInContext(self.context())))
+    }
+
     pub(crate) fn f32(&self) -> Type<'c> {
         Type::new(llvm!(LLVMFloatTypeInContext(self.context())))
     }

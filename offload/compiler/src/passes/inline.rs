@@ -1,5 +1,6 @@
 //! Inlining, which a device needs for more than speed: it reveals where each pointer comes from.
 
+use crate::analysis::call_graph::cycle_heads;
 use crate::llvm::{Module, Position};
 use crate::{Error, names};
 
@@ -19,8 +20,11 @@ pub(crate) fn inline_all_but_exports(module: &Module<'_>) -> Result<(), Error> {
 }
 
 fn inline(module: &Module<'_>, wanted: impl Fn(&str) -> bool) -> Result<(), Error> {
-    for function in module.definitions() {
-        let (add, remove) = match wanted(&function.name()) {
+    let functions = module.definitions();
+    // Inlining round a cycle would copy its functions many times over.
+    let heads = cycle_heads(&functions);
+    for function in functions {
+        let (add, remove) = match wanted(&function.name()) && !heads.contains(&function) {
             true => ("alwaysinline", "noinline"),
             false => ("noinline", "alwaysinline"),
         };

@@ -2,6 +2,9 @@
 
 use crate::llvm::{Linkage, Module};
 
+/// `bypass_feature_caches` needs the first value of a cache, which is a word or two.
+const MAX_CACHE_BYTES: u64 = 16;
+
 /// Makes every definition local, but for those that `keep` accepts.
 ///
 /// A mutable static stays external. If it were local, LLVM would see that no kernel writes it and
@@ -20,7 +23,15 @@ pub(crate) fn internalize(module: &Module<'_>, keep: impl Fn(&str) -> bool) {
             Linkage::Internal
         });
         symbol.set_section("");
-        if let Some(global) = symbol.as_global().filter(|_| is_mutable) {
+    }
+    forget_mutable_values(module, MAX_CACHE_BYTES + 1);
+}
+
+/// Makes each mutable static of at least `bytes` a declaration, so that what its first value
+/// refers to can go.
+pub(crate) fn forget_mutable_values(module: &Module<'_>, bytes: u64) {
+    for global in module.globals().into_iter().filter(|it| !it.is_read_only()) {
+        if module.size_of(global.value_type()) >= bytes {
             global.remove_initializer();
         }
     }

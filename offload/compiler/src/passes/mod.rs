@@ -3,11 +3,15 @@
 //! Those that `normalize` runs take a module. Those that a `TargetInfo` lists take a [`Unit`].
 
 mod bind_arguments;
+mod convert_halves;
 mod cut_panics;
 mod drop_unused_params;
 mod emulate_exact_divide;
 mod enter_from_grid;
+mod expand_host_simd;
+mod expand_indirect_calls;
 mod flatten_offsets;
+mod fold_cpu_features;
 mod inline;
 mod internalize;
 mod keep_paths;
@@ -15,6 +19,8 @@ pub(crate) mod legalize_for_spirv;
 mod loop_over_items;
 mod lower_local_atomics;
 mod lower_panics;
+mod lower_recursion;
+mod number_functions;
 mod place_allocas;
 mod place_statics;
 mod prepare_functions;
@@ -27,17 +33,23 @@ mod untie_statics;
 use tercet_triple::Pass;
 
 pub(crate) use bind_arguments::bind_arguments;
+pub(crate) use convert_halves::defer_half_conversions;
 pub(crate) use cut_panics::cut_panics;
 pub(crate) use drop_unused_params::drop_unused_params;
+pub(crate) use expand_host_simd::expand_host_simd;
+pub(crate) use expand_indirect_calls::expand_indirect_calls;
 pub(crate) use flatten_offsets::flatten_offsets;
+pub(crate) use fold_cpu_features::{bypass_feature_caches, fold_cpu_features, mark_cpu_features};
 pub(crate) use inline::{inline_all_but_exports, inline_everything};
-pub(crate) use internalize::internalize;
+pub(crate) use internalize::{forget_mutable_values, internalize};
 pub(crate) use keep_paths::keep_paths;
 pub(crate) use lower_local_atomics::lower_local_atomics;
+pub(crate) use lower_recursion::lower_recursion;
+pub(crate) use number_functions::number_functions;
 pub(crate) use prepare_functions::prepare_functions;
 pub(crate) use remove_ub_checks::remove_ub_checks;
 pub(crate) use remove_unwinding::remove_unwinding;
-pub(crate) use resolve_panics::resolve_panics;
+pub(crate) use resolve_panics::{add_panic, resolve_located_panics, resolve_panics};
 pub(crate) use set_float_mode::set_float_mode;
 
 use crate::Error;
@@ -47,6 +59,7 @@ use crate::unit::Unit;
 pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
     match pass {
         Pass::EmulateExactDivide => emulate_exact_divide::emulate_exact_divide(unit),
+        Pass::ConvertHalves => convert_halves::convert_halves(unit),
         Pass::PlaceStatics => place_statics::place_statics(unit),
         Pass::LowerPanics => lower_panics::lower_panics(unit),
         Pass::EnterFromGrid => enter_from_grid::enter_from_grid(unit),

@@ -7,9 +7,27 @@ use crate::analysis::constant_data::{self, Data};
 use crate::llvm::{Builder, Function, Inst, Module, Position, Value};
 use crate::names;
 
-/// Replaces each call that panics or aborts by one of [`names::PANIC`], and returns the sites.
-pub(crate) fn resolve_panics(module: &Module<'_>) -> Vec<Site> {
-    let mut sites = Vec::new();
+/// Replaces each call that panics or aborts by one of [`names::PANIC`], and adds to `sites`.
+pub(crate) fn resolve_panics(module: &Module<'_>, sites: &mut Vec<Site>) {
+    resolve(module, sites, |_| true);
+}
+
+/// As [`resolve_panics`], but leaves those whose location more inlining may yet reveal.
+pub(crate) fn resolve_located_panics(module: &Module<'_>, sites: &mut Vec<Site>) {
+    resolve(module, sites, |site| !site.file.is_empty());
+}
+
+/// Ends the item before `at`, with a message that has no arguments.
+pub(crate) fn add_panic<'c>(module: &Module<'c>, sites: &mut Vec<Site>, at: Inst<'c>, site: Site) {
+    let terminator = module.declare(names::PANIC, module.void().function(&[module.int(32)]));
+    for attribute in ["cold", "noreturn", "nounwind"] {
+        terminator.add_attribute(Position::Function, attribute);
+    }
+    Builder::before(at).call(terminator, &[module.int(32).const_int(sites.len() as u64)]);
+    sites.push(site);
+}
+
+fn resolve(module: &Module<'_>, sites: &mut Vec<Site>, wanted: impl Fn(&Site) -> bool) {
     let ends_item =
         |it: Function<'_>| starts_panic(it) || it.intrinsic().is_some_and(|name| name == "trap");
     let instructions = module
@@ -17,15 +35,12 @@ pub(crate) fn resolve_panics(module: &Module<'_>) -> Vec<Site> {
         .into_iter()
         .flat_map(Function::instructions);
     for call in instructions.filter(|it| it.callee().is_some_and(ends_item)) {
-        let terminator = module.declare(names::PANIC, module.void().function(&[module.int(32)]));
-        for attribute in ["cold", "noreturn", "nounwind"] {
-            terminator.add_attribute(Position::Function, attribute);
+        let site = site_of(module, call);
+        if wanted(&site) {
+            add_panic(module, sites, call, site);
+            call.erase();
         }
-        Builder::before(call).call(terminator, &[module.int(32).const_int(sites.len() as u64)]);
-        sites.push(site_of(module, call));
-        call.erase();
     }
-    sites
 }
 
 fn site_of<'c>(module: &Module<'c>, call: Inst<'c>) -> Site {

@@ -143,10 +143,6 @@ fn describe(fault: Fault) -> Cause {
             "uses a pointer to a function that is not known when it is compiled".into(),
             "call the function directly, or `match` on an enum to choose one",
         ),
-        Fault::Recursion(symbol) => limit(
-            format!("recurses through `{}`", names::readable(&symbol)),
-            "write the recursion as a loop",
-        ),
         Fault::Atomic => limit(
             "uses an atomic operation or fence that some devices lack".into(),
             "on a buffer, use `Relaxed` operations of 32 or 64 bits; beside those, use no fence and no atomic local variable",

@@ -14,7 +14,6 @@ pub(super) enum Fault {
     HostInstruction(String),
     IndirectCall,
     FunctionAddress,
-    Recursion(String),
     Atomic,
     /// Anything else, in words.
     Unsupported(String),
@@ -92,11 +91,8 @@ fn judge_call(call: Inst<'_>) -> Option<Fault> {
 
 fn judge_callee(callee: Function<'_>) -> Option<Fault> {
     let symbol = callee.name();
-    if !callee.is_declaration() {
-        Some(Fault::Recursion(symbol))
-    } else {
-        (!names::is_abstract_operation(&symbol)).then_some(Fault::Undefined(symbol))
-    }
+    let is_known = !callee.is_declaration() || names::is_abstract_operation(&symbol);
+    (!is_known).then_some(Fault::Undefined(symbol))
 }
 
 fn judge_intrinsic(call: Inst<'_>, name: String) -> Option<Fault> {

@@ -1,11 +1,14 @@
 //! The sets of work-items that a kernel can be launched over.
 
+mod options;
+
 use std::ops::Range;
 
 use tercet_devicelibs::WorkItem;
 use tercet_devicelibs::entry::FloatMode;
 
 use crate::{Element, Error, Result};
+pub use options::{Contract, FastMath, Relaxed, Stack};
 use sealed::Sealed;
 pub(crate) use sealed::Shape;
 
@@ -46,17 +49,20 @@ pub trait LaunchRange: Sealed + Sized {
     fn fast_math(self) -> FastMath<Self> {
         Relaxed(self)
     }
+
+    /// Gives each item `BYTES` for the frames of recursive calls, in place of 4 KiB. A call that
+    /// does not fit is a kernel panic. On `host`, a kernel has its thread's stack instead.
+    ///
+    /// A kernel with no recursion reserves nothing. The most is 96 KiB:
+    ///
+    /// ```compile_fail,E0080
+    /// # use tercet::prelude::*;
+    /// Queue::new().unwrap().parallel_for(1.stack::<100_000>(), (), |_, ()| {});
+    /// ```
+    fn stack<const BYTES: u32>(self) -> Stack<Self, BYTES> {
+        Stack(self)
+    }
 }
-
-/// A range whose kernel need not round every float operation as written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Relaxed<R, const FAST: bool>(R);
-
-/// What [`LaunchRange::contract`] returns.
-pub type Contract<R> = Relaxed<R, false>;
-
-/// What [`LaunchRange::fast_math`] returns.
-pub type FastMath<R> = Relaxed<R, true>;
 
 mod sealed {
     use super::{Element, FloatMode};
@@ -67,6 +73,7 @@ mod sealed {
         type Origin: Element;
         const DIMENSIONS: u32;
         const FLOAT_MODE: FloatMode = FloatMode::Exact;
+        const STACK_BYTES: u32 = 4 << 10;
 
         fn split(range: Self) -> (Self::Origin, Shape);
     }
@@ -174,42 +181,3 @@ launch_range!(
 array_ranges!(1, [x, _, _], x from left);
 array_ranges!(2, [x, y, _], y from top, x from left);
 array_ranges!(3, [x, y, z], z from front, y from top, x from left);
-
-impl<R: LaunchRange, const FAST: bool> Sealed for Relaxed<R, FAST> {
-    type Origin = R::Origin;
-    const DIMENSIONS: u32 = R::DIMENSIONS;
-    const FLOAT_MODE: FloatMode = match (FAST, R::FLOAT_MODE) {
-        (true, _) | (_, FloatMode::Fast) => FloatMode::Fast,
-        _ => FloatMode::Contract,
-    };
-
-    fn split(range: Self) -> (R::Origin, Shape) {
-        R::split(range.0)
-    }
-}
-
-impl<R: LaunchRange, const FAST: bool> LaunchRange for Relaxed<R, FAST> {
-    type Index = R::Index;
-
-    #[inline]
-    fn index_of(origin: &R::Origin, item: WorkItem) -> R::Index {
-        R::index_of(origin, item)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn mode<R: LaunchRange>(_: R) -> FloatMode {
-        R::FLOAT_MODE
-    }
-
-    #[test]
-    fn the_loosest_float_mode_wins() {
-        assert_eq!(mode(8), FloatMode::Exact);
-        assert_eq!(mode([2, 4].contract()), FloatMode::Contract);
-        assert_eq!(mode((1..8).contract().fast_math()), FloatMode::Fast);
-        assert_eq!(mode(8.fast_math().contract()), FloatMode::Fast);
-    }
-}

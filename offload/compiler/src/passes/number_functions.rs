@@ -1,0 +1,26 @@
+//! Giving function pointers a value, now that nothing calls through them.
+
+use crate::Error;
+use crate::llvm::{Builder, Module, Opcode};
+use crate::unit::body_of;
+
+/// Replaces each function's address by a small number, never zero. Direct calls are left alone.
+pub(crate) fn number_functions(module: &Module<'_>) -> Result<(), Error> {
+    let constants = Builder::at_entry(body_of(module)?);
+    let functions = module
+        .functions()
+        .into_iter()
+        .filter(|it| it.intrinsic().is_none());
+    for (number, function) in (1..).zip(functions) {
+        let calls = function.calls();
+        function.replace_uses(constants.cast(
+            Opcode::IntToPtr,
+            module.int(64).const_int(number),
+            function.ty(),
+        ));
+        for call in calls {
+            call.set_operand(call.operands().len() - 1, function.address());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Launch options that the compiler needs, and so are part of a range's type.
+
+use tercet_devicelibs::WorkItem;
+use tercet_devicelibs::entry::FloatMode;
+
+use super::{LaunchRange, Sealed, Shape};
+
+/// AMD's GPUs give an item under 128 KiB, and the kernel's other variables need some of that.
+const MAX_STACK_BYTES: u32 = 96 << 10;
+
+/// A range whose kernel need not round every float operation as written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relaxed<R, const FAST: bool>(pub(super) R);
+
+/// What [`LaunchRange::contract`] returns.
+pub type Contract<R> = Relaxed<R, false>;
+
+/// What [`LaunchRange::fast_math`] returns.
+pub type FastMath<R> = Relaxed<R, true>;
+
+/// What [`LaunchRange::stack`] returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stack<R, const BYTES: u32>(pub(super) R);
+
+impl<R: LaunchRange, const FAST: bool> Sealed for Relaxed<R, FAST> {
+    type Origin = R::Origin;
+    const DIMENSIONS: u32 = R::DIMENSIONS;
+    const STACK_BYTES: u32 = R::STACK_BYTES;
+    const FLOAT_MODE: FloatMode = match (FAST, R::FLOAT_MODE) {
+        (true, _) | (_, FloatMode::Fast) => FloatMode::Fast,
+        _ => FloatMode::Contract,
+    };
+
+    fn split(range: Self) -> (R::Origin, Shape) {
+        R::split(range.0)
+    }
+}
+
+impl<R: LaunchRange, const FAST: bool> LaunchRange for Relaxed<R, FAST> {
+    type Index = R::Index;
+
+    #[inline]
+    fn index_of(origin: &R::Origin, item: WorkItem) -> R::Index {
+        R::index_of(origin, item)
+    }
+}
+
+impl<R: LaunchRange, const BYTES: u32> Sealed for Stack<R, BYTES> {
+    type Origin = R::Origin;
+    const DIMENSIONS: u32 = R::DIMENSIONS;
+    const FLOAT_MODE: FloatMode = R::FLOAT_MODE;
+    const STACK_BYTES: u32 = BYTES;
+
+    fn split(range: Self) -> (R::Origin, Shape) {
+        const {
+            assert!(
+                BYTES <= MAX_STACK_BYTES,
+                "a kernel's stack is at most 96 KiB"
+            )
+        };
+        R::split(range.0)
+    }
+}
+
+impl<R: LaunchRange, const BYTES: u32> LaunchRange for Stack<R, BYTES> {
+    type Index = R::Index;
+
+    #[inline]
+    fn index_of(origin: &R::Origin, item: WorkItem) -> R::Index {
+        R::index_of(origin, item)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mode<R: LaunchRange>(_: R) -> FloatMode {
+        R::FLOAT_MODE
+    }
+
+    #[test]
+    fn the_loosest_float_mode_wins() {
+        assert_eq!(mode(8), FloatMode::Exact);
+        assert_eq!(mode([2, 4].contract()), FloatMode::Contract);
+        assert_eq!(mode((1..8).contract().fast_math()), FloatMode::Fast);
+        assert_eq!(mode(8.fast_math().contract()), FloatMode::Fast);
+    }
+}

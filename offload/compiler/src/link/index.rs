@@ -80,12 +80,17 @@ impl Index {
     /// The source to link for `symbol`. There is none for what is judged or replaced by name.
     pub(super) fn source_of(&self, symbol: &str) -> Option<usize> {
         let source = *self.definitions.get(symbol)?;
-        let path = names::readable(symbol);
+        (!self.withholds(source, symbol)).then_some(source)
+    }
+
+    /// Whether `source`'s definition of `symbol` must stay out of the program.
+    pub(super) fn withholds(&self, source: usize, symbol: &str) -> bool {
         // The allocator and the panic handler, even if the program brings its own.
-        let is_hook = path.starts_with("__rustc::");
-        let needs_system =
-            matches!(self.sources[source], Source::Sysroot(_)) && system::needs_system(&path);
-        (!is_hook && !needs_system).then_some(source)
+        let is_hook = symbol.contains("__rustc") && names::path(symbol).starts_with("__rustc::");
+        is_hook
+            || matches!(self.sources[source], Source::Sysroot(_))
+                && symbol.contains("std")
+                && system::needs_system(&names::readable(symbol))
     }
 
     pub(super) fn bitcode(&self, source: usize) -> Result<Vec<u8>, Error> {

@@ -29,11 +29,9 @@ pub(crate) fn link<'c>(
 
     let mut asked = HashSet::new();
     while let Some(source) = next_source(&module, index, &mut asked) {
-        let bitcode = index.bitcode(source)?;
-        module.link(
-            Module::read_lazily(context, &bitcode)?,
-            names::is_kernel_root,
-        )?;
+        let offered = Module::read_lazily(context, &index.bitcode(source)?)?;
+        withhold(&offered, |symbol| index.withholds(source, symbol));
+        module.link(offered, names::is_kernel_root)?;
         bind::bind_exports(&module, index)?;
     }
 
@@ -50,6 +48,20 @@ pub(crate) fn link<'c>(
         }
     }
     Ok(module)
+}
+
+/// Puts declarations in the place of functions, since the linker would take each that is declared
+/// or called, with all that it reaches.
+fn withhold(source: &Module<'_>, is_withheld: impl Fn(&str) -> bool) {
+    for function in source.definitions() {
+        let name = function.name();
+        // An alias cannot stand for a declaration.
+        let is_aliased = || function.users().iter().any(|it| it.as_symbol().is_some());
+        if is_withheld(&name) && !is_aliased() {
+            function.set_name("");
+            function.replace_uses(source.declare(&name, function.value_type()).address());
+        }
+    }
 }
 
 /// The first source that defines something that the module lacks and has not asked for before.

@@ -5,6 +5,7 @@
 //!
 //! - each instance of `entry::run_item` is a kernel;
 //! - [`ReadPtr`] and [`WritePtr`] mark the buffers among a kernel's arguments;
+//! - a call of [`print()`] adds to the launch's log;
 //! - each function in [`exports`] replaces the C function or LLVM intrinsic of its name.
 
 #![no_std]
@@ -14,8 +15,10 @@ pub mod entry;
 pub mod exports;
 pub mod math;
 mod memory;
+mod print;
 mod wide;
 mod work_item;
 
 pub use buffer::{ReadPtr, WritePtr};
+pub use print::print;
 pub use work_item::WorkItem;

@@ -7,7 +7,8 @@ use tercet_triple::{Capabilities, ImageFormat, Target};
 
 use crate::container::Record;
 use crate::error::{BundleError, corrupt};
-use crate::{KernelInfo, KernelKey, Param, Site};
+use crate::report::Template;
+use crate::{KernelInfo, KernelKey, Param, Site, SiteKind};
 
 /// The version of the string map, and of the calling conventions that it describes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -180,8 +181,12 @@ fn write_site(site: &Site) -> String {
             text.replace(plain, code)
         })
     };
-    let (file, template) = (escape(&site.file), escape(&site.template));
-    format!("{file}\t{}\t{}\t{template}", site.line, site.column)
+    let (file, template) = (escape(&site.file), escape(&site.template.encode()));
+    let kind = match site.kind {
+        SiteKind::Panic => "panic",
+        SiteKind::Print => "print",
+    };
+    format!("{kind}\t{file}\t{}\t{}\t{template}", site.line, site.column)
 }
 
 fn read_site(line: &str) -> Option<Site> {
@@ -193,10 +198,15 @@ fn read_site(line: &str) -> Option<Site> {
     };
     let mut fields = line.split('\t');
     Some(Site {
+        kind: match fields.next()? {
+            "panic" => SiteKind::Panic,
+            "print" => SiteKind::Print,
+            _ => return None,
+        },
         file: restore(fields.next()?),
         line: fields.next()?.parse().ok()?,
         column: fields.next()?.parse().ok()?,
-        template: restore(fields.next()?),
+        template: Template::decode(&restore(fields.next()?))?,
     })
 }
 
@@ -222,6 +232,7 @@ mod tests {
                 requires: Capabilities::F64,
                 report_words: 12,
                 sites: vec![Site {
+                    kind: SiteKind::Print,
                     file: "src/a b.rs".into(),
                     line: 3,
                     column: 9,

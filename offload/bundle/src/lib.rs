@@ -15,6 +15,6 @@ pub mod report;
 
 pub use error::BundleError;
 pub use image::{Entry, FORMAT_VERSION, Image, read, write};
-pub use kernel::{KernelInfo, KernelKey, Site, kernel_name};
+pub use kernel::{KernelInfo, KernelKey, Site, SiteKind, kernel_name};
 pub use linkage::{BUNDLE_SECTION, Block, NativeEntry, REGISTRATION_SECTION, Registration};
 pub use param::Param;

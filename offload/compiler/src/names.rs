@@ -4,12 +4,15 @@
 pub(crate) const KERNEL_ROOT: &str = "tercet_devicelibs::entry::run_item";
 pub(crate) const DECLARE_SHAPE: &str = "tercet_devicelibs::entry::declare_shape";
 pub(crate) const DECLARE_IDENTITY: &str = "tercet_devicelibs::entry::declare_identity";
+pub(crate) const PRINT_MARKER: &str = "tercet_devicelibs::print::print";
 
 /// The function that holds a whole kernel: `i1 (i64 x, i64 y, i64 z, params...)`. It runs the item
 /// with that id, and returns whether it panicked.
 pub(crate) const BODY: &str = "tercet.body";
-/// The abstract panic terminator: `void (i32 site)`, followed by `unreachable`.
+/// The abstract panic terminator: `void (i32 site, values...)`, followed by `unreachable`.
 pub(crate) const PANIC: &str = "tercet.panic";
+/// Adds to the launch's log: `void (i32 site, values...)`.
+pub(crate) const PRINT: &str = "tercet.print";
 
 const EXPORTS: &str = "tercet_devicelibs::exports::";
 const LINKED_EXPORTS: &str = "tercet.export.";

@@ -9,6 +9,7 @@ use crate::analysis::signature::FloatMode;
 use crate::analysis::{constant_data, pointers};
 use crate::dump::dump;
 use crate::llvm::{Context, Module};
+use crate::message::Messages;
 use crate::program::{Program, Root};
 use crate::unit::Parameter;
 use crate::{Error, Location, names, passes};
@@ -39,6 +40,8 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     let signature = &root.signature;
 
     let mut params = passes::bind_arguments(&module, root)?;
+    let messages = &mut program.messages.clone();
+    passes::cut_formatters(&module, messages)?;
     passes::inline_all_but_exports(&module)?;
     let (key, name) = take_identity(&module)?;
     let label = format!("{}-{key}", names::entry_symbol(&name));
@@ -46,24 +49,27 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     pointers::check_pointers(signature, &name)?;
     passes::set_float_mode(&module, signature.float_mode);
     passes::defer_half_conversions(&module);
-    optimize(&module).map_err(during)?;
+    optimize(&module, messages).map_err(during)?;
     dump(&module, &label, "optimized");
 
-    leave_the_host(&module).map_err(during)?;
-    let mut sites = Vec::new();
-    let site = |message: &str| site_at(signature.location.as_ref(), message);
-    let invalid = site("a call through a pointer to no function of the kernel");
-    make_calls_direct(&module, &mut sites, &invalid).map_err(during)?;
+    leave_the_host(&module, messages).map_err(during)?;
+    // A panic that the compiler adds is placed at the start of the kernel.
+    let start = signature
+        .location
+        .clone()
+        .map(|it| Location { column: 1, ..it });
+    make_calls_direct(&module, messages, start.as_ref()).map_err(during)?;
     check_legality(&module, &name, signature.location.as_ref())?;
 
     module.run_passes("strip", None)?;
     let bytes = signature.stack_bytes;
-    let overflow = site(&format!(
+    let overflow = format!(
         "stack overflow: recursion needs more than {bytes} bytes; raise the limit with \
          `.stack::<BYTES>()` on the range, or `#[kernel(stack = BYTES)]`"
-    ));
-    let overflow = |at| passes::add_panic(&module, &mut sites, at, overflow.clone());
+    );
+    let overflow = |at| messages.add_panic(&module, at, start.clone(), &overflow);
     passes::lower_recursion(&module, bytes, overflow).map_err(during)?;
+    let sites = passes::number_sites(&module, messages).map_err(during)?;
     passes::flatten_offsets(&module);
     passes::drop_unused_params(&module, &mut params)?;
     dump(&module, &label, "normalized");
@@ -81,56 +87,47 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     })
 }
 
-fn optimize(module: &Module<'_>) -> Result<(), Error> {
+fn optimize(module: &Module<'_>, messages: &mut Messages) -> Result<(), Error> {
     passes::inline_everything(module)?;
+    // Until a message is decoded, the variables that it names are kept in memory.
+    passes::resolve_panics(module, messages)?;
     module.run_passes(
         "function(lower-constant-intrinsics),thinlto-pre-link<O2>",
         None,
-    )
+    )?;
+    passes::resolve_panics(module, messages)
 }
 
 /// Takes the portable path wherever code asks what the CPU can do.
-fn leave_the_host(module: &Module<'_>) -> Result<(), Error> {
+fn leave_the_host(module: &Module<'_>, messages: &mut Messages) -> Result<(), Error> {
     while passes::bypass_feature_caches(module) {
         passes::inline_everything(module)?;
     }
     passes::forget_mutable_values(module, 0);
     if passes::fold_cpu_features(module) | passes::expand_host_simd(module)? {
-        optimize(module)?;
+        optimize(module, messages)?;
     }
     Ok(())
 }
 
-/// Resolves panics into `sites`, and leaves no function pointer. A wild one panics at `invalid`.
+/// Finishes decoding messages, and leaves no function pointer. A wild one panics at `start`.
 fn make_calls_direct(
     module: &Module<'_>,
-    sites: &mut Vec<Site>,
-    invalid: &Site,
+    messages: &mut Messages,
+    start: Option<&Location>,
 ) -> Result<(), Error> {
     // This comes first, so that the functions that format a message are no longer possible callees.
-    passes::resolve_located_panics(module, sites);
     module.run_passes(TIDY, None)?;
+    let invalid = "a call through a pointer to no function of the kernel";
     if passes::expand_indirect_calls(module, |at| {
-        passes::add_panic(module, sites, at, invalid.clone())
+        messages.add_panic(module, at, start.cloned(), invalid)
     })? {
-        optimize(module)?;
+        optimize(module, messages)?;
     }
     passes::lower_local_atomics(module)?;
-    passes::resolve_panics(module, sites);
+    passes::settle_messages(module, messages)?;
     passes::number_functions(module)?;
     module.run_passes(TIDY, None)
-}
-
-/// A panic that the compiler adds, placed at the start of the kernel.
-fn site_at(start: Option<&Location>, message: &str) -> Site {
-    Site {
-        file: start
-            .map(|it| it.file.display().to_string())
-            .unwrap_or_default(),
-        line: start.map_or(0, |it| it.line),
-        column: 1,
-        template: message.to_owned(),
-    }
 }
 
 /// Reads and removes the marker that declares the kernel's key and name.

@@ -8,6 +8,7 @@ use tercet_triple::Triple;
 use crate::analysis::signature::Signature;
 use crate::link::{Index, link};
 use crate::llvm::{Context, Linkage, Module};
+use crate::message::Messages;
 use crate::{Error, Toolchain, names, passes};
 
 /// The exports that a target's passes may link in.
@@ -27,6 +28,7 @@ pub(crate) struct Program {
     /// The [`SUPPORT`] functions, each self-contained.
     pub(crate) support: Vec<u8>,
     pub(crate) roots: Vec<Root>,
+    pub(crate) messages: Messages,
 }
 
 /// A kernel as rustc left it.
@@ -50,7 +52,7 @@ impl Program {
         let roots = find_roots(&module, &index)?;
 
         passes::prepare_functions(&module);
-        passes::cut_panics(&module);
+        let messages = passes::cut_panics(&module)?;
         let support: Vec<String> = SUPPORT.iter().map(|it| names::linked_export(it)).collect();
         let kept: Vec<&String> = roots
             .iter()
@@ -72,6 +74,7 @@ impl Program {
             bitcode: module.bitcode(),
             support: Vec::new(),
             roots,
+            messages,
         };
         let library = program.extract(&context, &support)?;
         passes::inline_everything(&library)?;

@@ -39,6 +39,7 @@ mod event;
 mod launch;
 mod linked;
 mod panic;
+mod print;
 mod queue;
 pub mod range;
 mod report;
@@ -146,12 +147,14 @@ pub mod prelude {
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::print::print;
     pub use crate::view::named::Named;
 }
 
 /// Runs the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/runtime.md")]
+#[doc = include_str!("../../../docs/panics.md")]
 struct Manual;
 
 /// Locks `mutex`. No user code runs under the crate's locks, so poison means nothing.

@@ -10,7 +10,8 @@ pub struct KernelPanic {
     pub kernel: String,
     /// The index that the work-item was given, with one element for each axis of the range.
     pub item: Vec<usize>,
-    /// Where it panicked. It is unknown only on `host`, if the program has since set a panic hook.
+    /// Where it panicked. It is unknown on `host` if the program has since set a panic hook, and
+    /// may be for an abort.
     pub location: Option<Location>,
     /// The message.
     pub message: String,

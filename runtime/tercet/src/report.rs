@@ -1,5 +1,6 @@
 //! What the outcome of a launch means to the user.
 
+use tercet_bundle::report::{Log, MAX_PRINTS};
 use tercet_hal::Outcome;
 
 use crate::device::LoadedKernel;
@@ -12,13 +13,15 @@ pub(crate) fn interpret(outcome: Outcome, kernel: &LoadedKernel, shape: &Shape) 
         Outcome::Done => return Ok(()),
         Outcome::Panicked(panic) => (panic.item, panic.location, panic.message),
         Outcome::Report(words) => {
+            if kernel.prints() {
+                print_log(&words, kernel)?;
+            }
             let Some(panic) = tercet_bundle::report::panic(&words, kernel.sites())? else {
                 return Ok(());
             };
-            let location = (panic.site.file.clone(), panic.site.line, panic.site.column);
             (
                 panic.item.map(|id| id as usize),
-                Some(location),
+                panic.location,
                 panic.message,
             )
         }
@@ -30,4 +33,24 @@ pub(crate) fn interpret(outcome: Outcome, kernel: &LoadedKernel, shape: &Shape) 
         message,
         inherited: false,
     })))
+}
+
+/// Prints what the kernel printed, in one piece so that no other thread's output lands inside it.
+fn print_log(words: &[u64], kernel: &LoadedKernel) -> Result<()> {
+    let Log { text, lost } = tercet_bundle::report::log(words, kernel.sites())?;
+    // Test harnesses capture only `print!`. It panics if stdout is closed, which must not unwind
+    // through the scheduler while the launch is half settled.
+    let _ = std::panic::catch_unwind(|| std::print!("{text}"));
+    if lost > 0 {
+        let bound = if lost > MAX_PRINTS as usize / 2 {
+            "at least "
+        } else {
+            ""
+        };
+        crate::warn(format_args!(
+            "kernel `{}` filled its log: {bound}{lost} prints were lost",
+            kernel.name
+        ));
+    }
+    Ok(())
 }

@@ -213,6 +213,15 @@ impl<'c> Builder<'c> {
         store.set_volatile(volatile);
     }
 
+    /// A relaxed atomic addition. Returns what was in memory.
+    pub(crate) fn atomic_add(&self, pointer: Value<'c>, value: Value<'c>) -> Value<'c> {
+        let add = super::sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpAdd;
+        let order = Ordering::Relaxed.raw();
+        Value::new(llvm!(LLVMBuildAtomicRMW(
+            self.0, add, pointer.0, value.0, order, 0
+        )))
+    }
+
     /// A compare-and-swap with the ordering and scope of `model`. Returns what was in memory.
     pub(crate) fn compare_and_swap_like(
         &self,

@@ -176,6 +176,12 @@ impl<'c> DebugLocation<'c> {
 }
 
 impl<'c> Subprogram<'c> {
+    /// The last part of the function's path, with its generic arguments, until
+    /// [`keep_symbol`](Self::keep_symbol).
+    pub(crate) fn name(self) -> String {
+        self.0.text(NAME)
+    }
+
     /// Makes the function's symbol its name, which is all that line tables keep.
     pub(crate) fn keep_symbol(self) {
         if let Some(symbol) = self.0.operand(LINKAGE_NAME) {

@@ -103,6 +103,12 @@ impl<'c> Type<'c> {
         let (types, count) = (params.as_ptr().cast_mut().cast(), params.len() as u32);
         Self::new(llvm!(LLVMFunctionType(self.0, types, count, 0)))
     }
+
+    /// As [`function`](Self::function), with any further arguments.
+    pub(crate) fn variadic_function(self, params: &[Self]) -> Self {
+        let (types, count) = (params.as_ptr().cast_mut().cast(), params.len() as u32);
+        Self::new(llvm!(LLVMFunctionType(self.0, types, count, 1)))
+    }
 }
 
 impl fmt::Debug for Type<'_> {

@@ -1,52 +1,140 @@
-//! Lowering the abstract panic terminator.
+//! Lowering the abstract panic terminator, and prints.
 
-use tercet_bundle::Param;
-use tercet_bundle::report::{ITEM_WORD, VALUE_WORD};
+use std::collections::HashMap;
 
-use crate::llvm::{Builder, Opcode};
+use tercet_bundle::report::{COUNT_BYTE, ITEM_WORD, Layout, MAX_PRINTS, RUN_BYTES};
+use tercet_bundle::{Param, SiteKind};
+
+use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Module, Opcode, Type, Value};
 use crate::unit::{AXES, Access, Parameter, Unit};
-use crate::{Error, names};
+use crate::{Error, message};
 
-/// Makes a panicking item claim the launch's report, fill it in if it was first, and return.
+/// Makes a panicking item claim the launch's report, fill it in if it was first, and return. Makes
+/// a printing item take the next record of the log, and fill that in if there is one.
 ///
-/// A trap would ruin a CUDA context. A kernel that cannot panic is left alone, and has no report.
+/// A trap would ruin a CUDA context. A kernel that does neither is left alone, and has no report.
 pub(super) fn lower_panics(unit: &mut Unit<'_>) -> Result<(), Error> {
-    let Some(terminator) = unit.module.function(names::PANIC).filter(|it| it.is_used()) else {
+    if message::calls(&unit.module).is_empty() {
         return Ok(());
-    };
-    let report = unit.add_param(Parameter {
+    }
+    let address = unit.add_param(Parameter {
         param: Param::Report,
         access: Access::Write,
     })?;
-    unit.report_words = VALUE_WORD;
+    let layout = Layout::of(&unit.kernel.sites);
+    unit.report_words = layout.words();
     let (module, body) = (&unit.module, unit.body()?);
-    let [claim, record, leave] = [(); 3].map(|()| body.append_block());
+    let report = Report {
+        module,
+        body,
+        address,
+        layout,
+    };
 
-    let builder = Builder::at_end(claim);
-    let site = builder.phi(module.int(32));
-    let code = builder.binary(Opcode::Add, *site, site.ty().const_int(1));
-    builder.branch(
-        builder.compare_and_swap(report, site.ty().zero(), code),
-        record,
-        leave,
-    );
-
-    builder.move_to_end(record);
-    for (axis, &id) in body.params()[..AXES].iter().enumerate() {
-        builder.store(id, builder.offset(report, 8 * (ITEM_WORD + axis) as u64), 8);
-    }
-    builder.jump(leave);
-
-    builder.move_to_end(leave);
-    builder.ret(Some(module.int(1).const_int(1)));
-
-    for call in terminator.calls() {
-        let block = call.block();
-        site.add_incoming(call.operand(0), block);
+    // Panics whose values have the same types share their code, so each check adds only a branch.
+    let mut exits: HashMap<Vec<Type<'_>>, Block<'_>> = HashMap::new();
+    for (kind, call) in message::calls(module) {
+        if kind == SiteKind::Print {
+            report.print(call)?;
+            continue;
+        }
+        let (block, arguments) = (call.block(), call.arguments());
+        let types: Vec<_> = arguments.iter().map(|it| it.ty()).collect();
+        let exit = match exits.get(&types) {
+            Some(&exit) => exit,
+            None => report.add_exit(&types)?,
+        };
+        exits.insert(types, exit);
+        for (phi, argument) in exit.phis().into_iter().zip(arguments) {
+            phi.add_incoming(argument, block);
+        }
         let dead: Vec<_> = std::iter::successors(Some(call), |inst| inst.next()).collect();
-        dead.into_iter().for_each(|inst| inst.erase());
-        Builder::at_end(block).jump(claim);
+        dead.into_iter().for_each(Inst::erase);
+        Builder::at_end(block).jump(exit);
     }
-    terminator.erase();
-    Ok(())
+    unit.run_passes("strip-dead-prototypes")
+}
+
+struct Report<'m, 'c> {
+    module: &'m Module<'c>,
+    body: Function<'c>,
+    address: Value<'c>,
+    layout: Layout,
+}
+
+impl<'c> Report<'_, 'c> {
+    /// A block that starts with a phi for each argument of a panic.
+    fn add_exit(&self, types: &[Type<'c>]) -> Result<Block<'c>, Error> {
+        let [claim, record, leave] = [(); 3].map(|()| self.body.append_block());
+        let builder = Builder::at_end(claim);
+        let phis: Vec<_> = types.iter().map(|&ty| *builder.phi(ty)).collect();
+        let code = builder.binary(Opcode::Add, phis[0], types[0].const_int(1));
+        let is_first = builder.compare_and_swap(self.address, types[0].zero(), code);
+        builder.branch(is_first, record, leave);
+
+        builder.move_to_end(record);
+        self.fill(&builder, self.address, &phis[1..])?;
+        builder.jump(leave);
+
+        builder.move_to_end(leave);
+        builder.ret(Some(self.module.int(1).const_int(1)));
+        Ok(claim)
+    }
+
+    fn print(&self, call: Inst<'c>) -> Result<(), Error> {
+        let (half, word) = (self.module.int(32), self.module.int(64));
+        let [record, full, undo] = [(); 3].map(|()| self.body.append_block());
+        let builder = Builder::at_end(Block::split_before(call));
+        let count = builder.offset(self.address, COUNT_BYTE as u64);
+        let index = builder.atomic_add(count, half.const_int(1));
+        let is_below = |limit| builder.compare(IntPredicate::ULT, index, half.const_int(limit));
+        builder.branch(is_below(self.layout.records as u64), record, full);
+
+        builder.move_to_end(record);
+        let log = builder.offset(self.address, 8 * self.layout.log_word as u64);
+        let slot = word.array(self.layout.record_words as u64);
+        let start = builder.index(slot, log, builder.resize(index, word));
+        let code = builder.binary(Opcode::Add, call.operand(0), half.const_int(1));
+        builder.store(code, start, 8);
+        self.fill(&builder, start, &call.arguments()[1..])?;
+        builder.jump(call.block());
+
+        builder.move_to_end(full);
+        builder.branch(is_below(MAX_PRINTS.into()), call.block(), undo);
+        builder.move_to_end(undo);
+        builder.atomic_add(count, half.const_int(u64::MAX));
+        builder.jump(call.block());
+        call.erase();
+        Ok(())
+    }
+
+    /// Writes the item's id and `values` to the record at `start`. An address among them is that
+    /// of a string or slice, and its length follows it.
+    fn fill(
+        &self,
+        builder: &Builder<'c>,
+        start: Value<'c>,
+        values: &[Value<'c>],
+    ) -> Result<(), Error> {
+        let (module, word) = (self.module, self.module.int(64));
+        let values = [&self.body.params()[..AXES], values].concat();
+        let mut offset = 8 * ITEM_WORD as u64;
+        for (index, &value) in values.iter().enumerate() {
+            let to = builder.offset(start, offset);
+            if value.ty().is_pointer() {
+                let room = word.const_int(RUN_BYTES as u64);
+                let len = builder.call(
+                    module.intrinsic("umin", &[word])?,
+                    &[values[index + 1], room],
+                );
+                let copy = module.intrinsic("memcpy", &[to.ty(), value.ty(), word])?;
+                builder.call(copy, &[to, value, *len, module.int(1).zero()]);
+                offset += RUN_BYTES as u64;
+            } else {
+                builder.store(value, to, 8);
+                offset += 8;
+            }
+        }
+        Ok(())
+    }
 }

@@ -4,6 +4,7 @@
 
 mod bind_arguments;
 mod convert_halves;
+mod cut_formatters;
 mod cut_panics;
 mod drop_unused_params;
 mod emulate_exact_divide;
@@ -34,6 +35,7 @@ use tercet_triple::Pass;
 
 pub(crate) use bind_arguments::bind_arguments;
 pub(crate) use convert_halves::defer_half_conversions;
+pub(crate) use cut_formatters::cut_formatters;
 pub(crate) use cut_panics::cut_panics;
 pub(crate) use drop_unused_params::drop_unused_params;
 pub(crate) use expand_host_simd::expand_host_simd;
@@ -49,7 +51,7 @@ pub(crate) use number_functions::number_functions;
 pub(crate) use prepare_functions::prepare_functions;
 pub(crate) use remove_ub_checks::remove_ub_checks;
 pub(crate) use remove_unwinding::remove_unwinding;
-pub(crate) use resolve_panics::{add_panic, resolve_located_panics, resolve_panics};
+pub(crate) use resolve_panics::{number_sites, resolve_panics, settle_messages};
 pub(crate) use set_float_mode::set_float_mode;
 
 use crate::Error;

@@ -1,65 +1,112 @@
-//! Turning each way to panic into the abstract panic terminator.
+//! Decoding the messages of panics and prints.
 
 use tercet_bundle::Site;
 
-use super::cut_panics::starts_panic;
-use crate::analysis::constant_data::{self, Data};
-use crate::llvm::{Builder, Function, Inst, Module, Position, Value};
-use crate::names;
+use crate::llvm::{Builder, DebugLocation, Function, Inst, Module};
+use crate::message::{self, Decoder, Messages, Part, Piece};
+use crate::{Error, Location};
 
-/// Replaces each call that panics or aborts by one of [`names::PANIC`], and adds to `sites`.
-pub(crate) fn resolve_panics(module: &Module<'_>, sites: &mut Vec<Site>) {
-    resolve(module, sites, |_| true);
-}
+/// Replaces the loads that decoding added by what was stored.
+const FORWARD_STORES: &str = "function(sroa,early-cse<memssa>,instsimplify)";
+/// Each round goes one level into a message. Only a cycle of constants could use them all.
+const MAX_ROUNDS: usize = 64;
 
-/// As [`resolve_panics`], but leaves those whose location more inlining may yet reveal.
-pub(crate) fn resolve_located_panics(module: &Module<'_>, sites: &mut Vec<Site>) {
-    resolve(module, sites, |site| !site.file.is_empty());
-}
-
-/// Ends the item before `at`, with a message that has no arguments.
-pub(crate) fn add_panic<'c>(module: &Module<'c>, sites: &mut Vec<Site>, at: Inst<'c>, site: Site) {
-    let terminator = module.declare(names::PANIC, module.void().function(&[module.int(32)]));
-    for attribute in ["cold", "noreturn", "nounwind"] {
-        terminator.add_attribute(Position::Function, attribute);
-    }
-    Builder::before(at).call(terminator, &[module.int(32).const_int(sites.len() as u64)]);
-    sites.push(site);
-}
-
-fn resolve(module: &Module<'_>, sites: &mut Vec<Site>, wanted: impl Fn(&Site) -> bool) {
-    let ends_item =
-        |it: Function<'_>| starts_panic(it) || it.intrinsic().is_some_and(|name| name == "trap");
-    let instructions = module
+/// Decodes each message as far as constants show it, and makes a panic of each trap.
+///
+/// It may run again after more inlining. Once a message is decoded its call takes plain values, so
+/// it keeps no variable in memory and no formatting function alive.
+pub(crate) fn resolve_panics(module: &Module<'_>, messages: &mut Messages) -> Result<(), Error> {
+    let is_trap = |it: &Function<'_>| it.intrinsic().is_some_and(|name| name == "trap");
+    for trap in module
         .functions()
         .into_iter()
-        .flat_map(Function::instructions);
-    for call in instructions.filter(|it| it.callee().is_some_and(ends_item)) {
-        let site = site_of(module, call);
-        if wanted(&site) {
-            add_panic(module, sites, call, site);
+        .filter(is_trap)
+        .flat_map(Function::calls)
+    {
+        messages.add_panic(module, trap, users_line(trap), "the work-item aborted");
+        trap.erase();
+    }
+    for _ in 0..MAX_ROUNDS {
+        if !rewrite(module, messages, |decoder, part| decoder.step(part))? {
+            break;
+        }
+        module.run_passes(FORWARD_STORES, None)?;
+    }
+    Ok(())
+}
+
+/// Ends decoding. The kernel will record the strings and locations that are still not constant.
+pub(crate) fn settle_messages(module: &Module<'_>, messages: &mut Messages) -> Result<(), Error> {
+    resolve_panics(module, messages)?;
+    rewrite(module, messages, |decoder, part| {
+        Some(vec![decoder.settle(part)?])
+    })?;
+    Ok(())
+}
+
+/// The sites of a module whose messages are settled. Each call then starts with its site's index.
+pub(crate) fn number_sites(module: &Module<'_>, messages: &Messages) -> Result<Vec<Site>, Error> {
+    let mut sites = Vec::new();
+    for (kind, call) in message::calls(module) {
+        let mut site = Site {
+            kind,
+            ..Site::default()
+        };
+        for (piece, _) in parts_of(messages, call)? {
+            match piece {
+                Piece::Place(place) => {
+                    site.file = place.file.display().to_string();
+                    (site.line, site.column) = (place.line, place.column);
+                }
+                Piece::Token(token) => site.template.0.push(token),
+                _ => return Err(Error::internal("a message was left undecoded")),
+            }
+        }
+        let known = sites.iter().position(|it| *it == site);
+        call.set_operand(
+            0,
+            module
+                .int(32)
+                .const_int(known.unwrap_or(sites.len()) as u64),
+        );
+        sites.extend(known.is_none().then_some(site));
+    }
+    Ok(sites)
+}
+
+/// Replaces each part of each message by what `step` gives, if anything. Says whether any changed.
+fn rewrite<'c>(
+    module: &Module<'c>,
+    messages: &mut Messages,
+    step: impl Fn(&Decoder<'_, 'c>, &Part<'c>) -> Option<Vec<Part<'c>>>,
+) -> Result<bool, Error> {
+    let mut changed = false;
+    for (kind, call) in message::calls(module) {
+        let decoder = Decoder::new(module, messages, call);
+        let parts = parts_of(messages, call)?;
+        let steps: Vec<_> = parts.iter().map(|part| step(&decoder, part)).collect();
+        if steps.iter().any(Option::is_some) {
+            let pairs = steps.into_iter().zip(parts);
+            let parts = pairs.flat_map(|(step, part)| step.unwrap_or_else(|| vec![part]));
+            messages.emit(module, &Builder::before(call), kind, parts.collect());
             call.erase();
+            changed = true;
         }
     }
+    Ok(changed)
 }
 
-fn site_of<'c>(module: &Module<'c>, call: Inst<'c>) -> Site {
-    let arguments = call.arguments();
-    let mut site = arguments
-        .last()
-        .and_then(|&it| read_location(module, it))
-        .unwrap_or_default();
-    site.template = "the kernel panicked".to_owned();
-    site
+fn parts_of<'c>(messages: &Messages, call: Inst<'c>) -> Result<Vec<Part<'c>>, Error> {
+    let parts = messages.parts(call);
+    parts.ok_or_else(|| Error::internal("a message lost its number"))
 }
 
-/// Reads a `core::panic::Location`.
-fn read_location<'c>(module: &Module<'c>, pointer: Value<'c>) -> Option<Site> {
-    let data = Data::at(module, pointer)?;
-    Some(Site {
-        file: constant_data::string(module, data.address(0)?, data.integer(8, 8)?)?,
-        line: data.integer(16, 4)? as u32,
-        column: data.integer(20, 4)? as u32,
-        template: String::new(),
-    })
+fn users_line(inst: Inst<'_>) -> Option<Location> {
+    let chain = inst
+        .debug_location()
+        .into_iter()
+        .flat_map(DebugLocation::chain);
+    chain
+        .map(Location::from)
+        .find(|it| it.file.is_relative() && it.line > 0)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use tercet_bundle::{Image, KernelKey, Site};
+use tercet_bundle::{Image, KernelKey, Site, SiteKind};
 use tercet_hal::{self as hal, Code};
 
 use crate::bundle::{Bundle, Wanted};
@@ -28,6 +28,11 @@ impl LoadedKernel {
     /// The places that can write to its report.
     pub(crate) fn sites(&self) -> &[Site] {
         self.image.as_ref().map_or(&[], |image| &image.kernel.sites)
+    }
+
+    /// Whether its report has a log.
+    pub(crate) fn prints(&self) -> bool {
+        self.sites().iter().any(|it| it.kind == SiteKind::Print)
     }
 }
 

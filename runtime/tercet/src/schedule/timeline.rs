@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::slice;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use tercet_backend_host::HostMemory;
 use tercet_hal::{Fence, Launch, Memory, Stream};
@@ -16,6 +16,8 @@ use crate::{Device, Result, lock};
 
 /// A launch blocks while this many are unfinished.
 const MAX_IN_FLIGHT: usize = 1024;
+/// The same for a kernel that prints, since each launch holds a log.
+const MAX_PRINTING: usize = 16;
 /// Past this many errors that nobody has asked for, only events and buffers keep further ones.
 const MAX_UNREPORTED: usize = 64;
 
@@ -37,6 +39,7 @@ pub(crate) struct Timeline {
 struct State {
     stream: Box<dyn Stream>,
     in_flight: VecDeque<Arc<Task>>,
+    last_printer: Weak<Task>,
     unreported: Vec<Unreported>,
 }
 
@@ -52,6 +55,7 @@ impl Timeline {
         let state = State {
             stream: device.hal().create_stream()?,
             in_flight: VecDeque::new(),
+            last_printer: Weak::new(),
             unreported: Vec::new(),
         };
         Ok(Self {
@@ -81,7 +85,14 @@ impl Timeline {
             foreign.task.settle();
         }
 
-        let mut state = self.wait_until(|in_flight| in_flight.len() < MAX_IN_FLIGHT);
+        let prints = runs && request.kernel.prints();
+        let limit = if prints { MAX_PRINTING } else { MAX_IN_FLIGHT };
+        let mut state = self.wait_until(|in_flight| in_flight.len() < limit);
+        if prints {
+            // A log is printed when its task is settled, which is after the task's dependencies.
+            let earlier = state.last_printer.upgrade();
+            dependencies.extend(earlier.map(|task| Dependency { task, feeds: false }));
+        }
         // SAFETY: the caller vouches for the request, other devices are done with its buffers, and
         // the task keeps all of it until it is settled.
         let start = || unsafe { self.start(&mut *state.stream, &request, &buffers, &dependencies) };
@@ -107,6 +118,9 @@ impl Timeline {
             pending: Mutex::new(Some(pending)),
             failure: OnceLock::new(),
         });
+        if prints {
+            state.last_printer = Arc::downgrade(&task);
+        }
         state.in_flight.push_back(Arc::clone(&task));
         used.iter().for_each(|binding| binding.record(&task));
         Ok(task)

@@ -10,7 +10,7 @@ use tercet_bundle::{BUNDLE_SECTION, Image};
 use tercet_tests::is_expected;
 use tercet_triple::{ImageFormat, Target, Triple};
 
-fn images() -> Vec<Image<'static>> {
+pub(crate) fn images() -> Vec<Image<'static>> {
     let executable = fs::read(env::current_exe().unwrap()).unwrap();
     let file = object::File::parse(&*executable).unwrap();
     let bundle = file
@@ -49,7 +49,7 @@ fn validate(tool: &str, format: ImageFormat, check: impl Fn(&Image<'_>, &Path)) 
     fs::remove_file(path).unwrap();
 }
 
-fn run(command: &mut Command) -> String {
+pub(crate) fn run(command: &mut Command) -> String {
     let output = command
         .output()
         .unwrap_or_else(|error| panic!("{command:?}: {error}"));

@@ -4,3 +4,5 @@ mod devices;
 mod floats;
 mod images;
 mod launches;
+mod panics;
+mod printing;

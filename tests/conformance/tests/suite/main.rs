@@ -4,5 +4,6 @@ mod devices;
 mod floats;
 mod images;
 mod launches;
+mod legalization;
 mod panics;
 mod printing;

@@ -328,6 +328,33 @@ fn other_values_have_a_placeholder() {
 }
 
 #[test]
+fn a_message_that_depends_on_the_data_keeps_its_place() {
+    let cases = cases! { |n, _|
+        {
+            let (one, other) = (format_args!("{n}"), format_args!("none"));
+            panic!("{n}: {}", [one, other][n % 2])
+        };
+    };
+    check_messages(cases, &["12: <a message that is chosen at run time>"]);
+}
+
+#[test]
+fn an_abort_ends_only_the_launch() {
+    on_each_device(|queue| {
+        if queue.device().backend() != Backend::Host {
+            let (line, cases) = (line!(), cases! { |_, _| std::process::abort(); });
+            let [panic] = &panics_on(queue, cases)[..] else {
+                unreachable!()
+            };
+            let place = panic.location.as_ref().unwrap();
+            assert_eq!((&*place.file, place.line), (file!(), line));
+            assert_eq!(panic.message, "the work-item aborted");
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_check_whose_result_is_unused_or_implied_still_guards() {
     on_each_device(|queue| {
         // Each item owns four elements. A stray write would land in its neighbour's.
@@ -408,5 +435,26 @@ fn only_a_kernel_that_can_panic_pays() {
     for kernel in paying {
         // The header, and the two values.
         assert_eq!((kernel.report_words, kernel.sites.len()), (6, 1));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_check_with_a_message_leaves_the_loop_vectorised() {
+    use tercet_tests::is_expected;
+
+    if !is_expected("llvm-tools") {
+        return println!("skipped: TERCET_TEST_EXPECT does not list llvm-tools");
+    }
+    let mut images = images();
+    images.retain(|it| it.kernel.name == "suite::panics::can_panic" && it.kernel.params.is_empty());
+    assert!(!images.is_empty());
+    for image in images {
+        let code = crate::images::run(
+            std::process::Command::new("llvm-objdump")
+                .arg(format!("--disassemble-symbols={}", image.kernel.entry))
+                .arg(std::env::current_exe().unwrap()),
+        );
+        assert!(code.contains("mulps"), "{code}");
     }
 }

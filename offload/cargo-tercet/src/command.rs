@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tercet_triple::{Target, Triple};
 
 use crate::cargo_args::CargoArgs;
@@ -68,22 +68,14 @@ fn run_cargo(subcommand: &str, mode: Mode, mut args: CargoArgs) -> Result<ExitCo
     let Some(metadata) = metadata(&shared)? else {
         return Ok(ExitCode::from(101));
     };
-    let root = args
-        .take("--target-dir")?
-        .pop()
-        .or(metadata["target_directory"].as_str().map(str::to_owned));
-    // cargo does not notice a change of wrapper, so sharing its folder would reuse a plain build.
-    let folder = PathBuf::from(root.context("cargo named no target folder")?).join("tercet");
 
     let mut cargo = cargo();
     // With `--target`, cargo marks which crates are for the program and which run during the build.
-    cargo
-        .arg(subcommand)
-        .arg(format!("--target={host}"))
-        .arg("--target-dir")
-        .arg(&folder);
-    cargo.env(device::ROOT_VARIABLE, std::path::absolute(&folder)?);
-    cargo.args(shared).args(args.own).args(args.trailing);
+    cargo.arg(subcommand).arg(format!("--target={host}"));
+    let target_dir = args.take("--target-dir")?.pop();
+    cargo.args(shared);
+    use_own_folders(&mut cargo, &metadata, target_dir.as_deref())?;
+    cargo.args(args.own).args(args.trailing);
     let targets = offload_targets(&metadata, &flag, &host)?;
     Settings {
         tool: tool_identity()?,
@@ -92,6 +84,21 @@ fn run_cargo(subcommand: &str, mode: Mode, mut args: CargoArgs) -> Result<ExitCo
     }
     .install(&mut cargo)?;
     Err(cargo.exec()).context("cannot run cargo")
+}
+
+/// cargo does not notice a change of wrapper, so sharing its folders would reuse a plain build.
+fn use_own_folders(cargo: &mut Command, metadata: &Value, flag: Option<&str>) -> Result<()> {
+    let within = |folder: &str| std::path::absolute(Path::new(folder).join("tercet"));
+    let [target, build] = ["target_directory", "build_directory"].map(|it| metadata[it].as_str());
+    let mut root = within(flag.or(target).context("cargo named no target folder")?)?;
+    cargo.arg("--target-dir").arg(&root);
+    if let Some(build) = build.filter(|_| build != target) {
+        root = within(build)?;
+        // Not through the environment: a cargo that a build script runs would wait for our lock.
+        cargo.arg(format!("--config=build.build-dir={}", json!(root.to_str())));
+    }
+    cargo.env(device::ROOT_VARIABLE, root);
+    Ok(())
 }
 
 fn cargo() -> Command {

@@ -19,7 +19,7 @@ pub(crate) const VERSION_VARIABLE: &str = "TERCET_DEVICE_COMPILE_VERSION";
 
 /// The variable that names the folder of all build files. Device files refer to each other from
 /// there, so that it can be moved or copied.
-pub(crate) const ROOT_VARIABLE: &str = "CARGO_BUILD_BUILD_DIR";
+pub(crate) const ROOT_VARIABLE: &str = "TERCET_BUILD_ROOT";
 
 /// The folder, inside each of cargo's output folders, for device files.
 const FOLDER: &str = "device";

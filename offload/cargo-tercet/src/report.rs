@@ -83,14 +83,7 @@ impl<'a> Span<'a> {
         let text = source[line_start..].lines().next()?;
         let within = match (location.column as usize).checked_sub(1) {
             None => text.len() - text.trim_start().len()..text.trim_end().len(),
-            Some(column) => {
-                let (start, first) = text.char_indices().nth(column)?;
-                let is_name = |it: char| it.is_alphanumeric() || "_:!".contains(it);
-                let len = text[start..]
-                    .find(|it| !is_name(it))
-                    .unwrap_or(text.len() - start);
-                start..start + len.max(first.len_utf8())
-            }
+            Some(start) => start..start + name_len(text.get(start..)?),
         };
         let line = line_start..line_start + text.len();
         let bytes = line_start + within.start..line_start + within.end.max(within.start);
@@ -121,4 +114,13 @@ impl<'a> Span<'a> {
             "expansion": null,
         })
     }
+}
+
+/// The length of the path or macro name that `text` starts with, past any `*` or `&`, or else of
+/// its first letter.
+fn name_len(text: &str) -> usize {
+    let rest = text
+        .trim_start_matches(['*', '&'])
+        .trim_start_matches(|it: char| it.is_alphanumeric() || "_:!".contains(it));
+    (text.len() - rest.len()).max(text.chars().next().map_or(0, char::len_utf8))
 }

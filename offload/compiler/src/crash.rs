@@ -81,7 +81,11 @@ fn install_handlers() {
 mod tests {
     use std::process::Command;
 
+    use tercet_triple::{Target, Triple};
+
     use super::*;
+    use crate::Toolchain;
+    use crate::llvm::{Context, Machine, Module};
 
     #[test]
     fn a_panic_is_an_error_that_names_the_job_and_no_symbol() {
@@ -92,22 +96,44 @@ mod tests {
         assert!(message.ends_with("bad call @app::blur()"), "{message}");
     }
 
-    #[test]
-    fn an_abort_names_the_job() {
+    /// Runs `work` as a job in a copy of the test called `name`, and returns its last words.
+    fn die(name: &str, work: fn() -> Result<(), Error>) -> String {
         const CHILD: &str = "TERCET_TEST_ABORT";
         if std::env::var_os(CHILD).is_some() {
-            guard::<()>("`app::k` for sm_90", || std::process::abort()).unwrap();
+            guard("`app::k` for sm_90", work).unwrap();
+            std::process::exit(0);
         }
         let mut child = Command::new(std::env::current_exe().unwrap());
-        let output = child
-            .arg("an_abort_names_the_job")
-            .env(CHILD, "1")
-            .output()
-            .unwrap();
-        assert_eq!(output.status.code(), Some(1));
-        assert_eq!(
-            String::from_utf8_lossy(&output.stderr),
-            format!("error: {INTERNAL}: `app::k` for sm_90: it crashed\n")
-        );
+        let output = child.arg(name).env(CHILD, "1").output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{output:?}");
+        let errors = String::from_utf8(output.stderr).unwrap();
+        let start = format!("error: {INTERNAL}: `app::k` for sm_90: ");
+        errors.strip_prefix(&start).expect(&errors).to_owned()
+    }
+
+    #[test]
+    fn an_abort_names_the_job() {
+        let words = die("an_abort_names_the_job", || std::process::abort());
+        assert_eq!(words, "it crashed\n");
+    }
+
+    #[test]
+    fn a_fatal_error_in_llvm_names_the_job() {
+        let words = die("a_fatal_error_in_llvm", || {
+            Toolchain::of("rustc".as_ref())?;
+            let context = Context::create();
+            let module = Module::parse(
+                &context,
+                "declare void @llvm.x86.sse2.pause()
+                 define void @k() {
+                   call void @llvm.x86.sse2.pause()
+                   ret void
+                 }",
+            )?;
+            let machine = Machine::new(&Target::baseline(Triple::nvptx64()).info())?;
+            machine.adopt(&module);
+            machine.emit_assembly(&module).map(drop)
+        });
+        assert_eq!(words, "Cannot select: intrinsic %llvm.x86.sse2.pause\n");
     }
 }

@@ -27,7 +27,7 @@ pub struct Location {
     pub file: PathBuf,
     /// The line, from 1.
     pub line: u32,
-    /// The column, from 1, or 0 for the whole line.
+    /// The column in bytes, from 1, or 0 for the whole line.
     pub column: u32,
 }
 

@@ -27,6 +27,16 @@ pub(crate) const THREAD_LOCAL: Service = Service {
 
 /// The first that matches a path is the one meant.
 const SERVICES: &[Service] = &[
+    Service {
+        paths: &["alloc::slice::<impl [T]>::sort"],
+        help: "a stable sort needs room to work in; `sort_unstable` and its relatives do not",
+        ..HEAP
+    },
+    Service {
+        paths: &["alloc::fmt::", "T as alloc::string::ToString>"],
+        help: "give the values to `tercet::println!` or `panic!`, or format them on the host",
+        ..HEAP
+    },
     HEAP,
     THREAD_LOCAL,
     Service {

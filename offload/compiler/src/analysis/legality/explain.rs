@@ -168,7 +168,7 @@ fn describe_undefined(symbol: &str) -> Cause {
         Cause::new(
             format!("uses the foreign symbol `{path}`"),
             "only Rust is compiled for a device",
-            "use an implementation in Rust, or call it on the host and pass the result",
+            "use an implementation in Rust, or use it on the host and pass the result",
         )
     }
 }

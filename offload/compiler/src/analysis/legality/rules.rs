@@ -66,6 +66,9 @@ pub(super) fn judge_address(symbol: Value<'_>) -> Option<Fault> {
     match symbol.as_global() {
         None => Some(Fault::FunctionAddress),
         Some(global) if global.is_thread_local() => Some(Fault::ThreadLocal),
+        Some(global) if global.is_declaration() && !names::is_mangled(&global.name()) => {
+            Some(Fault::Undefined(global.name()))
+        }
         Some(global) if !global.is_read_only() => Some(Fault::MutableStatic(global.name())),
         Some(global) if global.is_declaration() => Some(Fault::Undefined(global.name())),
         Some(_) => None,

@@ -1,0 +1,130 @@
+//! A program whose generic kernel is in a library, and calls a crate from crates.io.
+
+use std::path::Path;
+use std::process::Command;
+
+use xxhash_rust::xxh32::xxh32;
+
+use crate::project::{Project, TARGET_DIR};
+
+fn hashes(values: &[u64], seed: u32) -> Vec<u32> {
+    let hash = |value: &u64| xxh32(&value.to_le_bytes(), seed);
+    values.iter().map(hash).collect()
+}
+
+/// What `app SEED` prints.
+fn expected(device: &str, seed: u32) -> String {
+    let [small, large] = [&[1, 2, 3][..], &[u64::MAX]].map(|it| hashes(it, seed));
+    format!("{device} {small:?} {large:?}\n")
+}
+
+#[test]
+fn it_runs_in_debug_and_release_and_links_no_llvm_or_driver() {
+    let project = Project::new();
+    for profile in ["--profile=dev", "--release"] {
+        let line = format!("TERCET_DEVICE=cpu tercet run {profile} --bin app -- 5");
+        assert_eq!(project.cargo(&line).succeeded().stdout, expected("cpu", 5));
+
+        let (program, _) = project.build(profile);
+        assert!(program.starts_with(Path::new(TARGET_DIR).join("tercet")));
+        let listing = Command::new("ldd").arg(program).output().unwrap().stdout;
+        let listing = String::from_utf8(listing).unwrap();
+        let system = [
+            "linux-vdso.",
+            "ld-linux",
+            "libc.",
+            "libdl.",
+            "libgcc_s.",
+            "libm.",
+            "libpthread.",
+        ];
+        let is_system = |line: &str| system.iter().any(|it| line.contains(it));
+        assert!(
+            listing.contains("libc.") && listing.lines().all(is_system),
+            "{listing}"
+        );
+    }
+    assert!(!project.path("target").exists());
+}
+
+#[test]
+fn plain_cargo_runs_it_on_the_host_alone_and_shares_no_program() {
+    let project = Project::new();
+    let compiled = "TERCET_DEVICE=cpu tercet run --offload-targets=x86-64";
+    assert_eq!(
+        project.cargo(compiled).succeeded().stdout,
+        expected("cpu", 0)
+    );
+    assert_eq!(project.cargo("run").succeeded().stdout, expected("host", 0));
+    for device in ["cpu", "opencl", "cuda"] {
+        let outcome = project.cargo(&format!("TERCET_DEVICE={device} run"));
+        outcome.failed_with("build it with `cargo tercet`");
+    }
+    assert_eq!(
+        project.cargo(compiled).succeeded().stdout,
+        expected("cpu", 0)
+    );
+}
+
+#[test]
+fn a_rebuild_compiles_only_what_an_edit_changed() {
+    let project = Project::new();
+    let targets = "--offload-targets=x86-64";
+    project.build(targets);
+    assert_eq!(project.build(targets).1, [""; 0]);
+    project.cargo("tercet check").succeeded();
+    assert_eq!(project.build(targets).1, [""; 0]);
+
+    project.edit("kernels/src/lib.rs", "bytes(), seed)", "bytes(), seed + 1)");
+    assert_eq!(project.build(targets).1, ["kernels", "app"]);
+    let outcome = project.cargo(&format!("TERCET_DEVICE=cpu tercet run {targets}"));
+    assert_eq!(outcome.succeeded().stdout, expected("cpu", 1));
+}
+
+#[test]
+fn test_and_bench_take_cargos_arguments_and_give_its_status() {
+    let project = Project::new();
+    let run = |line| project.cargo(&format!("TERCET_DEVICE=cpu tercet {line}"));
+    let test = "test --offload-targets x86-64 --manifest-path app/Cargo.toml --bins";
+    let outcome = run(format!("{test} hashes -- --nocapture")).succeeded();
+    assert!(outcome.stdout.contains("tested on cpu"), "{outcome:?}");
+    let outcome = run(test.to_owned());
+    assert!(outcome.stdout.contains("1 passed; 1 failed"), "{outcome:?}");
+    assert_eq!(outcome.code, Some(101));
+
+    let outcome = run("bench --bench plain --offload-targets=x86-64".to_owned()).succeeded();
+    assert_eq!(outcome.stdout, format!("cpu {:?}\n", hashes(&[7], 0)));
+}
+
+#[test]
+fn every_way_to_name_cargos_folders_is_honoured() {
+    let project = Project::new();
+    let inside = |line: &str, folders: &[&str]| {
+        project.cargo(&format!("{line} -p third-party")).succeeded();
+        for folder in folders {
+            let entries = project.path(folder).read_dir().expect(folder);
+            let names: Vec<_> = entries.map(|it| it.unwrap().file_name()).collect();
+            assert_eq!(names, ["tercet"], "in {folder}");
+        }
+    };
+    project.edit("Cargo.toml", r#"default-members = ["app"]"#, "");
+    inside("CARGO_TARGET_DIR=a tercet build", &["a"]);
+    inside("tercet build --target-dir b", &["b"]);
+    inside(
+        "CARGO_BUILD_BUILD_DIR=c tercet build --target-dir=d",
+        &["c", "d"],
+    );
+}
+
+#[test]
+fn rustcs_own_errors_are_shown_once() {
+    let project = Project::new();
+    project.edit("app/src/main.rs", "seed, &[u64::MAX]", "(), &[u64::MAX]");
+    let outcome = project.cargo("tercet build");
+    assert_eq!(
+        outcome.stderr.matches("error[E0308]").count(),
+        1,
+        "{outcome:?}"
+    );
+    outcome.failed_with("due to 1 previous error");
+}

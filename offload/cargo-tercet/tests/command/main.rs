@@ -1,0 +1,6 @@
+//! `cargo tercet` as a user meets it: installed elsewhere, on crates outside the repository.
+
+mod building;
+mod diagnostics;
+mod project;
+mod targets;

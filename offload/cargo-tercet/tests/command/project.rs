@@ -1,0 +1,126 @@
+//! A copy of the fixtures and of the command, in a temporary folder.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+/// The tests take turns in one target folder, so that Tercet itself is built only once.
+pub(crate) const TARGET_DIR: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/fixtures");
+
+pub(crate) struct Project {
+    folder: TempDir,
+    _turn: MutexGuard<'static, ()>,
+}
+
+/// What a command did.
+#[derive(Debug)]
+pub(crate) struct Outcome {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Project {
+    pub(crate) fn new() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let project = Self {
+            _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+            folder: TempDir::new().unwrap(),
+        };
+        let repository = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
+        let repository = repository.unwrap();
+        copy_all(FIXTURES.as_ref(), project.folder.path());
+        fs::copy(repository.join("Cargo.lock"), project.path("Cargo.lock")).unwrap();
+        project.edit("Cargo.toml", "../../../../..", repository.to_str().unwrap());
+        let tool = project.folder.path().join("cargo-tercet");
+        fs::copy(env!("CARGO_BIN_EXE_cargo-tercet"), tool).unwrap();
+        project
+    }
+
+    pub(crate) fn path(&self, file: &str) -> PathBuf {
+        self.folder.path().join("workspace").join(file)
+    }
+
+    pub(crate) fn edit(&self, file: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.path(file)).unwrap();
+        assert!(text.contains(old), "{file} has no `{old}`");
+        fs::write(self.path(file), text.replace(old, new)).unwrap();
+    }
+
+    /// Runs `cargo LINE` in the workspace. As in a shell, the line may start with `NAME=VALUE`s.
+    pub(crate) fn cargo(&self, line: &str) -> Outcome {
+        let mut cargo = Command::new(env!("CARGO"));
+        // This test may itself be running under `cargo tercet`.
+        for (name, _) in env::vars_os() {
+            if name == "RUSTC_WRAPPER" || name.to_string_lossy().starts_with("TERCET_") {
+                cargo.env_remove(name);
+            }
+        }
+        let path = env::var("PATH").unwrap();
+        cargo
+            .current_dir(self.path(""))
+            .env("PATH", format!("{}:{path}", self.folder.path().display()))
+            .env("CARGO_TARGET_DIR", TARGET_DIR)
+            .env("CARGO_INCREMENTAL", "0")
+            .env("CARGO_TERM_COLOR", "never");
+        let mut words = line.split(' ').peekable();
+        while let Some(variable) = words.next_if(|it| it.contains('=')) {
+            cargo.envs(variable.split_once('='));
+        }
+        let output = cargo.args(words).output().unwrap();
+        let folder = self.folder.path().to_str().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap().replace(folder, "$DIR");
+        Outcome {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    /// Runs `cargo tercet build ARGUMENTS`, and returns the program and the crates that it compiled.
+    pub(crate) fn build(&self, arguments: &str) -> (PathBuf, Vec<String>) {
+        let line = format!("tercet build --message-format=json {arguments}");
+        let outcome = self.cargo(line.trim_end()).succeeded();
+        let artifacts = outcome.messages("compiler-artifact");
+        let program = artifacts.iter().find_map(|it| it["executable"].as_str());
+        let compiled = artifacts.iter().filter(|it| it["fresh"] == false);
+        let names = compiled.map(|it| it["target"]["name"].as_str().unwrap().to_owned());
+        (program.unwrap().into(), names.collect())
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub(crate) fn succeeded(self) -> Self {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn failed_with(self, words: &str) {
+        let is_so = self.code != Some(0) && self.stderr.contains(words);
+        assert!(is_so, "expected a failure with `{words}`:\n{}", self.stderr);
+    }
+
+    /// Those of cargo's JSON messages that have the given reason.
+    pub(crate) fn messages(&self, reason: &str) -> Vec<Value> {
+        let all = self.stdout.lines().map(|it| it.parse::<Value>().unwrap());
+        all.filter(|it| it["reason"] == reason).collect()
+    }
+}
+
+/// Each copy gets the present time, so cargo never takes it for another test's.
+fn copy_all(from: &Path, to: &Path) {
+    if from.is_file() {
+        return fs::write(to, fs::read(from).unwrap()).unwrap();
+    }
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        copy_all(&entry.path(), &to.join(entry.file_name()));
+    }
+}

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::sys::core::*;
 use super::sys::debuginfo::*;
 use super::sys::prelude::{LLVMContextRef, LLVMMetadataRef};
-use super::{Context, Function, Inst, copy_text, version};
+use super::{Context, Function, Global, Inst, copy_text, version};
 
 /// A metadata node or string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,12 +48,15 @@ const SCOPE: usize = 1;
 const NAME: usize = 2;
 const BASE: usize = 3;
 const ELEMENTS: usize = 4;
+const VTABLE_HOLDER: usize = 5;
 const IDENTIFIER: usize = 7;
 const LINKAGE_NAME: usize = 3;
 const SIGNATURE: usize = 4;
 const SIGNATURE_TYPES: usize = 3;
 const TYPE_ARGUMENTS: usize = 9;
 const ARGUMENT_TYPE: usize = 1;
+const VARIABLE: usize = 0;
+const VARIABLE_TYPE: usize = 3;
 const TAG_NAMESPACE: u16 = 0x39;
 const TAG_SUBPROGRAM: u16 = 0x2e;
 
@@ -133,6 +136,23 @@ impl<'c> Function<'c> {
             llvm!(LLVMGlobalClearMetadata(old.raw()));
             llvm!(LLVMSetSubprogram(self.raw(), subprogram.0.0));
         }
+    }
+}
+
+impl<'c> Global<'c> {
+    /// The type whose methods this holds, if it is a vtable.
+    pub(crate) fn vtable_holder(self) -> Option<DebugType<'c>> {
+        let mut count = 0;
+        let entries = llvm!(LLVMGlobalCopyAllMetadata(self.raw(), &mut count));
+        // Debug info is of kind 0, so it comes first.
+        let has_info = count > 0 && llvm!(LLVMValueMetadataEntriesGetKind(entries, 0)) == 0;
+        let info = has_info.then(|| llvm!(LLVMValueMetadataEntriesGetMetadata(entries, 0)));
+        llvm!(LLVMDisposeValueMetadataEntries(entries));
+        let variable = Node::new(info?, self.ty().context())?.operand(VARIABLE)?;
+        let ty = DebugType(variable.operand(VARIABLE_TYPE)?);
+        let holder =
+            (ty.kind() == DebugTypeKind::Struct).then(|| ty.0.operand(of_type(VTABLE_HOLDER)));
+        holder?.map(DebugType)
     }
 }
 

@@ -8,7 +8,7 @@ use super::shape::Shape;
 use super::{Encoding, Messages, Part, Piece};
 use crate::Location;
 use crate::analysis::constant_data::{Data, string};
-use crate::llvm::{Builder, Inst, Module, Opcode, Value};
+use crate::llvm::{Builder, Inst, IntPredicate, Module, Opcode, Value};
 
 /// Stands for a message whose format string the compiler cannot tell.
 const UNKNOWN_MESSAGE: &str = "<a message that is chosen at run time>";
@@ -75,24 +75,38 @@ impl<'a, 'c> Decoder<'a, 'c> {
                 token(Token::RecordedLocation, [file, len, line_and_column])
             }
             Piece::Str => token(Token::RecordedStr, values.clone()),
-            Piece::Words(Encoding::Bytes) => self.plain_string_or_unknown(values[0], values[1]),
-            Piece::Message | Piece::Words(Encoding::Slices) => Piece::text(UNKNOWN_MESSAGE),
+            Piece::Words(encoding) => token(Token::RecordedStr, self.plain_text(*encoding, values)),
+            Piece::Message => Piece::text(UNKNOWN_MESSAGE),
             Piece::Argument => Piece::text("<a value whose type is chosen at run time>"),
         })
     }
 
-    fn plain_string_or_unknown(&self, template: Value<'c>, arguments: Value<'c>) -> Part<'c> {
+    /// The text of a message if it has no arguments, and otherwise [`UNKNOWN_MESSAGE`].
+    fn plain_text(&self, encoding: Encoding, words: &[Value<'c>]) -> [Value<'c>; 2] {
         let (module, builder, word) = (self.module, &self.builder, self.module.int(64));
-        let unknown = module.const_bytes(UNKNOWN_MESSAGE.as_bytes());
-        let unknown = module.add_global("unknown_message", unknown, AddressSpace(0));
-        let tagged = builder.cast(Opcode::PtrToInt, arguments, word);
-        let is_plain = builder.resize(tagged, module.int(1));
-        let len = builder.binary(Opcode::LShr, tagged, word.const_int(1));
-        let values = [
-            builder.select(is_plain, template, unknown.address()),
-            builder.select(is_plain, len, word.const_int(UNKNOWN_MESSAGE.len() as u64)),
-        ];
-        token(Token::RecordedStr, values)
+        let global = |value| module.add_global("unknown", value, AddressSpace(0));
+        let text = global(module.const_bytes(UNKNOWN_MESSAGE.as_bytes())).address();
+        let unknown = [text, word.const_int(UNKNOWN_MESSAGE.len() as u64)];
+        match encoding {
+            Encoding::Slices => {
+                let is = |at: usize, count| {
+                    builder.compare(IntPredicate::EQ, words[at], word.const_int(count))
+                };
+                let is_plain = builder.binary(Opcode::And, is(1, 1), is(3, 0));
+                let unknown = global(module.const_struct(&unknown));
+                unknown.set_alignment(8);
+                self.slice(builder.select(is_plain, words[0], unknown.address()))
+            }
+            Encoding::Bytes => {
+                let tagged = builder.cast(Opcode::PtrToInt, words[1], word);
+                let is_plain = builder.resize(tagged, module.int(1));
+                let plain = [
+                    words[0],
+                    builder.binary(Opcode::LShr, tagged, word.const_int(1)),
+                ];
+                [0, 1].map(|at| builder.select(is_plain, plain[at], unknown[at]))
+            }
+        }
     }
 
     fn message(&self, at: Value<'c>) -> Option<Part<'c>> {

@@ -4,7 +4,7 @@ use tercet_bundle::report::Style;
 
 use super::shape::Shape;
 use crate::analysis::constant_data::{base_and_offset, string};
-use crate::llvm::{Function, Inst, Module, Opcode};
+use crate::llvm::{DebugType, Function, Inst, Module, Opcode, Value};
 use crate::names;
 
 /// What one such method shows.
@@ -24,15 +24,35 @@ impl Formatter {
             return Some(Self { style, shape });
         }
         let style = Style::named(name)?;
-        let source = function.subprogram();
         let shape = fixed_text(module, function)
-            .or_else(|| Some(Shape::of(source?.param_type(0)?.base()?)))
+            .or_else(|| self_type(function).map(Shape::of))
             .unwrap_or_else(|| {
-                let method = source.map(|it| it.name()).unwrap_or_default();
+                let method = function
+                    .subprogram()
+                    .map(|it| it.name())
+                    .unwrap_or_default();
                 Shape::named(&instantiate(ty, &method).unwrap_or(ty.to_owned()))
             });
         Some(Self { style, shape })
     }
+}
+
+/// The type that a method formats. One from the standard library does not say, and rustc borrows
+/// generic instances from there, but the code of the user's that takes its address does.
+fn self_type<'c>(method: Function<'c>) -> Option<DebugType<'c>> {
+    let pointee = |it: Function<'c>| it.subprogram()?.param_type(0)?.base();
+    let from_user = |user: Value<'c>| match user.as_inst() {
+        Some(inst) => {
+            let path = names::readable(&inst.function().name());
+            path.starts_with("core::fmt::rt::Argument::new_")
+                .then(|| pointee(inst.function()))?
+        }
+        None => user
+            .users()
+            .iter()
+            .find_map(|it| it.as_global()?.vtable_holder()),
+    };
+    pointee(method).or_else(|| method.users().into_iter().find_map(from_user))
 }
 
 /// The type and trait in the path of a method `fmt` of a trait in `core::fmt`.

@@ -1,12 +1,17 @@
 //! Removing the code that runs while a panic unwinds.
 
 use crate::Error;
-use crate::llvm::{Module, Position};
+use crate::llvm::{self, Module, Position};
 
 /// Turns each `invoke` into a call, and drops the landing pads. On a device a panic ends the item
 /// where it happens, so no destructor runs after one.
 pub(crate) fn remove_unwinding(module: &Module<'_>) -> Result<(), Error> {
-    module.run_passes("function(lower-invoke,unreachableblockelim)", None)?;
+    // LLVM 20 offers no pass that only removes unreachable blocks.
+    let pipeline = match llvm::version() {
+        22.. => "function(lower-invoke,unreachableblockelim)",
+        _ => "function(lower-invoke,simplifycfg)",
+    };
+    module.run_passes(pipeline, None)?;
     for function in module
         .functions()
         .into_iter()

@@ -4,18 +4,32 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
+/// The options of `run` that take a value. Any other plain word starts the program's arguments.
+#[rustfmt::skip]
+const RUN_OPTIONS: [&str; 17] = [
+    "--bin", "--color", "--config", "--example", "--features", "--jobs", "--manifest-path",
+    "--message-format", "--offload-targets", "--package", "--profile", "--target", "--target-dir",
+    "-F", "-Z", "-j", "-p",
+];
+
 /// A cargo subcommand's arguments.
 pub(crate) struct CargoArgs {
-    /// Those before `--`.
+    /// Those for cargo.
     pub(crate) own: Vec<OsString>,
-    /// `--` and those after it, which are for the program.
+    /// Those for the program, with the `--` before them if there is one.
     pub(crate) trailing: Vec<OsString>,
 }
 
 impl CargoArgs {
-    pub(crate) fn new(args: &[OsString]) -> Self {
+    pub(crate) fn new(subcommand: &str, args: &[OsString]) -> Self {
+        let is_run = matches!(subcommand, "run" | "r");
+        let is_programs = |&at: &usize| {
+            let is_value = at > 0 && RUN_OPTIONS.iter().any(|it| args[at - 1] == *it);
+            let is_plain = !is_value && !args[at].as_encoded_bytes().starts_with(b"-");
+            args[at] == "--" || is_run && is_plain
+        };
         let (own, trailing) =
-            args.split_at(args.iter().position(|it| it == "--").unwrap_or(args.len()));
+            args.split_at((0..args.len()).find(is_programs).unwrap_or(args.len()));
         Self {
             own: own.to_vec(),
             trailing: trailing.to_vec(),
@@ -50,20 +64,32 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> CargoArgs {
-        CargoArgs::new(&line.split(' ').map(OsString::from).collect::<Vec<_>>())
+        let (subcommand, args) = line.split_once(' ').unwrap();
+        CargoArgs::new(
+            subcommand,
+            &args.split(' ').map(OsString::from).collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn both_spellings_are_taken_but_not_from_the_program() {
-        let mut args = parse("--target a --target-dir d --target=b -- --target c");
+        let mut args = parse("build --target a --target-dir d --target=b -- --target c");
         assert_eq!(args.take("--target").unwrap(), ["a", "b"]);
         assert_eq!(args.own, ["--target-dir", "d"]);
         assert_eq!(args.trailing, ["--", "--target", "c"]);
     }
 
     #[test]
+    fn run_needs_no_dashes_before_the_programs_arguments() {
+        let args = parse("run --release -p app in.png --target out.png -h");
+        assert_eq!(args.own, ["--release", "-p", "app"]);
+        assert_eq!(args.trailing, ["in.png", "--target", "out.png", "-h"]);
+        assert!(parse("test filter -h").has("-h"));
+    }
+
+    #[test]
     fn a_missing_value_is_an_error() {
-        for line in ["--offload-targets", "--offload-targets --release"] {
+        for line in ["run --offload-targets", "run --offload-targets --release"] {
             let error = parse(line).take("--offload-targets").unwrap_err();
             assert_eq!(error.to_string(), "`--offload-targets` needs a value");
         }

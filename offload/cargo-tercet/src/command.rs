@@ -39,7 +39,7 @@ pub(crate) fn run(args: &[OsString]) -> Result<ExitCode> {
     let subcommand = args
         .first()
         .map_or("help".into(), |it| it.to_string_lossy());
-    let args = CargoArgs::new(args.get(1..).unwrap_or_default());
+    let args = CargoArgs::new(&subcommand, args.get(1..).unwrap_or_default());
     match &*subcommand {
         "-V" | "--version" => println!("cargo-tercet {}", env!("CARGO_PKG_VERSION")),
         "help" | "-h" | "--help" => println!("{HELP}"),
@@ -127,10 +127,13 @@ fn host_triple(args: &mut CargoArgs) -> Result<Triple> {
     if named.len() > 1 {
         bail!("`cargo tercet` builds for one `--target` at a time");
     }
-    let triple = match named.pop().or(env::var("CARGO_BUILD_TARGET").ok()) {
-        Some(name) => name
-            .parse()
-            .with_context(|| format!("cannot build for `--target {name}`"))?,
+    let name = named.pop().or(env::var("CARGO_BUILD_TARGET").ok());
+    let triple = match name.filter(|it| it != "host-tuple") {
+        Some(name) => name.parse().ok().with_context(|| {
+            format!(
+                "cannot build for `--target {name}`: expected an x86-64 or AArch64 Linux triple"
+            )
+        })?,
         None => Triple::host()?,
     };
     if !triple.is_host() {

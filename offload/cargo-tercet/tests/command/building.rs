@@ -109,7 +109,7 @@ fn every_way_to_name_cargos_folders_is_honoured() {
     };
     project.edit("Cargo.toml", r#"default-members = ["app"]"#, "");
     inside("CARGO_TARGET_DIR=a tercet build", &["a"]);
-    inside("tercet build --target-dir b", &["b"]);
+    inside("tercet build --target host-tuple --target-dir b", &["b"]);
     inside(
         "CARGO_BUILD_BUILD_DIR=c tercet build --target-dir=d",
         &["c", "d"],

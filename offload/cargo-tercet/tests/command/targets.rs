@@ -73,6 +73,10 @@ fn a_bad_target_is_refused_before_anything_is_built() {
         "error: `--target` is the triple that the program runs on; use `--offload-targets ",
     );
     refused(
+        "build --target wasm32-wasip1",
+        "error: cannot build for `--target wasm32-wasip1`: expected an x86-64 ",
+    );
+    refused(
         "install",
         "error: no such command: `install`; expected build, ",
     );

@@ -1,9 +1,14 @@
 //! The conformance suite. Under `cargo tercet test` it covers every device; under plain cargo, `host`.
 
+mod calls;
+mod crates;
 mod devices;
 mod floats;
 mod images;
+mod language;
 mod launches;
 mod legalization;
+mod math;
 mod panics;
 mod printing;
+mod statics;

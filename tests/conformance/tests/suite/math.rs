@@ -1,0 +1,100 @@
+//! Float methods give the bits of the math library, whose accuracy `tests/accuracy` measures.
+
+use tercet::prelude::*;
+use tercet_devicelibs::exports::math as library;
+use tercet_tests::{Bits, check, map, on_each_device, words};
+
+/// Compares each `method` in a kernel with its `function` called here. `host` has the platform's math.
+macro_rules! methods {
+    ($test:ident, $float:ident, $bits:ident, |$x:ident, $y:ident| $($method:expr => $function:expr,)+) => {
+        #[test]
+        fn $test() {
+            let mut values = vec![0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -3.0, 1e10, 1e-40];
+            values.extend([$float::MAX, $float::MIN_POSITIVE, $float::INFINITY, $float::NEG_INFINITY, $float::NAN]);
+            let mut inputs = tercet_tests::pairs(&values);
+            for pair in words(1200, 15).chunks(2) {
+                let moderate = |word: u64| word as i16 as $float / (1 << (word >> 60)) as $float;
+                inputs.push((moderate(pair[0]), moderate(pair[1]) / 256.0));
+                inputs.push(($float::from_bits(pair[0] as $bits), $float::from_bits(pair[1] as $bits)));
+            }
+            on_each_device(|queue| {
+                if queue.device().backend() == Backend::Host {
+                    return Ok(());
+                }
+                let results = map(queue, &inputs, |($x, $y)| [$($method),+])?;
+                for (&($x, $y), results) in inputs.iter().zip(results) {
+                    let expected = [$((stringify!($method), $function)),+];
+                    for (actual, (method, expected)) in results.into_iter().zip(expected) {
+                        assert_eq!(actual.bits(), expected.bits(), "{method} for x = {:e}, y = {:e}", $x, $y);
+                    }
+                }
+                Ok(())
+            });
+        }
+    };
+}
+
+macro_rules! every_method {
+    ($test:ident, $float:ident, $bits:ident, [$($method:ident $unary:ident)+], [$($other:ident $binary:ident)+], [$($special:ident $named:ident)+], $powi:ident, $sin:ident) => {
+        methods!($test, $float, $bits, |x, y|
+            $(x.$method() => library::$unary(x),)+
+            $(x.$other(y) => library::$binary(x, y),)+
+            $(tercet::math::$special(x) => library::$named(x),)+
+            x.powi(y as i32) => library::$powi(x, y as i32),
+            y.sin_cos().0 => library::$sin(y),
+            // A constant must not be folded with the build machine's math.
+            $float::sin(1e22) => library::$sin(1e22),
+            x.rem_euclid(y) => x.rem_euclid(y),
+            x.div_euclid(y) => x.div_euclid(y),
+            x.midpoint(y) => x.midpoint(y),
+            x.clamp(-1.0, 2.0).to_degrees().next_up() => x.clamp(-1.0, 2.0).to_degrees().next_up(),
+        );
+    };
+}
+
+every_method!(
+    f32_methods, f32, u32,
+    [sin sinf cos cosf tan tanf asin asinf acos acosf atan atanf sinh sinhf cosh coshf tanh tanhf
+     asinh asinhf acosh acoshf atanh atanhf exp expf exp2 exp2f exp_m1 expm1f ln logf log2 log2f
+     log10 log10f ln_1p log1pf cbrt cbrtf],
+    [atan2 atan2f powf powf hypot hypotf log log_basef min fminf max fmaxf],
+    [erf erff erfc erfcf tgamma tgammaf lgamma lgammaf],
+    powif, sinf
+);
+
+every_method!(
+    f64_methods, f64, u64,
+    [sin sin cos cos tan tan asin asin acos acos atan atan sinh sinh cosh cosh tanh tanh
+     asinh asinh acosh acosh atanh atanh exp exp exp2 exp2 exp_m1 expm1 ln log log2 log2
+     log10 log10 ln_1p log1p cbrt cbrt],
+    [atan2 atan2 powf pow hypot hypot log log_base min fmin max fmax],
+    [erf erf erfc erfc tgamma tgamma lgamma lgamma],
+    powi, sin
+);
+
+#[test]
+fn sixteen_bit_floats_convert_alike_in_hardware_and_software() {
+    use tercet::math::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
+    let inputs = Vec::from_iter(
+        (0..=u16::MAX)
+            .step_by(13)
+            .chain([1, 0x3ff, 0x7bff, 0x7c00, 0x7f7f, 0x8000]),
+    );
+    check(&inputs, |bits| {
+        let (half, brain) = (f16_to_f32(bits), bf16_to_f32(bits));
+        // The tie above each value, and its neighbours.
+        let near = |x: f32, tie: u32| {
+            [0, tie - 1, tie, tie + 1].map(|it| f32::from_bits(x.to_bits() | it))
+        };
+        (
+            near(half, 1 << 12).map(|it| f16_to_f32(f32_to_f16(it)).bits()),
+            near(brain, 1 << 15).map(|it| bf16_to_f32(f32_to_bf16(it)).bits()),
+            [
+                half,
+                f16_to_f32(f32_to_f16(brain)),
+                f16_to_f32(f32_to_f16(half * 0.75)),
+            ]
+            .map(Bits::bits),
+        )
+    });
+}

@@ -44,6 +44,8 @@ pub struct TargetInfo {
     pub optional_capabilities: Capabilities,
     /// How many bytes of statics an image may hold, if there is a limit.
     pub max_static_bytes: Option<u64>,
+    /// How many bytes of stack an item may have, if the target fixes that.
+    pub max_stack_bytes: Option<u64>,
     /// The passes to run, in order.
     pub passes: &'static [Pass],
     /// What the images are.

@@ -107,6 +107,7 @@ impl Image<'_> {
             ("tercet.args-align", kernel.args_align.to_string()),
             ("tercet.params", params.join(" ")),
             ("tercet.requires", kernel.requires.bits().to_string()),
+            ("tercet.stack-bytes", kernel.stack_bytes.to_string()),
             ("tercet.report-words", kernel.report_words.to_string()),
             ("tercet.sites", sites.join("\n")),
             ("tercet.statics-size", self.statics.len().to_string()),
@@ -135,6 +136,7 @@ impl<'a> Entry<'a> {
             args_align: parse(record, "tercet.args-align")?,
             params: params.collect::<Result<_, _>>()?,
             requires: requires.ok_or(corrupt("tercet.requires"))?,
+            stack_bytes: parse(record, "tercet.stack-bytes")?,
             report_words: parse(record, "tercet.report-words")?,
             sites: sites
                 .collect::<Option<_>>()
@@ -230,6 +232,7 @@ mod tests {
                     Param::End(2),
                 ],
                 requires: Capabilities::F64,
+                stack_bytes: 4096,
                 report_words: 12,
                 sites: vec![Site {
                     kind: SiteKind::Print,

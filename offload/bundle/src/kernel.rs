@@ -28,6 +28,8 @@ pub struct KernelInfo {
     pub params: Vec<Param>,
     /// What a device needs to run this image.
     pub requires: Capabilities,
+    /// The bytes of each item's variables that are not in registers, before any spills.
+    pub stack_bytes: usize,
     /// The length of the [report](crate::report) in 64-bit words, or 0 if there is none.
     pub report_words: usize,
     /// The places that can write to the report.

@@ -3,12 +3,12 @@
 use tercet_bundle::{Image, KernelInfo};
 use tercet_triple::{Capabilities, Target};
 
-use crate::analysis::requirements::requirements;
+use crate::analysis::requirements::{requirements, stack_bytes};
 use crate::dump::dump;
 use crate::llvm::Context;
 use crate::normalize::Kernel;
 use crate::unit::Unit;
-use crate::{Error, Toolchain, passes, targets};
+use crate::{Diagnostic, Error, Toolchain, passes, targets};
 
 /// What a pass can supply in software, for the devices of a target that lack it.
 const EMULATED: Capabilities = Capabilities::F32_EXACT_DIVIDE;
@@ -47,6 +47,7 @@ fn emit(mut unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Err
     }
     unit.module.verify()?;
     let requires = requirements(&unit.module, kernel.float_mode);
+    let stack_bytes = check_stack(&unit)?;
     let code = targets::lookup(&unit.info).emit(&unit, toolchain)?;
     Ok(Image {
         target: unit.target.clone(),
@@ -58,10 +59,31 @@ fn emit(mut unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Err
             args_align: kernel.args_align,
             params: unit.params.iter().map(|it| it.param).collect(),
             requires: requires & unit.available & unit.info.optional_capabilities,
+            stack_bytes: stack_bytes as usize,
             report_words: unit.report_words,
             sites: kernel.sites.clone(),
         },
         code: code.into(),
         statics: unit.statics.into(),
     })
+}
+
+/// The stack that an item needs, if the target has that much.
+fn check_stack(unit: &Unit<'_>) -> Result<u64, Error> {
+    let bytes = stack_bytes(&unit.module);
+    let Some(limit) = unit.info.max_stack_bytes.filter(|&limit| bytes > limit) else {
+        return Ok(bytes);
+    };
+    let (kernel, triple) = (&unit.kernel.name, unit.target.triple());
+    Err(Error::Rejected(vec![Diagnostic {
+        message: format!(
+            "the kernel `{kernel}` needs {} KiB of stack for each work-item",
+            bytes.div_ceil(1024)
+        ),
+        location: unit.kernel.location.clone(),
+        label: format!("{triple} allows {} KiB", limit / 1024),
+        notes: Vec::new(),
+        help: "keep large arrays in a `Buffer`, or leave that target out with `--offload-targets`"
+            .to_owned(),
+    }]))
 }

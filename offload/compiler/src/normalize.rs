@@ -23,6 +23,8 @@ const TIDY: &str =
 pub(crate) struct Kernel {
     pub(crate) key: KernelKey,
     pub(crate) name: String,
+    /// Where its source starts.
+    pub(crate) location: Option<Location>,
     pub(crate) dimensions: usize,
     pub(crate) float_mode: FloatMode,
     pub(crate) args_size: usize,
@@ -77,6 +79,7 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     Ok(Kernel {
         key,
         name,
+        location: signature.location.clone(),
         dimensions: signature.dimensions,
         float_mode: signature.float_mode,
         args_size: signature.size,

@@ -161,6 +161,7 @@ mod tests {
                     args_align: 8,
                     params: Vec::new(),
                     requires,
+                    stack_bytes: 0,
                     report_words: 0,
                     sites: Vec::new(),
                 },

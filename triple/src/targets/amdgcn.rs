@@ -60,6 +60,8 @@ impl Family for Amdgcn {
             capabilities,
             optional_capabilities: Capabilities::empty(),
             max_static_bytes: None,
+            // The hardware has just under 128 KiB on wave64, and spills need some.
+            max_stack_bytes: Some(120 << 10),
             passes: &[
                 Pass::ConvertHalves,
                 Pass::LowerPanics,

@@ -80,6 +80,7 @@ impl Family for Host {
             capabilities,
             optional_capabilities: Capabilities::empty(),
             max_static_bytes: None,
+            max_stack_bytes: None,
             passes: &[
                 Pass::ConvertHalves,
                 Pass::LowerPanics,

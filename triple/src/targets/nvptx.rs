@@ -63,6 +63,7 @@ impl Family for Nvptx {
             capabilities,
             optional_capabilities: Capabilities::empty(),
             max_static_bytes: None,
+            max_stack_bytes: Some(500 << 10),
             passes: &[
                 Pass::ConvertHalves,
                 Pass::LowerPanics,

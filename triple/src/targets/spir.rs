@@ -36,6 +36,8 @@ impl Family for Spir {
             optional_capabilities: Capabilities::IEEE,
             // OpenCL promises 64 KiB for each variable; the CPU runtimes report 64,000 bytes.
             max_static_bytes: Some(32 << 10),
+            // The CPU runtimes keep it on a thread's stack, and do not check that it fits.
+            max_stack_bytes: Some(1 << 20),
             passes: &[
                 Pass::EmulateExactDivide,
                 Pass::ConvertHalves,

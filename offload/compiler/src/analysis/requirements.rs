@@ -28,6 +28,16 @@ pub(crate) fn requirements(module: &Module<'_>, mode: FloatMode) -> Capabilities
     needs
 }
 
+/// The bytes of all stack slots, as if none shared memory.
+pub(crate) fn stack_bytes(module: &Module<'_>) -> u64 {
+    let instructions = module
+        .functions()
+        .into_iter()
+        .flat_map(Function::instructions);
+    let slots = instructions.filter(|it| it.opcode() == Opcode::Alloca);
+    slots.map(|slot| module.size_of_slot(slot)).sum()
+}
+
 pub(crate) fn is_exact_f32_divide_or_sqrt(inst: Inst<'_>) -> bool {
     let is_sqrt = || {
         inst.callee()

@@ -14,7 +14,8 @@ use super::sys::target::*;
 use super::sys::transforms::pass_builder::LLVMRunPasses;
 use super::sys::{self, LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
 use super::{
-    Context, Function, Global, Linkage, Machine, Symbol, Type, Value, c_string, list, take_message,
+    Context, Function, Global, Inst, Linkage, Machine, Symbol, Type, Value, c_string, list,
+    take_message,
 };
 use crate::Error;
 
@@ -312,6 +313,11 @@ impl<'c> Module<'c> {
     /// The distance between elements of an array of `ty`, in bytes.
     pub(crate) fn size_of(&self, ty: Type<'c>) -> u64 {
         llvm!(LLVMABISizeOfType(LLVMGetModuleDataLayout(self.raw()), ty.0))
+    }
+
+    /// The bytes that an alloca of a fixed size takes.
+    pub(crate) fn size_of_slot(&self, slot: Inst<'c>) -> u64 {
+        self.size_of(slot.allocated_type()) * slot.operand(0).as_u64().unwrap_or(1)
     }
 
     pub(crate) fn alignment_of(&self, ty: Type<'c>) -> u32 {

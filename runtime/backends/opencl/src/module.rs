@@ -27,6 +27,9 @@ use crate::handle::Handle;
 use crate::memory::{Memory, Svm};
 use crate::{BACKEND, exit};
 
+/// PoCL keeps the variables of a whole group on one thread's stack, and does not check that they fit.
+const GROUP_STACK_BYTES: usize = 1 << 20;
+
 pub(crate) struct Kernel {
     pub(crate) program: Program,
     pub(crate) limits: GridLimits,
@@ -49,11 +52,12 @@ impl Kernel {
         let device = hardware.raw.id();
         let items = get_kernel_work_group_info(handle.raw(), device, CL_KERNEL_WORK_GROUP_SIZE);
         let items = items.map_err(failed("clGetKernelWorkGroupInfo"))?;
+        let fitting = GROUP_STACK_BYTES / program.image.kernel.stack_bytes.max(1);
         let statics = program.statics().map(|bytes| upload(context, bytes));
         Ok(Self {
             statics: statics.transpose()?,
             program,
-            limits: grid_limits(items.into(), hardware.group, [usize::MAX; 3]),
+            limits: grid_limits(fitting.min(items.into()), hardware.group, [usize::MAX; 3]),
             handle: Mutex::new(handle),
         })
     }

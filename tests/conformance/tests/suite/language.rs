@@ -364,3 +364,12 @@ fn formatting_into_a_local_buffer() {
         (text, result)
     });
 }
+
+#[test]
+fn large_local_arrays_in_many_items() {
+    check(&words(300, 23), |word| {
+        let mut table = [0_u64; 12_000];
+        table[word as usize % 12_000] = word;
+        table[(word >> 7) as usize % 12_000] ^ table[word as usize % 6000]
+    });
+}

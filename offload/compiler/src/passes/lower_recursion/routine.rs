@@ -135,11 +135,9 @@ impl<'c> Routine<'c> {
             .filter(|it| it.opcode() == Opcode::Alloca)
         {
             if is_alive_at(slot, is_routine_call) {
-                let size =
-                    module.size_of(slot.allocated_type()) * slot.operand(0).as_u64().unwrap_or(1);
                 let offset = self.frame_size.next_multiple_of(slot.alignment().into());
                 self.slots.push((slot, offset));
-                self.frame_size = offset + size;
+                self.frame_size = offset + module.size_of_slot(slot);
                 self.frame_align = self.frame_align.max(slot.alignment().into());
             } else {
                 Builder::at_entry(body).adopt(slot);

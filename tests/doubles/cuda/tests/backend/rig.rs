@@ -44,6 +44,7 @@ pub fn code(ptx: &str) -> Code {
             End(1),
         ],
         requires: Capabilities::empty(),
+        stack_bytes: 0,
         report_words: 4,
         sites: Vec::new(),
     };

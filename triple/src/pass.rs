@@ -9,6 +9,8 @@ pub enum Pass {
     ConvertHalves,
     /// Moves statics to global memory, and those over the target's limit to a hidden buffer.
     PlaceStatics,
+    /// Adds a form of the kernel that runs one item in each lane of a vector.
+    WidenItems,
     /// Turns the abstract panic terminator into a write to the launch's report.
     LowerPanics,
     /// Wraps the kernel in an entry point that runs one item of a hardware grid.

@@ -106,6 +106,11 @@ impl<'c> Unit<'c> {
         body_of(&self.module)
     }
 
+    /// The items that [`names::WIDE_BODY`] runs: as many as a vector holds `f32`s.
+    pub(crate) fn lanes(&self) -> u32 {
+        self.info.vector_bits / 32
+    }
+
     /// Gives the body one more parameter, and returns it. Earlier handles to the body go stale.
     pub(crate) fn add_param(&mut self, parameter: Parameter) -> Result<Value<'c>, Error> {
         self.params.push(parameter);
@@ -152,10 +157,15 @@ pub(crate) fn declare_body<'c>(module: &Module<'c>, params: &[Parameter]) -> Fun
     let mut types = vec![module.int(64); AXES];
     types.extend(params.iter().map(|it| it.ty(module, module.pointer())));
     let body = module.add_function(names::BODY, module.int(1).function(&types));
+    make_inline(body);
+    body
+}
+
+/// Gives a body the attributes with which it is inlined into an entry point.
+pub(crate) fn make_inline(body: Function<'_>) {
     body.add_attribute(Position::Function, "nounwind");
     body.add_attribute(Position::Function, "alwaysinline");
     body.set_option("no-builtins", "");
-    body
 }
 
 /// Gives the body the parameters `params`. `moved` says where each old one is now, if anywhere.

@@ -83,6 +83,7 @@ impl Family for Host {
             max_stack_bytes: None,
             passes: &[
                 Pass::ConvertHalves,
+                Pass::WidenItems,
                 Pass::LowerPanics,
                 Pass::LoopOverItems,
                 Pass::Optimize,

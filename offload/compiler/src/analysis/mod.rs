@@ -9,4 +9,5 @@ pub(crate) mod liveness;
 pub(crate) mod origins;
 pub(crate) mod pointers;
 pub(crate) mod requirements;
+pub(crate) mod shapes;
 pub(crate) mod signature;

@@ -30,6 +30,7 @@ mod remove_unwinding;
 mod resolve_panics;
 mod set_float_mode;
 mod untie_statics;
+mod widen_items;
 
 use tercet_triple::Pass;
 
@@ -63,6 +64,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::EmulateExactDivide => emulate_exact_divide::emulate_exact_divide(unit),
         Pass::ConvertHalves => convert_halves::convert_halves(unit),
         Pass::PlaceStatics => place_statics::place_statics(unit),
+        Pass::WidenItems => widen_items::widen_items(unit),
         Pass::LowerPanics => lower_panics::lower_panics(unit),
         Pass::EnterFromGrid => enter_from_grid::enter_from_grid(unit),
         Pass::LoopOverItems => loop_over_items::loop_over_items(unit),

@@ -8,6 +8,7 @@ mod images;
 mod language;
 mod launches;
 mod legalization;
+mod lockstep;
 mod math;
 mod panics;
 mod printing;

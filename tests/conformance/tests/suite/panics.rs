@@ -441,20 +441,7 @@ fn only_a_kernel_that_can_panic_pays() {
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn a_check_with_a_message_leaves_the_loop_vectorised() {
-    use tercet_tests::is_expected;
-
-    if !is_expected("llvm-tools") {
-        return println!("skipped: TERCET_TEST_EXPECT does not list llvm-tools");
-    }
-    let mut images = images();
-    images.retain(|it| it.kernel.name == "suite::panics::can_panic" && it.kernel.params.is_empty());
-    assert!(!images.is_empty());
-    for image in images {
-        let code = crate::images::run(
-            std::process::Command::new("llvm-objdump")
-                .arg(format!("--disassemble-symbols={}", image.kernel.entry))
-                .arg(std::env::current_exe().unwrap()),
-        );
+    for code in crate::images::native_code("suite::panics::can_panic") {
         assert!(code.contains("mulps"), "{code}");
     }
 }

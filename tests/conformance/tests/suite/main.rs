@@ -12,4 +12,5 @@ mod lockstep;
 mod math;
 mod panics;
 mod printing;
+mod reduced;
 mod statics;

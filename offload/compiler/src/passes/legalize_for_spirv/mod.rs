@@ -5,11 +5,12 @@
 
 mod atomics;
 mod composites;
+mod constant_expressions;
 mod floats;
 mod freezes;
 mod intrinsics;
 mod lanes;
-mod long_arithmetic;
+mod long_division;
 mod odd_integers;
 mod place;
 mod split;
@@ -54,7 +55,8 @@ fn legalize<'c>(module: &Module<'c>, function: Function<'c>) -> Result<(), Error
     each(atomics::expand, |inst| inst.ordering().is_some())?;
     each(intrinsics::expand, Inst::is_call)?;
     each(floats::contract, |inst| inst.fast_math().is_some())?;
-    each(long_arithmetic::expand, |_| true)?;
+    each(long_division::expand, |_| true)?;
+    constant_expressions::expand(function);
     split::<odd_integers::OddIntegers>(module, function)?;
     split::<wide_integers::WideIntegers>(module, function)
 }

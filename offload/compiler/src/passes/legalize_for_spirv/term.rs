@@ -255,7 +255,7 @@ pub(super) fn width(ty: Type<'_>) -> u32 {
 pub(super) struct Format {
     pub(super) bits: u32,
     pub(super) fraction_bits: u32,
-    pub(super) bias: u32,
+    bias: u32,
 }
 
 impl Format {

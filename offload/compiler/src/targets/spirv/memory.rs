@@ -29,6 +29,9 @@ impl<'c> Emitter<'_, 'c> {
         let alignment = alloca.alignment().min(MAX_STACK_ALIGNMENT);
         let slack = u64::from(alloca.alignment() - alignment);
         let storage = self.out.storage(size + slack, alignment);
+        // Intel's CPU vectoriser miscompiles a byte offset from a pointer that may be to either of
+        // two bare arrays, but not to either of two structs.
+        let storage = self.out.intern(Op::TypeStruct, None, ids(&[storage]));
         let variable = self.out.variable(StorageClass::Function, storage, None);
         self.out
             .decorate(variable, Decoration::Alignment, Some(alignment.into()));

@@ -1,0 +1,18 @@
+//! Writes random kernels in safe Rust that always end, and shrinks those that fail.
+//!
+//! A kernel is grown from the templates in `rules`, whose holes are typed, so it always compiles.
+//! It refers to the names in `tercet_differential::prelude`.
+
+mod case;
+mod grow;
+mod rules;
+mod shrink;
+mod template;
+mod tree;
+mod types;
+
+pub use case::Case;
+pub use shrink::shrink;
+
+/// The environment variable that lists the cases to build, as [`Case::parse_list`] reads them.
+pub const SEEDS_VARIABLE: &str = "TERCET_TEST_SEEDS";

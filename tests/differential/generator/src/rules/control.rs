@@ -1,0 +1,80 @@
+//! Rules for any type: branches, loops, calls and panics.
+
+use super::Rules;
+
+/// Expressions that choose a value.
+pub(crate) const CHOICES: Rules = &[
+    "if $b { $T } else { $T }",
+    "if $b { $T } else { $T }",
+    "match $I { 0 => $T, 1 | 2 => @T, 3..=100 => $T, #I::MAX => @T, _ => $T }",
+    "match $I & 7 { 0 => @T, 1 => @T, 2 => @T, 3 => @T, 5 => @T, _ => @T }",
+    "match $F.partial_cmp(&$F) { Some(Ordering::Less) => $T, Some(_) => $T, None => @T }",
+    "{ `static const` TABLE: [#T; 5] = [@T, @T, @T, @T, @T]; TABLE[$z % 5] }",
+    "{ static ROWS: [&[#T]; 2] = [&[@T], &[@T, @T, @T]]; ROWS[$z % 2].get($z % 3).copied().unwrap_or($T) }",
+    "{ static FIXED: #T = @T; let %T = $T; *(if $b { &FIXED } else { &%0 }) }",
+    "{ let own = x.c as u16; let entry = if $b { &x.table[$z % 7] } else { &own }; let %I = *entry as #I; $T }",
+];
+
+/// Expressions that call or loop.
+pub(crate) const CALLS: Rules = &[
+    "{ let f = |%P: #P| $T~; if $b { f($P) } else { f($P) } }",
+    "{ «#[inline(`never always`)] fn f(x: Input, %P: #P, %I: #I) -> #T { if $b { return $T; } $T }» f(x, $P, $I) }",
+    "(0..$w % 9).fold($T, |%T, %w| $T)",
+    "x.table[$z % 7..].iter().map(|&it| it as #I).`filter take_while skip_while`(|&%I| $b~).fold($T, |%T, %I| $T)",
+    "{ let mut %T = $T; let mut n = 0; loop { %0 = $T; n += 1; if n > @k || $b { break %0; } } }",
+];
+
+/// Expressions that call through a pointer or recurse.
+pub(crate) const DYNAMIC_CALLS: Rules = &[
+    "{ «fn f(x: Input, %T: #T) -> #T { $T }~ fn g(x: Input, %T: #T) -> #T { $T }» [f, g][$z % 2](x, $T) }",
+    "{ let %P = $P; let f: &dyn Fn(#I) -> #T = if $b { &|%I| $T~ } else { &|%I| $T~ }; f($I) }",
+    "{ let (%P, %I) = ($P, $I); let %w = [&%0 as &dyn Weigh, &%1][$z % 2].weigh($w); $T }",
+    "{ «fn f(x: Input, n: u8, %T: #T) -> #T { if n == 0 { return %0; } let inner = f(x, n - 1, $T); let %T = inner; $T }» f(x, $y % 6, $T) }",
+    "{ «fn f(x: Input, n: u8, %T: #T) -> #T { if n < 2 { $T } else { g(x, n - 2, f(x, n - 1, %0)) } }~ fn g(x: Input, n: u8, %T: #T) -> #T { f(x, n, $T) }» f(x, $y % 6, $T) }",
+];
+
+/// Statements with no block.
+pub(crate) const WRITERS: Rules = &[
+    "@V = $T;",
+    "h.feed($P);",
+    "{ let (mut %T, %b, %T) = ($T, $b, $T); *(if %1 { &mut @V } else { &mut %0 }) = %2; h.feed(%0) };",
+];
+
+pub(crate) const BRANCHES: Rules = &[
+    "if $b {\n$_}",
+    "if $b {\n$_} else {\n$_}",
+    "match $I & 7 {\n0 | 5 => {\n$_}\n1..=3 if $b => {\n$_}\n_ => {}\n}",
+    "if let Some(%I) = $I.checked_`add sub mul`($I) {\n$_}",
+    "{\n«fn f(x: Input, h: &mut Digest, place: &mut #T) {\nlet mut %T = *place;\n$_if $b { return; }\n*place = %0;\n}»\nf(x, h, &mut @V);\nif $b { f(x, h, &mut @V); }\n}",
+];
+
+pub(crate) const LOOPS: Rules = &[
+    "#L: for %I in 0..$I & `3 7 15` {\n$_}",
+    "#L: for %I in (0..=$I & 7)`.rev() .step_by(2) ` {\n$_}",
+    "#L: for %w in 0..`2 3 5 20`_u32 {\n$_}",
+    "#L: for %z in 0..x.uniform as usize % 8 {\n$_}",
+    "#L: for &entry in &x.table[$z % 7..] {\nlet %I = entry as #I;\n$_}",
+    "{\nlet mut n = 0;\n#L: while n < @k && $b {\nn += 1;\n$_}\n}",
+    "{\nlet mut bits = $y;\n#L: loop {\nlet %w = bits.trailing_zeros();\nif bits == 0 { break; }\nbits &= bits - 1;\n$_}\n}",
+];
+
+/// Statements inside a loop.
+pub(crate) const JUMPS: Rules = &[
+    "if $b { `break continue` @L; };",
+    "if $b { `break continue` @L; };",
+    "if $b { @V = $T; `break continue` @L; };",
+    "if $b && $b { h.feed(@V); return; };",
+];
+
+/// Statements that panic for some items. Overflow does so only where the profile checks it.
+pub(crate) const PANICS: Rules = &[
+    "h.feed(x.table[$z % 15]);",
+    "h.feed([$T, @V, @T][$z % 32 / 10]);",
+    "h.feed(x.table[$z % 4..$z % 12 + 2].len());",
+    "h.feed($I `+ - * / %` $I);",
+    "h.feed($I `<< >>` ($w % 9));",
+    "h.feed($I.checked_`add sub`($I & 15).`unwrap() expect(\"fits\")`);",
+    "assert!($y % 16 != @k);",
+    "assert_ne!($y % 16, @k);",
+    "if $y % 16 == @k { `panic unreachable`!(\"at {}\", $I) };",
+];

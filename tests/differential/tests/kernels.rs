@@ -1,0 +1,92 @@
+//! The generated kernels, and proof that a wrong one would be noticed.
+
+use tercet::prelude::*;
+use tercet_differential::prelude::*;
+use tercet_tests::{devices, on_each_device};
+
+#[path = "../../conformance/tests/suite/images.rs"]
+mod images;
+
+#[allow(
+    warnings,
+    unconditional_panic,
+    arithmetic_overflow,
+    clippy::all,
+    clippy::correctness
+)]
+mod generated {
+    use tercet_differential::prelude::*;
+
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+#[test]
+fn generated_kernels_match_plain_rust() -> tercet::Result<()> {
+    let mut failing = Vec::new();
+    for device in devices() {
+        let queue = Queue::on(&device)?;
+        let mut matches = 0;
+        for case in generated::CASES {
+            // If a driver crashes, `--nocapture` shows on which kernel.
+            eprint!("{} ", case.name);
+            if let Err(mismatch) = case.compare(&queue) {
+                println!(
+                    "\nseed {} on {device}: {mismatch}\n{}",
+                    case.name, case.source
+                );
+                failing.push(case.name);
+            } else {
+                matches += 1;
+            }
+        }
+        println!(
+            "\n{matches} of {} match on {device}",
+            generated::CASES.len()
+        );
+    }
+    if !failing.is_empty() {
+        failing.sort_unstable();
+        failing.dedup();
+        println!("failing seeds: {}", failing.join(","));
+    }
+    assert!(failing.is_empty());
+    Ok(())
+}
+
+/// Item 5 panics with `number`, and item 70 feeds `last`.
+fn sample(x: Input, h: &mut Digest, number: u32, last: u128) {
+    assert!(x.id != 5, "{number}");
+    h.feed((x.single, if x.id == 70 { last } else { x.wide() }));
+}
+
+#[test]
+fn each_kind_of_difference_is_noticed() {
+    type Reference = fn(Input, &mut Digest);
+    let wrong_references: [(Reference, &str); 4] = [
+        (|x, h| sample(x, h, 1, 1 << 127), "item 70 gave 0x"),
+        (|x, h| sample(x, h, 2, 0), ": 1, not a panic at"),
+        (|x, _| assert!(x.id != 5, "1"), ": 1, not a panic at"),
+        (|_, _| (), ": 1, not 0x"),
+    ];
+    let right = case!("0", "", |x: Input, h: &mut Digest| sample(x, h, 1, 0));
+    let calm = case!("0", "", |_: Input, _: &mut Digest| ());
+    on_each_device(|queue| {
+        right.compare(queue).unwrap();
+        let notices = |case: &Case, reference, expected| {
+            let message = Case { reference, ..*case }
+                .compare(queue)
+                .unwrap_err()
+                .to_string();
+            assert!(message.contains(expected), "{message}");
+        };
+        for (reference, expected) in wrong_references {
+            notices(&right, reference, expected);
+        }
+        notices(
+            &calm,
+            |x, _| assert!(x.id != 9),
+            "item 9 gave 0x0000000000000000, not a panic",
+        );
+        Ok(())
+    });
+}

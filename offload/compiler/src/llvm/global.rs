@@ -2,10 +2,10 @@
 
 use std::ops::Deref;
 
+use super::sys::LLVMVisibility;
 use super::sys::comdat::LLVMSetComdat;
 use super::sys::core::*;
 use super::sys::prelude::LLVMValueRef;
-use super::sys::{LLVMUnnamedAddr, LLVMVisibility};
 use super::{Linkage, Type, Value, c_string};
 
 /// A function, a global variable or an alias.
@@ -113,18 +113,6 @@ impl<'c> Global<'c> {
 
     pub(crate) fn is_thread_local(self) -> bool {
         llvm!(LLVMIsThreadLocal(self.raw())) != 0
-    }
-
-    /// Whether the variable may share its address with an equal one.
-    pub(crate) fn is_mergeable(self) -> bool {
-        llvm!(LLVMGetUnnamedAddress(self.raw())) == LLVMUnnamedAddr::LLVMGlobalUnnamedAddr
-    }
-
-    pub(crate) fn make_mergeable(self) {
-        llvm!(LLVMSetUnnamedAddress(
-            self.raw(),
-            LLVMUnnamedAddr::LLVMGlobalUnnamedAddr
-        ));
     }
 
     pub(crate) fn alignment(self) -> u32 {

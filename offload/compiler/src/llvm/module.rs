@@ -149,10 +149,6 @@ impl<'c> Module<'c> {
             .map_err(|message| Error::internal(message.to_string_lossy()))
     }
 
-    pub(crate) fn strip_debug_info(&self) {
-        self.inner.strip_debug_info();
-    }
-
     /// Sets an integer module flag that is not yet set.
     pub(crate) fn add_flag(&self, key: &str, value: u32) {
         let value = llvm!(LLVMValueAsMetadata(self.int(32).const_int(value.into()).0));
@@ -271,14 +267,6 @@ impl<'c> Module<'c> {
 
     pub(crate) fn bf16(&self) -> Type<'c> {
         Type::new(llvm!(LLVMBFloatTypeInContext(self.context())))
-    }
-
-    pub(crate) fn f32(&self) -> Type<'c> {
-        Type::new(llvm!(LLVMFloatTypeInContext(self.context())))
-    }
-
-    pub(crate) fn f64(&self) -> Type<'c> {
-        Type::new(llvm!(LLVMDoubleTypeInContext(self.context())))
     }
 
     /// The type of the pointers that Rust code uses: address space 0.

@@ -49,7 +49,7 @@ fn validate(tool: &str, format: ImageFormat, check: impl Fn(&Image<'_>, &Path)) 
     fs::remove_file(path).unwrap();
 }
 
-fn run(command: &mut Command) -> String {
+pub(crate) fn run(command: &mut Command) -> String {
     let output = command
         .output()
         .unwrap_or_else(|error| panic!("{command:?}: {error}"));
@@ -59,24 +59,6 @@ fn run(command: &mut Command) -> String {
         "{command:?}: {errors}"
     );
     String::from_utf8_lossy(&output.stdout).into_owned()
-}
-
-/// The disassembly of `kernel` for each SIMD level, if `llvm-objdump` was installed.
-#[cfg(target_arch = "x86_64")]
-pub(crate) fn native_code(kernel: &str) -> Vec<String> {
-    if !is_expected("llvm-tools") {
-        println!("skipped: TERCET_TEST_EXPECT does not list llvm-tools");
-        return Vec::new();
-    }
-    let mut images = images();
-    images.retain(|it| it.kernel.name == kernel && it.target.info().format == ImageFormat::Native);
-    assert!(!images.is_empty());
-    let disassemble = |image: &Image<'_>| {
-        run(Command::new("llvm-objdump")
-            .arg(format!("--disassemble-symbols={}", image.kernel.entry))
-            .arg(env::current_exe().unwrap()))
-    };
-    images.iter().map(disassemble).collect()
 }
 
 #[test]

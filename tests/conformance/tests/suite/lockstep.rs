@@ -1,7 +1,7 @@
 //! Kernels whose items all take one path, which a CPU runs as the lanes of vectors.
 
 use tercet::prelude::*;
-use tercet_tests::{Bits, check, on_each_device, words};
+use tercet_tests::{Bits, on_each_device, words};
 
 #[kernel]
 fn pull(points: &[[f32; 2]], point: &[f32; 2], out: &mut f32) {
@@ -33,41 +33,56 @@ fn a_loop_over_a_shared_slice_keeps_its_bits_for_any_number_of_items() {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-#[test]
-fn that_loop_is_vectorised() {
-    for code in crate::images::native_code("suite::lockstep::pull") {
-        assert!(code.contains("sqrtps"), "{code}");
+#[kernel]
+fn mix(rounds: i32, &word: &u64, out: &mut (u64, i32, u8, f32, f64)) {
+    static TABLE: [u16; 8] = [3, 1, 4, 1, 5, 9, 2, 65_535];
+    let (mut a, mut b, mut c, mut x, mut y) =
+        (word, word as i32, word as u8, word as i16 as f32, 0.5_f64);
+    for round in 0..rounds {
+        let (product, overflowed) = b.overflowing_mul(c.into());
+        a = a.rotate_left(b as u32).swap_bytes() ^ u64::from(a.leading_zeros() + b.count_ones());
+        b = product
+            .saturating_add(x as i32)
+            .wrapping_abs()
+            .min(a as i32)
+            / (round + 3);
+        c = c
+            .saturating_sub(overflowed.into())
+            .wrapping_add(TABLE[a as usize % 8] as u8);
+        x = (-x).mul_add(0.75, c.into()).floor().copysign(b as f32);
+        y = match round % 3 {
+            0 => y.abs().sqrt() + f64::from(x),
+            1 => y / (a as f64 + 1.0),
+            _ => f64::from_bits(y.to_bits() ^ u64::from(x > 1.0)),
+        };
     }
+    *out = (a, b, c, x, y);
 }
 
 #[test]
 fn each_kind_of_operation_in_a_loop() {
-    static TABLE: [u16; 8] = [3, 1, 4, 1, 5, 9, 2, 65_535];
+    let inputs = words(515, 25);
+    let bits = |&(a, b, c, x, y): &(u64, i32, u8, f32, f64)| (a, b, c, x.bits(), y.bits());
     for rounds in [0, 5] {
-        check(&words(515, 25), move |word| {
-            let (mut a, mut b, mut c, mut x, mut y) =
-                (word, word as i32, word as u8, word as i16 as f32, 0.5_f64);
-            for round in 0..rounds {
-                let (product, overflowed) = b.overflowing_mul(c.into());
-                a = a.rotate_left(b as u32).swap_bytes()
-                    ^ u64::from(a.leading_zeros() + b.count_ones());
-                b = product
-                    .saturating_add(x as i32)
-                    .wrapping_abs()
-                    .min(a as i32)
-                    / (round + 3);
-                c = c
-                    .saturating_sub(overflowed.into())
-                    .wrapping_add(TABLE[a as usize % 8] as u8);
-                x = (-x).mul_add(0.75, c.into()).floor().copysign(b as f32);
-                y = match round % 3 {
-                    0 => y.abs().sqrt() + f64::from(x),
-                    1 => y / (a as f64 + 1.0),
-                    _ => f64::from_bits(y.to_bits() ^ u64::from(x > 1.0)),
-                };
-            }
-            (a, b, c, x.bits(), y.bits())
+        let mut expected = vec![Default::default(); inputs.len()];
+        inputs
+            .iter()
+            .zip(&mut expected)
+            .for_each(|(word, out)| mix(rounds, word, out));
+        on_each_device(|queue| {
+            let mut out = Buffer::filled(inputs.len(), Default::default());
+            mix::launch(
+                queue,
+                inputs.len(),
+                rounds,
+                Buffer::from_slice(&inputs).each(),
+                out.each_mut(),
+            )?;
+            assert_eq!(
+                Vec::from_iter(out.to_vec()?.iter().map(bits)),
+                Vec::from_iter(expected.iter().map(bits))
+            );
+            Ok(())
         });
     }
 }
@@ -132,7 +147,7 @@ fn a_panic_in_any_lane_names_its_own_item_and_no_item_runs_twice() {
             ];
             for (event, out) in events.into_iter().zip([&mut late, &mut early]) {
                 assert_eq!(event.wait().unwrap_err().as_panic().unwrap().item, [bad]);
-                out.clear_error();
+                out.clear_error()?;
                 assert!(out.to_vec()?.iter().all(|&runs| runs <= 1));
             }
         }

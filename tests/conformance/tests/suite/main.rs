@@ -10,6 +10,8 @@ mod launches;
 mod legalization;
 mod lockstep;
 mod math;
+#[cfg(target_arch = "x86_64")]
+mod native;
 mod panics;
 mod printing;
 mod reduced;

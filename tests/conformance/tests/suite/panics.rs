@@ -437,11 +437,3 @@ fn only_a_kernel_that_can_panic_pays() {
         assert_eq!((kernel.report_words, kernel.sites.len()), (6, 1));
     }
 }
-
-#[cfg(target_arch = "x86_64")]
-#[test]
-fn a_check_with_a_message_leaves_the_loop_vectorised() {
-    for code in crate::images::native_code("suite::panics::can_panic") {
-        assert!(code.contains("mulps"), "{code}");
-    }
-}

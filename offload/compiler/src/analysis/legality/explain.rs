@@ -78,13 +78,7 @@ fn notes(trace: &Trace, mut repeats: Vec<String>) -> Vec<String> {
     notes
 }
 
-fn find_cause(
-    Offence {
-        fault,
-        mut trace,
-        is_remote,
-    }: Offence,
-) -> (Cause, Trace) {
+fn find_cause(Offence { fault, mut trace }: Offence) -> (Cause, Trace) {
     let is_in_drop = trace.is_in_drop();
     if let Fault::Undefined(symbol) = &fault {
         trace.push(names::readable(symbol));
@@ -94,7 +88,7 @@ fn find_cause(
         Some(service) if own.rank != Rank::Static => (service.into(), true),
         _ => (own, false),
     };
-    if is_remote || (is_in_drop && (is_standard || cause.why == system::HEAP.why)) {
+    if is_in_drop && (is_standard || cause.why == system::HEAP.why) {
         cause.rank = Rank::Consequence;
     }
     (cause, trace)
@@ -138,10 +132,6 @@ fn describe(fault: Fault) -> Cause {
             format!("uses the host's instruction `{name}`"),
             "a device cannot run the host's instructions",
             "use portable code; in a dependency, look for a feature that turns SIMD off",
-        ),
-        Fault::IndirectCall | Fault::FunctionAddress => limit(
-            "uses a pointer to a function that is not known when it is compiled".into(),
-            "call the function directly, or `match` on an enum to choose one",
         ),
         Fault::Atomic => limit(
             "uses an atomic operation or fence that some devices lack".into(),

@@ -19,8 +19,6 @@ use crate::{Error, Location};
 struct Offence {
     fault: Fault,
     trace: Trace,
-    /// Whether it is in a function that may never run: the kernel only takes its address.
-    is_remote: bool,
 }
 
 /// Refuses a kernel that needs more than computation. `start` is where its source starts.
@@ -40,8 +38,8 @@ pub(crate) fn check_legality(
 fn find_offences(body: Function<'_>) -> Vec<Offence> {
     let mut offences = Vec::new();
     let mut seen = HashSet::from([body]);
-    let mut queue = VecDeque::from([(body, Trace::default(), false)]);
-    while let Some((function, outer, is_remote)) = queue.pop_front() {
+    let mut queue = VecDeque::from([(body, Trace::default())]);
+    while let Some((function, outer)) = queue.pop_front() {
         let mut plain = HashSet::new();
         for inst in function.instructions() {
             let symbols = symbols_in(inst, &mut plain);
@@ -53,18 +51,14 @@ fn find_offences(body: Function<'_>) -> Vec<Offence> {
                     .map(|fault| Offence {
                         fault,
                         trace: outer.followed_to(inst),
-                        is_remote,
                     }),
             );
 
-            let called = inst.callee().map(|it| (it, is_remote));
-            let named = symbols
-                .iter()
-                .filter_map(|it| Some((it.as_function()?, true)));
-            for (next, is_remote) in called.into_iter().chain(named) {
-                if !next.is_declaration() && seen.insert(next) {
-                    queue.push_back((next, outer.followed_to(inst), is_remote));
-                }
+            if let Some(next) = inst.callee()
+                && !next.is_declaration()
+                && seen.insert(next)
+            {
+                queue.push_back((next, outer.followed_to(inst)));
             }
         }
     }

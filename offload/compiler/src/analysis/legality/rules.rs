@@ -12,8 +12,6 @@ pub(super) enum Fault {
     MutableStatic(String),
     ThreadLocal,
     HostInstruction(String),
-    IndirectCall,
-    FunctionAddress,
     Atomic,
     /// Anything else, in words.
     Unsupported(String),
@@ -64,7 +62,7 @@ pub(super) fn judge(inst: Inst<'_>) -> Option<Fault> {
 /// Judges a symbol whose address the kernel has.
 pub(super) fn judge_address(symbol: Value<'_>) -> Option<Fault> {
     match symbol.as_global() {
-        None => Some(Fault::FunctionAddress),
+        None => unsupported("the address of a symbol that is no variable"),
         Some(global) if global.is_thread_local() => Some(Fault::ThreadLocal),
         Some(global) if global.is_declaration() && !names::is_mangled(&global.name()) => {
             Some(Fault::Undefined(global.name()))
@@ -84,7 +82,7 @@ fn judge_call(call: Inst<'_>) -> Option<Fault> {
         return Some(Fault::Assembly);
     }
     let Some(callee) = call.callee() else {
-        return Some(Fault::IndirectCall);
+        return unsupported("a call whose callee is not known");
     };
     match callee.intrinsic() {
         Some(name) => judge_intrinsic(call, name),

@@ -1,0 +1,36 @@
+//! The loops that must become vector code on x86-64 do.
+
+use std::env;
+use std::process::Command;
+
+use tercet_tests::is_expected;
+use tercet_triple::ImageFormat;
+
+use crate::images::{images, run};
+
+/// Asserts that `kernel` uses `instruction` at each SIMD level, if `llvm-objdump` was installed.
+fn assert_uses(kernel: &str, instruction: &str) {
+    if !is_expected("llvm-tools") {
+        return println!("skipped: TERCET_TEST_EXPECT does not list llvm-tools");
+    }
+    let mut images = images();
+    images.retain(|it| it.kernel.name == kernel && it.target.info().format == ImageFormat::Native);
+    assert!(!images.is_empty(), "no image of {kernel}");
+    for image in images {
+        let code = run(Command::new("llvm-objdump")
+            .arg(format!("--disassemble-symbols={}", image.kernel.entry))
+            .arg(env::current_exe().unwrap()));
+        assert!(code.contains(instruction), "{code}");
+    }
+}
+
+#[test]
+fn a_check_with_a_message_leaves_the_loop_vectorised() {
+    assert_uses("suite::panics::can_panic", "mulps");
+}
+
+#[test]
+fn loops_that_all_items_share_run_in_lockstep() {
+    assert_uses("suite::lockstep::pull", "sqrtps");
+    assert_uses("suite::lockstep::mix", "divpd");
+}

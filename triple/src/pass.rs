@@ -7,6 +7,8 @@ pub enum Pass {
     EmulateExactDivide,
     /// Converts to and from 16-bit floats in hardware, or else in software.
     ConvertHalves,
+    /// Under `fast_math`, uses the hardware's `f32` exponential, logarithm and sine, if it has them.
+    ApproximateMath,
     /// Moves statics to global memory, and those over the target's limit to a hidden buffer.
     PlaceStatics,
     /// Adds a form of the kernel that runs one item in each lane of a vector.

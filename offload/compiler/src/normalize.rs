@@ -50,7 +50,7 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     let during = |error: Error| error.during(format_args!("`{name}`"));
     pointers::check_pointers(signature, &name)?;
     passes::set_float_mode(&module, signature.float_mode);
-    passes::defer_half_conversions(&module);
+    passes::defer_exports(&module, signature.float_mode);
     optimize(&module, messages).map_err(during)?;
     dump(&module, &label, "optimized");
 

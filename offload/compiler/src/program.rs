@@ -5,27 +5,24 @@ use std::path::PathBuf;
 
 use tercet_triple::Triple;
 
-use crate::analysis::signature::Signature;
+use crate::analysis::signature::{FloatMode, Signature};
 use crate::link::{Index, link};
 use crate::llvm::{Context, Linkage, Module};
 use crate::message::Messages;
 use crate::{Error, Toolchain, names, passes};
 
 /// The exports that a target's passes may link in.
-const SUPPORT: &[&str] = &[
-    "exact_divf",
-    "exact_sqrtf",
-    "f16_to_f32",
-    "f32_to_bf16",
-    "f32_to_f16",
-];
+fn support_exports() -> Vec<&'static str> {
+    let deferred = passes::deferred_exports(FloatMode::Fast);
+    deferred.chain(["exact_divf", "exact_sqrtf"]).collect()
+}
 
 /// A program's device code.
 #[derive(Default)]
 pub(crate) struct Program {
     /// Every function that a kernel reaches, with line tables.
     bitcode: Vec<u8>,
-    /// The [`SUPPORT`] functions, each self-contained.
+    /// The [`support_exports`], each self-contained.
     pub(crate) support: Vec<u8>,
     pub(crate) roots: Vec<Root>,
     pub(crate) messages: Messages,
@@ -48,12 +45,15 @@ impl Program {
             return Ok(Self::default());
         }
         let context = Context::create();
-        let module = link(&context, &index, SUPPORT)?;
+        let module = link(&context, &index, &support_exports())?;
         let roots = find_roots(&module, &index)?;
 
         passes::prepare_functions(&module);
         let messages = passes::cut_panics(&module)?;
-        let support: Vec<String> = SUPPORT.iter().map(|it| names::linked_export(it)).collect();
+        let support: Vec<String> = support_exports()
+            .into_iter()
+            .map(names::linked_export)
+            .collect();
         let kept: Vec<&String> = roots
             .iter()
             .map(|root| &root.symbol)

@@ -154,7 +154,9 @@ pub mod __private {
 /// Runs the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/runtime.md")]
+#[doc = include_str!("../../../docs/kernels.md")]
 #[doc = include_str!("../../../docs/panics.md")]
+#[doc = include_str!("../../../README.md")]
 struct Manual;
 
 /// Locks `mutex`. No user code runs under the crate's locks, so poison means nothing.

@@ -63,6 +63,7 @@ impl Family for Amdgcn {
             // The hardware has just under 128 KiB on wave64, and spills need some.
             max_stack_bytes: Some(120 << 10),
             passes: &[
+                Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,

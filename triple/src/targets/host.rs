@@ -82,6 +82,7 @@ impl Family for Host {
             max_static_bytes: None,
             max_stack_bytes: None,
             passes: &[
+                Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::WidenItems,
                 Pass::LowerPanics,

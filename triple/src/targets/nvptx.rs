@@ -65,6 +65,7 @@ impl Family for Nvptx {
             max_static_bytes: None,
             max_stack_bytes: Some(500 << 10),
             passes: &[
+                Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,

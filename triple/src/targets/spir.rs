@@ -39,6 +39,7 @@ impl Family for Spir {
             // The CPU runtimes keep it on a thread's stack, and do not check that it fits.
             max_stack_bytes: Some(1 << 20),
             passes: &[
+                Pass::ApproximateMath,
                 Pass::EmulateExactDivide,
                 Pass::ConvertHalves,
                 Pass::LowerPanics,

@@ -102,3 +102,19 @@ fn a_bad_target_is_refused_before_anything_is_built() {
         &format!("{bad}`offload-targets` must list at least one name"),
     );
 }
+
+#[test]
+fn a_stack_that_one_target_lacks_is_an_error_that_names_it() {
+    let project = Project::new();
+    project.edit(
+        "kernels/src/lib.rs",
+        "*y = xxh32(&(*x).into().to_le_bytes(), seed);",
+        "let mut bytes = [0; 200 << 10]; bytes[seed as usize] = (*x).into() as u8; *y = xxh32(&bytes, 0);",
+    );
+    let outcome = project.cargo("tercet build --offload-targets=gfx942 --message-format=short");
+    outcome.failed_with(
+        "error: the kernel `kernels::hash` needs 200 KiB of stack for each work-item: \
+         amdgcn-amd-amdhsa allows 120 KiB\n",
+    );
+    project.build("--offload-targets=x86-64");
+}

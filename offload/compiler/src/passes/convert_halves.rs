@@ -2,7 +2,7 @@
 
 use tercet_triple::Capabilities;
 
-use crate::llvm::{Builder, Module, Opcode};
+use crate::llvm::{Builder, Opcode};
 use crate::unit::Unit;
 use crate::{Error, names};
 
@@ -13,16 +13,9 @@ const HALF_CONVERSIONS: [(&str, Capabilities); 3] = [
     ("f32_to_bf16", Capabilities::BF16_CONVERSION),
 ];
 
-/// Keeps the conversions as calls, until [`convert_halves`] knows the target.
-pub(crate) fn defer_half_conversions(module: &Module<'_>) {
-    for function in HALF_CONVERSIONS
-        .iter()
-        .filter_map(|(name, _)| module.function(&names::linked_export(name)))
-    {
-        function.delete_body();
-        function.remove_attribute("convergent");
-        function.make_pure();
-    }
+/// The exports that [`convert_halves`] decides on.
+pub(super) fn conversions() -> impl Iterator<Item = &'static str> {
+    HALF_CONVERSIONS.iter().map(|it| it.0)
 }
 
 /// Replaces each conversion by the target's instruction, or else by devicelibs' code.

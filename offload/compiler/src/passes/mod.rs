@@ -2,10 +2,12 @@
 //!
 //! Those that `normalize` runs take a module. Those that a `TargetInfo` lists take a [`Unit`].
 
+mod approximate_math;
 mod bind_arguments;
 mod convert_halves;
 mod cut_formatters;
 mod cut_panics;
+mod defer_exports;
 mod drop_unused_params;
 mod emulate_exact_divide;
 mod enter_from_grid;
@@ -35,9 +37,9 @@ mod widen_items;
 use tercet_triple::Pass;
 
 pub(crate) use bind_arguments::bind_arguments;
-pub(crate) use convert_halves::defer_half_conversions;
 pub(crate) use cut_formatters::cut_formatters;
 pub(crate) use cut_panics::cut_panics;
+pub(crate) use defer_exports::{defer_exports, deferred_exports};
 pub(crate) use drop_unused_params::drop_unused_params;
 pub(crate) use expand_host_simd::expand_host_simd;
 pub(crate) use expand_indirect_calls::expand_indirect_calls;
@@ -63,6 +65,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
     match pass {
         Pass::EmulateExactDivide => emulate_exact_divide::emulate_exact_divide(unit),
         Pass::ConvertHalves => convert_halves::convert_halves(unit),
+        Pass::ApproximateMath => approximate_math::approximate_math(unit),
         Pass::PlaceStatics => place_statics::place_statics(unit),
         Pass::WidenItems => widen_items::widen_items(unit),
         Pass::LowerPanics => lower_panics::lower_panics(unit),

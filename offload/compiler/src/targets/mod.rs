@@ -7,14 +7,33 @@ mod spirv;
 
 use tercet_triple::{ImageFormat, TargetInfo};
 
-use crate::llvm::{Builder, Function, Module, Opcode, Value};
+use crate::llvm::{Builder, Function, Module, Opcode, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
+
+/// A function that a GPU approximates in one instruction.
+#[derive(Clone, Copy)]
+pub(crate) enum Approximation {
+    Cos,
+    Exp2,
+    Log2,
+    Sin,
+}
 
 /// A code generator.
 pub(crate) trait Codegen {
     /// How items are launched, if as a hardware grid.
     fn grid(&self) -> Option<&dyn Grid>;
+
+    /// The intrinsic for an instruction, if the target has that. `float` is the type `f32`.
+    fn approximation<'c>(
+        &self,
+        _module: &Module<'c>,
+        _instruction: Approximation,
+        _float: Type<'c>,
+    ) -> Result<Option<Function<'c>>, Error> {
+        Ok(None)
+    }
 
     /// Makes the image of a unit that has been through the target's passes.
     fn emit(&self, unit: &Unit<'_>, toolchain: &Toolchain) -> Result<Vec<u8>, Error>;

@@ -98,3 +98,31 @@ fn sixteen_bit_floats_convert_alike_in_hardware_and_software() {
         )
     });
 }
+
+#[kernel]
+fn smooth(x: &f32, out: &mut f32) {
+    *out = x.exp().ln_1p() + x.sin() * x.tanh() + x.abs().powf(0.3);
+}
+
+#[test]
+fn a_loop_of_functions_keeps_its_bits_in_vectors() {
+    let inputs = Vec::from_iter(words(300, 27).iter().map(|&it| it as i32 as f32 / 1e8));
+    let expected = inputs.iter().map(|&x| {
+        library::log1pf(library::expf(x))
+            + library::sinf(x) * library::tanhf(x)
+            + library::powf(x.abs(), 0.3)
+    });
+    on_each_device(|queue| {
+        if queue.device().backend() != Backend::Host {
+            let mut out = Buffer::filled(inputs.len(), 0.0);
+            smooth::launch(
+                queue,
+                inputs.len(),
+                Buffer::from_slice(&inputs).each(),
+                out.each_mut(),
+            )?;
+            assert_eq!(out.to_vec()?, Vec::from_iter(expected.clone()));
+        }
+        Ok(())
+    });
+}

@@ -63,8 +63,8 @@ pub(crate) struct Grower {
 impl Grower {
     pub(crate) fn kernel(seed: u64) -> Piece {
         let mut rng = Rng::with_seed(seed);
-        // A short kernel costs about half as much, so a run of 5,000 is mostly those.
-        let is_long = seed % 5000 < 1200;
+        // A long kernel takes twice the time to compile.
+        let is_long = seed.is_multiple_of(3);
         let mut grower = Self {
             palette: Type::palette(&mut rng),
             scope: Scope::default(),

@@ -1,7 +1,7 @@
 //! The instructions, intrinsics and types that every target takes. All else is a fault.
 
 use crate::analysis::origins::origins;
-use crate::llvm::{FastMath, Function, Inst, Opcode, Ordering, Type, TypeKind, Value};
+use crate::llvm::{Function, Inst, Opcode, Ordering, Type, TypeKind, Value};
 use crate::names;
 
 /// Why an instruction cannot run on a device. Symbols are mangled.
@@ -37,9 +37,6 @@ const INTRINSICS: &[&str] = &[
     "ceil", "copysign", "fabs", "floor", "fma", "fmuladd", "fptosi.sat", "fptoui.sat", "is.fpclass",
     "canonicalize", "ldexp", "maximum", "maxnum", "minimum", "minnum", "rint", "roundeven", "sqrt", "trunc",
 ];
-
-/// Intrinsics whose results differ between devices, so that only `fast_math` may use them.
-const APPROXIMATE: &[&str] = &["cos", "exp", "exp2", "log", "log2", "sin"];
 
 pub(super) fn judge(inst: Inst<'_>) -> Option<Fault> {
     let own = match inst.opcode() {
@@ -85,7 +82,7 @@ fn judge_call(call: Inst<'_>) -> Option<Fault> {
         return unsupported("a call whose callee is not known");
     };
     match callee.intrinsic() {
-        Some(name) => judge_intrinsic(call, name),
+        Some(name) => judge_intrinsic(name),
         None => judge_callee(callee),
     }
 }
@@ -96,13 +93,9 @@ fn judge_callee(callee: Function<'_>) -> Option<Fault> {
     (!is_known).then_some(Fault::Undefined(symbol))
 }
 
-fn judge_intrinsic(call: Inst<'_>, name: String) -> Option<Fault> {
-    let may_approximate = call
-        .fast_math()
-        .is_some_and(|it| it.contains(FastMath::APPROXIMATE));
+fn judge_intrinsic(name: String) -> Option<Fault> {
     match name.as_str() {
         name if INTRINSICS.contains(&name) => None,
-        name if may_approximate && APPROXIMATE.contains(&name) => None,
         "threadlocal.address" => Some(Fault::ThreadLocal),
         _ if name.starts_with("x86.") || name.starts_with("aarch64.") => {
             Some(Fault::HostInstruction(name))

@@ -12,12 +12,17 @@ use plan::Plan;
 use widener::Widener;
 
 use crate::llvm::Linkage;
-use crate::unit::{Unit, make_inline};
+use crate::unit::{AXES, Unit, make_inline};
 use crate::{Error, names};
 
 /// Adds [`names::WIDE_BODY`], if that is possible and likely to pay.
 pub(super) fn widen_items(unit: &Unit<'_>) -> Result<(), Error> {
     let (module, body) = (&unit.module, unit.body()?);
+    // Knowing that buffers are apart, LLVM moves an item's own loads and stores out of its loops.
+    for (index, param) in unit.params.iter().enumerate() {
+        param.describe(body, AXES + index);
+    }
+    unit.run_passes("function(loop-mssa(licm),simplifycfg)")?;
     let Some(plan) = Plan::new(module, body, unit.lanes()) else {
         return Ok(());
     };

@@ -1,7 +1,7 @@
 //! Code objects, from LLVM's AMDGPU back end and lld.
 
-use super::{Codegen, Grid, position_from, read_axis};
-use crate::llvm::{Builder, Function, Module, Value};
+use super::{Approximation, Codegen, Grid, position_from, read_axis};
+use crate::llvm::{Builder, Function, Module, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -16,6 +16,21 @@ pub(super) struct Amdgcn;
 impl Codegen for Amdgcn {
     fn grid(&self) -> Option<&dyn Grid> {
         Some(self)
+    }
+
+    fn approximation<'c>(
+        &self,
+        module: &Module<'c>,
+        instruction: Approximation,
+        float: Type<'c>,
+    ) -> Result<Option<Function<'c>>, Error> {
+        let name = match instruction {
+            Approximation::Cos => "cos",
+            Approximation::Exp2 => "exp2",
+            Approximation::Log2 => "log2",
+            Approximation::Sin => "sin",
+        };
+        module.intrinsic(name, &[float]).map(Some)
     }
 
     fn emit(&self, unit: &Unit<'_>, toolchain: &Toolchain) -> Result<Vec<u8>, Error> {

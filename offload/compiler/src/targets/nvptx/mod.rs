@@ -1,7 +1,7 @@
 //! PTX, from LLVM's NVPTX back end.
 
-use super::{Codegen, Grid, position_from, read_axis};
-use crate::llvm::{Builder, Function, Module, Value};
+use super::{Approximation, Codegen, Grid, position_from, read_axis};
+use crate::llvm::{Builder, Function, Module, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -12,6 +12,22 @@ pub(super) struct Nvptx;
 impl Codegen for Nvptx {
     fn grid(&self) -> Option<&dyn Grid> {
         Some(self)
+    }
+
+    fn approximation<'c>(
+        &self,
+        module: &Module<'c>,
+        instruction: Approximation,
+        float: Type<'c>,
+    ) -> Result<Option<Function<'c>>, Error> {
+        match instruction {
+            Approximation::Cos => module.intrinsic("nvvm.cos.approx.f", &[]),
+            // NVVM's own has another name from LLVM 22 on.
+            Approximation::Exp2 => module.intrinsic("exp2", &[float]),
+            Approximation::Log2 => module.intrinsic("nvvm.lg2.approx.f", &[]),
+            Approximation::Sin => module.intrinsic("nvvm.sin.approx.f", &[]),
+        }
+        .map(Some)
     }
 
     fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {

@@ -4,66 +4,54 @@
 //! On the host, one that is bound for a device with memory of its own holds the buffer's position
 //! in the launch instead of an address.
 
-/// The start of a buffer that nothing writes while the kernel runs.
-#[repr(C)]
-pub struct ReadPtr<T> {
-    address: *const T,
+macro_rules! buffer_pointer {
+    ($(#[$doc:meta])* $name:ident, $pointer:ty, $bound:ident) => {
+        $(#[$doc])*
+        #[repr(C)]
+        pub struct $name<T> {
+            address: $pointer,
+        }
+
+        impl<T> $name<T> {
+            /// Wraps the value that the runtime chose for a bound buffer.
+            #[doc(hidden)]
+            pub fn new(address: $pointer) -> Self {
+                Self { address }
+            }
+
+            /// The buffer's first element. Meaningful only inside a kernel.
+            #[inline]
+            pub fn get(self) -> $pointer {
+                self.address
+            }
+        }
+
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<T> {}
+
+        // SAFETY: only `unsafe` code follows the pointer, and that keeps threads from racing.
+        unsafe impl<T: $bound> Send for $name<T> {}
+        // SAFETY: as for `Send`.
+        unsafe impl<T: $bound> Sync for $name<T> {}
+    };
 }
 
-/// The start of a buffer that the kernel reaches through this pointer alone.
-#[repr(C)]
-pub struct WritePtr<T> {
-    address: *mut T,
+buffer_pointer! {
+    /// The start of a buffer that nothing writes while the kernel runs.
+    ReadPtr, *const T, Sync
 }
 
-impl<T> ReadPtr<T> {
-    /// Wraps the value that the runtime chose for a bound buffer.
-    #[doc(hidden)]
-    pub fn new(address: *const T) -> Self {
-        Self { address }
-    }
-
-    /// The buffer's first element. Meaningful only inside a kernel.
-    #[inline]
-    pub fn get(self) -> *const T {
-        self.address
-    }
+buffer_pointer! {
+    /// The start of a buffer in which no item reaches what another writes.
+    WritePtr, *mut T, Send
 }
 
-impl<T> WritePtr<T> {
-    /// Wraps the value that the runtime chose for a bound buffer.
-    #[doc(hidden)]
-    pub fn new(address: *mut T) -> Self {
-        Self { address }
-    }
-
-    /// The buffer's first element. Meaningful only inside a kernel.
-    #[inline]
-    pub fn get(self) -> *mut T {
-        self.address
-    }
+buffer_pointer! {
+    /// The start of a buffer through which items communicate, by barriers or atomics.
+    SharedPtr, *mut T, Send
 }
-
-impl<T> Clone for ReadPtr<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Clone for WritePtr<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for ReadPtr<T> {}
-impl<T> Copy for WritePtr<T> {}
-
-// SAFETY: the pointer is only dereferenced in `unsafe` code, and then yields `&T`.
-unsafe impl<T: Sync> Send for ReadPtr<T> {}
-// SAFETY: as for `Send`.
-unsafe impl<T: Sync> Sync for ReadPtr<T> {}
-// SAFETY: the pointer is only dereferenced in `unsafe` code, which hands each element to one thread.
-unsafe impl<T: Send> Send for WritePtr<T> {}
-// SAFETY: as for `Send`.
-unsafe impl<T: Send> Sync for WritePtr<T> {}

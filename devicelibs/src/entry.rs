@@ -3,8 +3,6 @@
 use core::hash::{Hash, Hasher};
 use core::mem::offset_of;
 
-use crate::WorkItem;
-
 /// How freely the compiler may rewrite a kernel's float arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
@@ -17,10 +15,32 @@ pub enum FloatMode {
     Fast = 2,
 }
 
+/// How a kernel's items are gathered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// They are not.
+    None,
+    /// In groups, of this size if the kernel fixes one. Axis 0 varies fastest.
+    Groups(Option<[usize; 3]>),
+    /// In sub-groups of this size, which the image puts into groups as suits its target.
+    SubGroups(usize),
+}
+
+impl Grouping {
+    /// The width and the items of a fixed group, and the size of a fixed sub-group, or zeros.
+    const fn numbers(self) -> [usize; 3] {
+        match self {
+            Self::Groups(Some([x, y, z])) => [x, x * y * z, 0],
+            Self::SubGroups(size) => [0, 0, size],
+            Self::None | Self::Groups(None) => [0; 3],
+        }
+    }
+}
+
 /// A closure or function, with the range and views that it is launched over.
 pub trait Kernel {
-    /// The bound range and views. Its only pointers are [`ReadPtr`](crate::ReadPtr)s and
-    /// [`WritePtr`](crate::WritePtr)s.
+    /// The bound range and views. Its only pointers are to buffers, such as
+    /// [`ReadPtr`](crate::ReadPtr)s.
     type Views: Copy;
     /// The closure, which holds the captures and by-value arguments, and no pointer.
     type Captures: Copy;
@@ -30,12 +50,14 @@ pub trait Kernel {
     const FLOAT_MODE: FloatMode;
     /// The bytes that each item has for the frames of recursive calls.
     const STACK_BYTES: u32;
+    /// How the items are gathered.
+    const GROUPING: Grouping;
 
-    /// Runs one work-item.
+    /// Runs one work-item. `id` is its own, or with a [`Grouping`] that of its group.
     ///
     /// # Safety
-    /// `views` was bound for a launch that `item` belongs to, and no item runs twice.
-    unsafe fn run(views: &Self::Views, captures: &Self::Captures, item: WorkItem);
+    /// `frame` was bound for a launch that the item belongs to, and no item runs twice.
+    unsafe fn run(frame: &Frame<Self::Views>, captures: &Self::Captures, id: [usize; 3]);
 }
 
 /// The bytes that a launch sends to a device.
@@ -52,6 +74,10 @@ pub struct Args<K: Kernel> {
 pub struct Frame<V> {
     /// The number of items along each axis, fastest first.
     pub extent: [usize; 3],
+    /// The items in a group. The compiler knows this field's offset.
+    pub group_items: usize,
+    /// The same, along each axis.
+    pub group: [usize; 3],
     /// The bound range and views.
     pub views: V,
 }
@@ -77,8 +103,9 @@ fn never() -> bool {
     false
 }
 
+/// A number that tells `K` from other types, whatever its lifetimes.
 #[inline]
-fn hash_type<K>() -> u64 {
+pub fn hash_type<K>() -> u64 {
     struct Fold(u64);
 
     impl Hasher for Fold {
@@ -124,20 +151,19 @@ unsafe fn run_item<K: Kernel>(
         const { size_of::<Args<K>>() },
         const { align_of::<Args<K>>() },
         const { offset_of!(Args<K>, captures) },
+        const { !matches!(K::GROUPING, Grouping::None) as u32 },
+        const { K::GROUPING.numbers()[0] },
+        const { K::GROUPING.numbers()[1] },
+        const { K::GROUPING.numbers()[2] },
     );
     declare_identity(hash_type::<K>(), type_name::<K>());
     // SAFETY: the caller's promise is the one that `run` asks for.
-    unsafe {
-        K::run(
-            &frame.views,
-            captures,
-            WorkItem::new([x, y, z], frame.extent),
-        )
-    }
+    unsafe { K::run(frame, captures, [x, y, z]) }
 }
 
 /// A marker whose operands the compiler reads as they stand.
 #[inline(never)]
+#[expect(clippy::too_many_arguments)]
 fn declare_shape(
     _dimensions: u32,
     _float_mode: u32,
@@ -145,6 +171,10 @@ fn declare_shape(
     _size: usize,
     _align: usize,
     _captures: usize,
+    _has_groups: u32,
+    _group_width: usize,
+    _group_items: usize,
+    _sub_group_size: usize,
 ) {
 }
 

@@ -4,8 +4,9 @@
 //! any other. The compiler finds items in it by path:
 //!
 //! - each instance of `entry::run_item` is a kernel;
-//! - [`ReadPtr`] and [`WritePtr`] mark the buffers among a kernel's arguments;
+//! - [`ReadPtr`], [`WritePtr`] and [`SharedPtr`] mark the buffers among a kernel's arguments;
 //! - a call of [`print()`] adds to the launch's log;
+//! - each function in [`markers`] is an operation of a work-group;
 //! - each function in [`exports`] replaces the C function or LLVM intrinsic of its name.
 
 #![no_std]
@@ -13,12 +14,14 @@
 mod buffer;
 pub mod entry;
 pub mod exports;
+pub mod host;
+pub mod markers;
 pub mod math;
 mod memory;
 mod print;
 mod wide;
 mod work_item;
 
-pub use buffer::{ReadPtr, WritePtr};
+pub use buffer::{ReadPtr, SharedPtr, WritePtr};
 pub use print::print;
 pub use work_item::WorkItem;

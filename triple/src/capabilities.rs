@@ -14,6 +14,10 @@ bitflags::bitflags! {
         const F16_CONVERSION = 1 << 3;
         /// One instruction converts `f32` to `bf16`.
         const BF16_CONVERSION = 1 << 4;
+        /// The items of a sub-group exchange registers.
+        const SHUFFLES = 1 << 5;
+        /// A barrier may stand anywhere that a whole group comes to.
+        const FREE_BARRIERS = 1 << 6;
     }
 }
 
@@ -23,14 +27,19 @@ impl Capabilities {
         .union(Self::F32_SUBNORMALS)
         .union(Self::F32_EXACT_DIVIDE);
 
+    /// Work-groups as a GPU runs them.
+    pub const GPU_GROUPS: Self = Self::SHUFFLES.union(Self::FREE_BARRIERS);
+
     /// The features in words, for an error message.
     pub fn describe(self) -> String {
-        const WORDS: [(Capabilities, &str); 5] = [
+        const WORDS: [(Capabilities, &str); 7] = [
             (Capabilities::F64, "f64"),
             (Capabilities::F32_SUBNORMALS, "subnormal f32 values"),
             (Capabilities::F32_EXACT_DIVIDE, "exact f32 division"),
             (Capabilities::F16_CONVERSION, "f16 conversion"),
             (Capabilities::BF16_CONVERSION, "bf16 conversion"),
+            (Capabilities::SHUFFLES, "sub-group shuffles"),
+            (Capabilities::FREE_BARRIERS, "barriers under conditions"),
         ];
         let present = WORDS.iter().filter(|(flag, _)| self.contains(*flag));
         let words: Vec<&str> = present.map(|&(_, words)| words).collect();

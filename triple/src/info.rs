@@ -32,8 +32,8 @@ pub struct TargetInfo {
     /// The numbers in use while LLVM holds the kernel. They differ from the target's own only where
     /// it borrows a back end.
     pub llvm_address_spaces: AddressSpaceMap,
-    /// The sizes that a sub-group may have.
-    pub sub_group_sizes: &'static [u32],
+    /// The size of the hardware's sub-groups, or on a CPU the number of `f32`s in a vector.
+    pub sub_group_size: u32,
     /// The integer widths that the target computes with.
     pub integer_bits: &'static [u32],
     /// The width of the vectors that work-items are packed into, or 0 where the device does that.

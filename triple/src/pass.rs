@@ -11,6 +11,22 @@ pub enum Pass {
     ApproximateMath,
     /// Moves statics to global memory, and those over the target's limit to a hidden buffer.
     PlaceStatics,
+    /// Settles the size of a kernel's sub-groups, and whether they shuffle or go through memory.
+    ChooseSubGroups,
+    /// Makes an item that panics wait at its next collective, where all vote and leave together.
+    VoteOnPanics,
+    /// Optimises a kernel with groups, which normalising has left in the shape of its source.
+    OptimizeGroups,
+    /// Turns barriers, votes and shuffles into the target's instructions.
+    LowerCollectives,
+    /// Turns the code between barriers into loops over a group's items.
+    SplitAtBarriers,
+    /// Lays out the local memory of collectives, and gives local arrays their addresses.
+    PlaceLocalMemory,
+    /// Leaves one barrier, in a loop, for a device that lacks free barriers.
+    MergeBarriers,
+    /// Gives atomics and fences the target's scopes.
+    ScopeAtomics,
     /// Adds a form of the kernel that runs one item in each lane of a vector.
     WidenItems,
     /// Turns the abstract panic terminator into a write to the launch's report.

@@ -108,6 +108,10 @@ impl Image<'_> {
             ("tercet.params", params.join(" ")),
             ("tercet.requires", kernel.requires.bits().to_string()),
             ("tercet.stack-bytes", kernel.stack_bytes.to_string()),
+            (
+                "tercet.group",
+                kernel.group.map(|it| it.to_string()).unwrap_or_default(),
+            ),
             ("tercet.report-words", kernel.report_words.to_string()),
             ("tercet.sites", sites.join("\n")),
             ("tercet.statics-size", self.statics.len().to_string()),
@@ -137,6 +141,10 @@ impl<'a> Entry<'a> {
             params: params.collect::<Result<_, _>>()?,
             requires: requires.ok_or(corrupt("tercet.requires"))?,
             stack_bytes: parse(record, "tercet.stack-bytes")?,
+            group: Some(record.get("tercet.group")?)
+                .filter(|it| !it.is_empty())
+                .map(str::parse)
+                .transpose()?,
             report_words: parse(record, "tercet.report-words")?,
             sites: sites
                 .collect::<Option<_>>()
@@ -164,7 +172,7 @@ fn fits(param: Param, args_size: usize) -> bool {
         Param::Buffer(offset) | Param::Word(offset) | Param::Spilled(offset) => {
             offset.checked_add(8).is_some_and(|end| end <= args_size)
         }
-        Param::Report | Param::Statics | Param::Start(_) | Param::End(_) => true,
+        Param::Report | Param::Statics | Param::Local | Param::Start(_) | Param::End(_) => true,
     }
 }
 
@@ -233,6 +241,7 @@ mod tests {
                 ],
                 requires: Capabilities::F64,
                 stack_bytes: 4096,
+                group: Some(crate::GroupInfo::new(32)),
                 report_words: 12,
                 sites: vec![Site {
                     kind: SiteKind::Print,

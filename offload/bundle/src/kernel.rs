@@ -4,8 +4,8 @@ use std::fmt;
 
 use tercet_triple::Capabilities;
 
-use crate::Param;
 use crate::report::Template;
+use crate::{GroupInfo, Param};
 
 /// A hash of a kernel's closure, range and view types, equal in the host and device compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,6 +30,8 @@ pub struct KernelInfo {
     pub requires: Capabilities,
     /// The bytes of each item's variables that are not in registers, before any spills.
     pub stack_bytes: usize,
+    /// How it runs groups, if it has any.
+    pub group: Option<GroupInfo>,
     /// The length of the [report](crate::report) in 64-bit words, or 0 if there is none.
     pub report_words: usize,
     /// The places that can write to the report.

@@ -7,6 +7,7 @@
 
 mod container;
 mod error;
+mod group;
 mod image;
 mod kernel;
 mod linkage;
@@ -14,7 +15,10 @@ mod param;
 pub mod report;
 
 pub use error::BundleError;
+pub use group::{GroupInfo, LOCAL_ALIGN, MAX_GROUP_ITEMS};
 pub use image::{Entry, FORMAT_VERSION, Image, read, write};
 pub use kernel::{KernelInfo, KernelKey, Site, SiteKind, kernel_name};
-pub use linkage::{BUNDLE_SECTION, Block, NativeEntry, REGISTRATION_SECTION, Registration};
+pub use linkage::{
+    BUNDLE_SECTION, Block, NATIVE_LOCAL_ALIGN, NativeEntry, REGISTRATION_SECTION, Registration,
+};
 pub use param::Param;

@@ -22,6 +22,7 @@ pub struct Registration {
 }
 
 /// A box of work-items: those with `start[axis] <= id[axis] < end[axis]`. Axis 0 varies fastest.
+/// For a kernel with groups, it is a box of groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Block {
@@ -35,4 +36,9 @@ pub struct Block {
 ///
 /// `args` is the argument block, with real addresses in its buffer slots. `report` is the launch's
 /// [report](crate::report), which all threads share. It may be null if the kernel has none.
-pub type NativeEntry = unsafe extern "C" fn(args: *const u8, report: *mut u64, block: *const Block);
+/// `local` is this thread's local memory, aligned to [`NATIVE_LOCAL_ALIGN`], if the kernel has groups.
+pub type NativeEntry =
+    unsafe extern "C" fn(args: *const u8, report: *mut u64, block: *const Block, local: *mut u8);
+
+/// Native code keeps its items' variables in local memory too, so it has the alignment of a page.
+pub const NATIVE_LOCAL_ALIGN: usize = 4096;

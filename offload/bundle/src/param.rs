@@ -20,7 +20,9 @@ pub enum Param {
     Report,
     /// A pointer to a device copy of [`Image::statics`](crate::Image::statics).
     Statics,
-    /// The id, along this axis, of the grid's first item.
+    /// The group's local memory, on a target that takes it as a parameter.
+    Local,
+    /// The id, along this axis, of the grid's first item, or with groups of its first group.
     Start(usize),
     /// The launch's extent along this axis. Items at or past it do nothing.
     End(usize),
@@ -34,6 +36,7 @@ impl fmt::Display for Param {
             Self::Spilled(offset) => write!(f, "spilled@{offset}"),
             Self::Report => f.write_str("report"),
             Self::Statics => f.write_str("statics"),
+            Self::Local => f.write_str("local"),
             Self::Start(axis) => write!(f, "start@{axis}"),
             Self::End(axis) => write!(f, "end@{axis}"),
         }
@@ -51,6 +54,7 @@ impl FromStr for Param {
             ("spilled", Some(offset)) => Ok(Self::Spilled(offset)),
             ("report", None) => Ok(Self::Report),
             ("statics", None) => Ok(Self::Statics),
+            ("local", None) => Ok(Self::Local),
             ("start", Some(axis @ 0..3)) => Ok(Self::Start(axis)),
             ("end", Some(axis @ 0..3)) => Ok(Self::End(axis)),
             _ => Err(corrupt("parameter")),

@@ -18,6 +18,7 @@ mod error;
 mod link;
 mod llvm;
 mod lower;
+mod markers;
 mod message;
 mod names;
 mod normalize;

@@ -10,10 +10,10 @@ use crate::normalize::Kernel;
 use crate::unit::Unit;
 use crate::{Diagnostic, Error, Toolchain, passes, targets};
 
-/// What a pass can supply in software, for the devices of a target that lack it.
-const EMULATED: Capabilities = Capabilities::F32_EXACT_DIVIDE;
+/// What passes can do without, for the devices of a target that lack it. Each gets an image.
+const DISPENSABLE: [Capabilities; 2] = [Capabilities::F32_EXACT_DIVIDE, Capabilities::GPU_GROUPS];
 
-/// The kernel's image, and then a slower one if some devices cannot run the first.
+/// The kernel's image, and then slower ones if some devices cannot run the first.
 pub(crate) fn lower(
     kernel: &Kernel,
     target: &Target,
@@ -28,8 +28,15 @@ pub(crate) fn lower(
         )
     };
     let mut images = vec![image(Capabilities::empty())?];
-    if images[0].kernel.requires.intersects(EMULATED) {
-        images.push(image(EMULATED)?);
+    let mut shortfalls = vec![Capabilities::empty()];
+    for feature in DISPENSABLE
+        .into_iter()
+        .filter(|&it| images[0].kernel.requires.intersects(it))
+    {
+        shortfalls.extend(shortfalls.clone().into_iter().map(|it| it | feature));
+    }
+    for &lacking in &shortfalls[1..] {
+        images.push(image(lacking)?);
     }
     Ok(images)
 }
@@ -46,7 +53,7 @@ fn emit(mut unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Err
         );
     }
     unit.module.verify()?;
-    let requires = requirements(&unit.module, kernel.float_mode);
+    let requires = requirements(&unit.module, kernel.float_mode) | unit.requires;
     let stack_bytes = check_stack(&unit)?;
     let code = targets::lookup(&unit.info).emit(&unit, toolchain)?;
     Ok(Image {
@@ -60,6 +67,7 @@ fn emit(mut unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Err
             params: unit.params.iter().map(|it| it.param).collect(),
             requires: requires & unit.available & unit.info.optional_capabilities,
             stack_bytes: stack_bytes as usize,
+            group: unit.group,
             report_words: unit.report_words,
             sites: kernel.sites.clone(),
         },

@@ -7,7 +7,7 @@ pub(crate) const DECLARE_IDENTITY: &str = "tercet_devicelibs::entry::declare_ide
 pub(crate) const PRINT_MARKER: &str = "tercet_devicelibs::print::print";
 
 /// The function that holds a whole kernel: `i1 (i64 x, i64 y, i64 z, params...)`. It runs the item
-/// with that id, and returns whether it panicked.
+/// with that id, or in a kernel with groups an item of that group, and returns whether it panicked.
 pub(crate) const BODY: &str = "tercet.body";
 /// A form of [`BODY`] that runs one item in each lane, from that id on. It has only the parameters
 /// that the body had when it was made, and returns whether it gave up, having stored nothing.
@@ -18,6 +18,8 @@ pub(crate) const PANIC: &str = "tercet.panic";
 pub(crate) const PRINT: &str = "tercet.print";
 
 const EXPORTS: &str = "tercet_devicelibs::exports::";
+const MARKERS: &str = "tercet_devicelibs::markers::";
+pub(crate) const LINKED_MARKERS: &str = "tercet.marker.";
 const LINKED_EXPORTS: &str = "tercet.export.";
 
 /// A symbol's Rust path, without hashes or its last generic arguments. A C name is its own path.
@@ -139,6 +141,13 @@ pub(crate) fn is_marker(symbol: &str) -> bool {
     [DECLARE_SHAPE, DECLARE_IDENTITY]
         .iter()
         .any(|path| has_path(symbol, path))
+}
+
+/// The symbol that `symbol` has in a linked program, if it is one of `tercet_devicelibs::markers`.
+pub(crate) fn linked_marker(symbol: &str) -> Option<String> {
+    let path = symbol.contains("markers").then(|| path(symbol))?;
+    let name = path.strip_prefix(MARKERS).filter(|it| !it.contains("::"))?;
+    Some(format!("{LINKED_MARKERS}{name}"))
 }
 
 pub(crate) fn is_kernel_root(symbol: &str) -> bool {

@@ -4,19 +4,27 @@
 
 use tercet_bundle::{KernelKey, Site, kernel_name};
 
-use crate::analysis::legality::check_legality;
-use crate::analysis::signature::FloatMode;
+use crate::analysis::legality::{check_collectives, check_legality};
+use crate::analysis::signature::{FloatMode, Grouping};
+use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{constant_data, pointers};
 use crate::dump::dump;
 use crate::llvm::{Context, Module};
 use crate::message::Messages;
 use crate::program::{Program, Root};
-use crate::unit::Parameter;
+use crate::unit::{Parameter, body_of};
 use crate::{Error, Location, names, passes};
 
 /// Removes what a lowering left unused.
 const TIDY: &str =
     "globaldce,function(sroa,dse,adce,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
+
+/// Simplifies a kernel with groups, and leaves its control flow as it was written. Threading a jump
+/// would copy a branch that all items share into one that they do not.
+const GENTLE: &str = "function(lower-constant-intrinsics),globalopt,function(\
+    sroa,early-cse<memssa>,sccp,instcombine<no-verify-fixpoint>,simplifycfg,\
+    sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,dse,adce,simplifycfg),globaldce";
+const THOROUGH: &str = "function(lower-constant-intrinsics),thinlto-pre-link<O2>";
 
 /// A legal kernel, ready for any target.
 #[derive(Hash)]
@@ -27,6 +35,7 @@ pub(crate) struct Kernel {
     pub(crate) location: Option<Location>,
     pub(crate) dimensions: usize,
     pub(crate) float_mode: FloatMode,
+    pub(crate) grouping: Option<Grouping>,
     pub(crate) args_size: usize,
     pub(crate) args_align: usize,
     /// The parameters of [`names::BODY`] after the item's id.
@@ -51,17 +60,35 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     pointers::check_pointers(signature, &name)?;
     passes::set_float_mode(&module, signature.float_mode);
     passes::defer_exports(&module, signature.float_mode);
-    optimize(&module, messages).map_err(during)?;
+    let pipeline = if signature.grouping.is_some() {
+        GENTLE
+    } else {
+        THOROUGH
+    };
+    if signature.grouping.is_none() {
+        passes::forget_groups(&module);
+    }
+    optimize(&module, pipeline, messages).map_err(during)?;
     dump(&module, &label, "optimized");
 
-    leave_the_host(&module, messages).map_err(during)?;
+    leave_the_host(&module, pipeline, messages).map_err(during)?;
     // A panic that the compiler adds is placed at the start of the kernel.
     let start = signature
         .location
         .clone()
         .map(|it| Location { column: 1, ..it });
-    make_calls_direct(&module, messages, start.as_ref()).map_err(during)?;
+    make_calls_direct(&module, pipeline, messages, start.as_ref()).map_err(during)?;
     check_legality(&module, &name, signature.location.as_ref())?;
+    if signature.grouping.is_some() {
+        passes::separate_loops(&module)?;
+        let body = body_of(&module)?;
+        let uniformity = Uniformity::new(body, |_| true);
+        check_collectives(body, &uniformity, &name, signature.location.as_ref())?;
+        passes::settle_collectives(&module, &uniformity);
+        passes::remove_barriers(&module, &params).map_err(during)?;
+        passes::separate_recursion(&module)?;
+        module.run_passes(TIDY, None)?;
+    }
 
     module.run_passes("strip", None)?;
     let bytes = signature.stack_bytes;
@@ -82,6 +109,7 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
         location: signature.location.clone(),
         dimensions: signature.dimensions,
         float_mode: signature.float_mode,
+        grouping: signature.grouping,
         args_size: signature.size,
         args_align: signature.align,
         params,
@@ -90,25 +118,26 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
     })
 }
 
-fn optimize(module: &Module<'_>, messages: &mut Messages) -> Result<(), Error> {
+fn optimize(module: &Module<'_>, pipeline: &str, messages: &mut Messages) -> Result<(), Error> {
     passes::inline_everything(module)?;
     // Until a message is decoded, the variables that it names are kept in memory.
     passes::resolve_panics(module, messages)?;
-    module.run_passes(
-        "function(lower-constant-intrinsics),thinlto-pre-link<O2>",
-        None,
-    )?;
+    module.run_passes(pipeline, None)?;
     passes::resolve_panics(module, messages)
 }
 
 /// Takes the portable path wherever code asks what the CPU can do.
-fn leave_the_host(module: &Module<'_>, messages: &mut Messages) -> Result<(), Error> {
+fn leave_the_host(
+    module: &Module<'_>,
+    pipeline: &str,
+    messages: &mut Messages,
+) -> Result<(), Error> {
     while passes::bypass_feature_caches(module) {
         passes::inline_everything(module)?;
     }
     passes::forget_mutable_values(module, 0);
     if passes::fold_cpu_features(module) | passes::expand_host_simd(module)? {
-        optimize(module, messages)?;
+        optimize(module, pipeline, messages)?;
     }
     Ok(())
 }
@@ -116,6 +145,7 @@ fn leave_the_host(module: &Module<'_>, messages: &mut Messages) -> Result<(), Er
 /// Finishes decoding messages, and leaves no function pointer. A wild one panics at `start`.
 fn make_calls_direct(
     module: &Module<'_>,
+    pipeline: &str,
     messages: &mut Messages,
     start: Option<&Location>,
 ) -> Result<(), Error> {
@@ -125,7 +155,7 @@ fn make_calls_direct(
     if passes::expand_indirect_calls(module, |at| {
         messages.add_panic(module, at, start.cloned(), invalid)
     })? {
-        optimize(module, messages)?;
+        optimize(module, pipeline, messages)?;
     }
     passes::lower_local_atomics(module)?;
     passes::settle_messages(module, messages)?;

@@ -49,6 +49,7 @@ impl Program {
         let roots = find_roots(&module, &index)?;
 
         passes::prepare_functions(&module);
+        passes::prepare_markers(&module);
         let messages = passes::cut_panics(&module)?;
         let support: Vec<String> = support_exports()
             .into_iter()

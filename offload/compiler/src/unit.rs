@@ -1,6 +1,6 @@
 //! One kernel on its way to one target.
 
-use tercet_bundle::Param;
+use tercet_bundle::{GroupInfo, Param};
 use tercet_triple::{Capabilities, Target, TargetInfo};
 
 use crate::llvm::{Context, Function, Linkage, Machine, Module, Position, Type, Value};
@@ -9,6 +9,12 @@ use crate::{Error, names};
 
 /// The number of parameters of [`names::BODY`] that hold the item's id.
 pub(crate) const AXES: usize = 3;
+
+/// The field of `tercet_devicelibs::entry::Frame` that holds the number of items in a group.
+pub(crate) const GROUP_ITEMS: Parameter = Parameter {
+    param: Param::Word(24),
+    access: Access::Value,
+};
 
 /// A parameter of a kernel, with what is known about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +32,8 @@ pub(crate) enum Access {
     Read,
     /// It points to memory that the kernel reaches through no other parameter.
     Write,
+    /// It points to memory that other items write too, as barriers and atomics allow.
+    Shared,
 }
 
 impl Parameter {
@@ -41,7 +49,7 @@ impl Parameter {
     /// Tells LLVM what is known, on the parameter `index` of `function`.
     pub(crate) fn describe(self, function: Function<'_>, index: usize) {
         let attributes: &[&str] = match self.access {
-            Access::Value => &[],
+            Access::Value | Access::Shared => &[],
             Access::Read => &["noalias", "readonly"],
             Access::Write => &["noalias"],
         };
@@ -70,6 +78,10 @@ pub(crate) struct Unit<'c> {
     pub(crate) statics: Vec<u8>,
     /// The length of [`Param::Report`].
     pub(crate) report_words: usize,
+    /// How it runs groups, once their sub-groups have been chosen.
+    pub(crate) group: Option<GroupInfo>,
+    /// What it relies on that its instructions do not show.
+    pub(crate) requires: Capabilities,
 }
 
 impl<'c> Unit<'c> {
@@ -98,6 +110,8 @@ impl<'c> Unit<'c> {
             entry: names::entry_symbol(&kernel.name),
             statics: Vec::new(),
             report_words: 0,
+            group: None,
+            requires: Capabilities::empty(),
         })
     }
 
@@ -109,6 +123,24 @@ impl<'c> Unit<'c> {
     /// The items that [`names::WIDE_BODY`] runs: as many as a vector holds `f32`s.
     pub(crate) fn lanes(&self) -> u32 {
         self.info.vector_bits / 32
+    }
+
+    /// The items in a group, if that is known here.
+    pub(crate) fn fixed_group_items(&self) -> Option<u64> {
+        self.kernel
+            .grouping?
+            .items
+            .or(self.group?.items.map(|it| it as u64))
+    }
+
+    /// The items in a group, as a constant or a parameter of the body.
+    pub(crate) fn group_items(&self) -> Result<Value<'c>, Error> {
+        if let Some(items) = self.fixed_group_items() {
+            return Ok(self.module.int(64).const_int(items));
+        }
+        let at = self.params.iter().position(|&it| it == GROUP_ITEMS);
+        Ok(self.body()?.params()
+            [AXES + at.ok_or_else(|| Error::internal("a group has no size"))?])
     }
 
     /// Gives the body one more parameter, and returns it. Earlier handles to the body go stale.

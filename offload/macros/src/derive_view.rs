@@ -41,15 +41,15 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         // SAFETY: it binds and yields exactly what the tuple of its fields does.
         #[automatically_derived]
         unsafe impl #impl_generics ::tercet::View for #name #arguments #where_clause {
-            type Raw = <#tuple as ::tercet::View>::Raw;
+            ::tercet::__view_like!(#tuple);
             type Item<'item> = #item_name #item_arguments;
 
             fn bind(self, __binder: &mut ::tercet::view::Binder) -> ::tercet::Result<Self::Raw> {
-                ::tercet::View::bind(#views, __binder)
+                __binder.bind(#views)
             }
 
             #[inline]
-            unsafe fn item<'item>(__raw: &Self::Raw, __item: ::tercet::view::WorkItem) -> Self::Item<'item> {
+            unsafe fn item<'item>(__raw: &'item mut Self::Raw, __item: ::tercet::view::WorkItem) -> Self::Item<'item> {
                 let #pattern = unsafe { <#tuple as ::tercet::View>::item(__raw, __item) };
                 #item_name { #(#members: #locals),* }
             }

@@ -9,6 +9,7 @@ use syn::{
 };
 
 use crate::nest::nest;
+use crate::options::Options;
 use crate::parameter::{Parameter, Role, is_index};
 use crate::{lifetimes, options};
 
@@ -52,10 +53,19 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
 
     let [queue, range] = ["queue", "range"].map(|name| unused_name(name, &parameters));
     let index = parameters.iter().find(|it| it.role == Role::Index);
-    let index_type = index.map(|Parameter { ty, .. }| quote!(<Index = #ty>));
+    let Options {
+        range: with_options,
+        id,
+    } = options::apply(options, quote!(#range))?;
+    let range_type = match (id, index) {
+        (Some(id), _) => quote!(::tercet::LaunchRange<Id = #id>),
+        (None, Some(Parameter { ty, .. })) => {
+            quote!(for<'item> ::tercet::LaunchRange<Index<'item> = #ty>)
+        }
+        (None, None) => quote!(::tercet::LaunchRange),
+    };
     let passed = parameters.iter().filter(|it| it.role != Role::Index);
     let inputs = passed.map(|Parameter { name, ty, .. }| quote!(#name: #ty));
-    let with_options = options::apply(options, quote!(#range))?;
     let views = nest(view_names(&parameters).map(|name| {
         let label = name.unraw().to_string();
         quote!(::tercet::__private::Named(#label, #name))
@@ -82,7 +92,7 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
             )]
             #vis #unsafety fn launch #generics (
                 #queue: &::tercet::Queue,
-                #range: impl ::tercet::LaunchRange #index_type,
+                #range: impl #range_type,
                 #(#inputs,)*
             ) -> ::tercet::Result<::tercet::Event> #where_clause {
                 #queue.parallel_for(#with_options, #views, #closure)
@@ -164,7 +174,7 @@ mod tests {
                 quote!(
                     fn f() {}
                 ),
-                "expected `contract`, `fast_math` or `stack = BYTES`",
+                "expected `contract`, `fast_math`, `stack = BYTES`",
             ),
             (
                 quote!(),

@@ -3,10 +3,18 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::Parser;
-use syn::{Expr, Result};
+use syn::{Error, Expr, Result};
 
-/// `range`, passed through the method of `LaunchRange` that each option names.
-pub(crate) fn apply(options: TokenStream, mut range: TokenStream) -> Result<TokenStream> {
+/// What the options do to a launch's range.
+pub(crate) struct Options {
+    /// The range, passed through the method of `LaunchRange` that each option names.
+    pub(crate) range: TokenStream,
+    /// If they give it groups, the type of a position in the range that `launch` takes.
+    pub(crate) id: Option<TokenStream>,
+}
+
+pub(crate) fn apply(options: TokenStream, mut range: TokenStream) -> Result<Options> {
+    let mut id = None;
     let parser = syn::meta::parser(|option| {
         let name = &option.path;
         range = if name.is_ident("contract") || name.is_ident("fast_math") {
@@ -14,11 +22,35 @@ pub(crate) fn apply(options: TokenStream, mut range: TokenStream) -> Result<Toke
         } else if name.is_ident("stack") {
             let bytes: Expr = option.value()?.parse()?;
             quote!(::tercet::LaunchRange::stack::<{ #bytes }>(#range))
+        } else if name.is_ident("group") {
+            let (size, position) = fixed_shape(option.value()?.parse()?)?;
+            id = Some(position);
+            quote!(::tercet::LaunchRange::groups(#range, ::tercet::shape::#size))
+        } else if name.is_ident("sub_group") {
+            let size: Expr = option.value()?.parse()?;
+            id = Some(quote!(usize));
+            quote!(::tercet::LaunchRange::sub_groups::<{ #size }>(#range))
         } else {
-            return Err(option.error("expected `contract`, `fast_math` or `stack = BYTES`"));
+            return Err(option.error("expected `contract`, `fast_math`, `stack = BYTES`, `group = SIZE` or `sub_group = SIZE`"));
         };
         Ok(())
     });
     parser.parse2(options)?;
-    Ok(range)
+    Ok(Options { range, id })
+}
+
+/// The `Fixed` shape that `size` spells, and the type of a position in it.
+fn fixed_shape(size: Expr) -> Result<(TokenStream, TokenStream)> {
+    let Expr::Array(array) = &size else {
+        return Ok((quote!(Fixed::<{ #size }>), quote!(usize)));
+    };
+    let sizes = array.elems.iter();
+    match sizes.len() {
+        2 => Ok((quote!(Fixed2::<#({ #sizes }),*>), quote!([usize; 2]))),
+        3 => Ok((quote!(Fixed3::<#({ #sizes }),*>), quote!([usize; 3]))),
+        _ => Err(Error::new_spanned(
+            array,
+            "a group's size is `n`, `[h, w]` or `[d, h, w]`",
+        )),
+    }
 }

@@ -45,6 +45,7 @@ pub struct DeviceInfo {
 }
 
 /// Runs a block of items as plain Rust. If it unwinds, `failed` holds the id of the item at fault.
+/// For a kernel with groups, it runs the current item of each group in the block.
 ///
 /// # Safety
 /// `args` is the kernel's argument block, with real addresses in its buffer slots, and `block`
@@ -86,4 +87,26 @@ pub trait Memory: Any + Send + Sync {
 }
 
 /// A loaded kernel. It may be launched from many threads and streams at once.
-pub trait Kernel: Any + Send + Sync {}
+pub trait Kernel: Any + Send + Sync {
+    /// The largest group that it can be launched with.
+    fn limits(&self) -> GroupLimits;
+}
+
+/// The most that one group may have.
+#[derive(Clone, Copy, Debug)]
+pub struct GroupLimits {
+    /// Its items.
+    pub items: usize,
+    /// Its local memory.
+    pub local_bytes: usize,
+}
+
+impl GroupLimits {
+    /// These limits, within the most items that Tercet puts in a group.
+    pub fn new(items: usize, local_bytes: usize) -> Self {
+        Self {
+            items: items.min(tercet_bundle::MAX_GROUP_ITEMS),
+            local_bytes,
+        }
+    }
+}

@@ -16,7 +16,7 @@ pub struct GridLimits {
 /// One hardware launch. Its last groups may reach past the extent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
-    /// The id of its first item.
+    /// The id of its first item, or for a kernel with groups of its first group.
     pub start: [usize; 3],
     /// The items in a group along each axis.
     pub group: [usize; 3],

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tercet_bundle::Param;
 
-use crate::{Grid, Kernel, Memory};
+use crate::{Grid, GridLimits, Kernel, Memory};
 
 /// A kernel with its arguments and extent.
 pub struct Launch<'a> {
@@ -16,8 +16,24 @@ pub struct Launch<'a> {
     pub args: &'a [MaybeUninit<u8>],
     /// The buffers, all of this device.
     pub buffers: &'a [Arc<dyn Memory>],
-    /// The number of items along each axis, fastest first. None is zero, and their product fits.
+    /// The number of items along each axis, fastest first, or of groups if it has those. None is
+    /// zero, and the number of all items fits a `usize`.
     pub extent: [usize; 3],
+    /// Its groups, if the kernel has any.
+    pub group: Option<Group>,
+}
+
+/// The groups of a launch, within the kernel's [limits](Kernel::limits). To a device they have one axis.
+///
+/// An item is reported with the id of its group, times `items` and plus its own place along axis 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Group {
+    /// The items in each.
+    pub items: usize,
+    /// The items in a full sub-group.
+    pub sub_group_size: usize,
+    /// The size of each one's local memory. It is not zero.
+    pub local_bytes: usize,
 }
 
 /// What a driver back end passes for one [`Param`].
@@ -32,9 +48,28 @@ pub enum Argument<'a> {
     Report,
     /// A pointer to a device copy of the image's statics.
     Statics,
+    /// This many bytes of local memory.
+    Local(usize),
 }
 
 impl<'a> Launch<'a> {
+    /// The size of each group's local memory.
+    pub fn local_bytes(&self) -> usize {
+        self.group.map_or(0, |it| it.local_bytes)
+    }
+
+    /// Grids within `limits` that together run each item once.
+    pub fn grids(&self, mut limits: GridLimits) -> impl Iterator<Item = Grid> + use<> {
+        let items = self.group.map(|it| it.items);
+        if let Some(items) = items {
+            (limits.group_items, limits.items) = (1, limits.items / items);
+        }
+        limits.cover(self.extent).map(move |grid| Grid {
+            group: items.map_or(grid.group, |it| [it, 1, 1]),
+            ..grid
+        })
+    }
+
     /// The value of `param` when `grid` is launched.
     ///
     /// # Safety
@@ -51,6 +86,7 @@ impl<'a> Launch<'a> {
             Param::Spilled(offset) => Argument::Spilled(&self.args[offset..]),
             Param::Report => Argument::Report,
             Param::Statics => Argument::Statics,
+            Param::Local => Argument::Local(self.local_bytes()),
             Param::Start(axis) => number(grid.start[axis]),
             Param::End(axis) => number(self.extent[axis]),
         }

@@ -18,8 +18,8 @@ mod launch;
 mod pool;
 mod stream;
 
-pub use device::{Code, Device, DeviceInfo, DeviceKind, Kernel, Memory, RustEntry};
+pub use device::{Code, Device, DeviceInfo, DeviceKind, GroupLimits, Kernel, Memory, RustEntry};
 pub use error::{Error, Result};
 pub use grid::{Grid, GridLimits};
-pub use launch::{Argument, Launch};
+pub use launch::{Argument, Group, Launch};
 pub use stream::{Fence, Outcome, RustPanic, Stream};

@@ -30,6 +30,8 @@ use crate::{Element, Error, Result};
 pub struct Buffer<T> {
     storage: Arc<Storage>,
     len: usize,
+    /// The partial results of the last reduction into it, kept so that the next allocates nothing.
+    pub(crate) partials: Vec<Buffer<T>>,
     elements: PhantomData<T>,
 }
 
@@ -61,6 +63,7 @@ impl<T: Element> Buffer<T> {
         let mut buffer = Self {
             storage: Arc::new(storage),
             len,
+            partials: Vec::new(),
             elements: PhantomData,
         };
         for (at, slot) in buffer.overwrite().iter_mut().enumerate() {
@@ -113,11 +116,13 @@ impl<T: Element> Buffer<T> {
     ///
     /// It fails if the buffer was instead lost to a driver error.
     pub fn clear_error(&mut self) -> Result<()> {
+        self.partials.clear();
         self.storage.forgive_panic()
     }
 
     /// The host's copy, made the only one. The caller must write every element.
     fn overwrite(&mut self) -> &mut [MaybeUninit<T>] {
+        self.partials.clear();
         self.storage.claim_for_host();
         // SAFETY: there is room for `len` elements, no kernel uses them, and `self` is borrowed.
         unsafe { slice::from_raw_parts_mut(self.storage.address().cast(), self.len) }
@@ -133,6 +138,16 @@ impl<T> Buffer<T> {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// A second handle, for a launch that follows while this one is still borrowed.
+    pub(crate) fn alias(&self) -> Self {
+        Self {
+            storage: Arc::clone(&self.storage),
+            len: self.len,
+            partials: Vec::new(),
+            elements: PhantomData,
+        }
     }
 
     pub(crate) fn storage(&self) -> &Arc<Storage> {

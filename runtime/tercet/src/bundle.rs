@@ -162,6 +162,7 @@ mod tests {
                     params: Vec::new(),
                     requires,
                     stack_bytes: 0,
+                    group: None,
                     report_words: 0,
                     sites: Vec::new(),
                 },

@@ -38,6 +38,25 @@ pub enum Error {
         /// The size of each axis.
         sizes: Vec<usize>,
     },
+    /// A work-group is too large for the device, in items or in local memory.
+    #[error("cannot launch kernel `{kernel}` on device `{device}`: {reason}")]
+    GroupLimit {
+        /// The kernel's name.
+        kernel: String,
+        /// The device's name.
+        device: String,
+        /// What it needs, and the limit.
+        reason: String,
+    },
+    /// Offsets or indices do not make [`Segments`](crate::view::Segments) or a
+    /// [`Permutation`](crate::view::Permutation).
+    #[error("invalid {what}: {reason}")]
+    InvalidIndices {
+        /// Which of the two.
+        what: &'static str,
+        /// The first entry that is wrong, and how.
+        reason: String,
+    },
     /// A slice was copied into a buffer of another length.
     #[error("cannot copy {slice} elements into a buffer of {buffer}")]
     CopyLength {

@@ -8,17 +8,22 @@ use crate::schedule::Task;
 
 /// The end of one launch. Dropping it neither waits for the launch nor cancels it.
 #[derive(Clone)]
-pub struct Event(pub(crate) Arc<Task>);
+pub struct Event {
+    pub(crate) task: Arc<Task>,
+    /// The launches that finish its reductions.
+    pub(crate) sequels: Vec<Event>,
+}
 
 impl Event {
     /// Blocks until the launch is over. It is an error if it panicked or used a poisoned buffer.
     pub fn wait(&self) -> Result<()> {
-        self.0.report()
+        let own = self.task.report();
+        self.sequels.iter().map(Self::wait).fold(own, Result::and)
     }
 
     /// Whether the launch is over.
     pub fn is_complete(&self) -> bool {
-        self.0.is_over()
+        self.task.is_over() && self.sequels.iter().all(Self::is_complete)
     }
 }
 

@@ -6,10 +6,11 @@ use std::marker::PhantomData;
 
 use tercet_backend_host::HostMemory;
 use tercet_bundle::{Block, KernelKey};
-use tercet_devicelibs::WorkItem;
-use tercet_devicelibs::entry::{self, Args, FloatMode, Frame, Kernel};
+use tercet_devicelibs::entry::{self, Args, FloatMode, Frame, Grouping, Kernel};
+use tercet_devicelibs::{WorkItem, markers};
 use tercet_hal::RustEntry;
 
+use crate::shape::{Axes, unflatten};
 use crate::{Element, LaunchRange, View};
 
 /// The kernel that runs `F` over a range `R` with a view `V`.
@@ -19,22 +20,69 @@ impl<R, V, F> Kernel for Launch<R, V, F>
 where
     R: LaunchRange,
     V: View,
-    F: for<'a> Fn(R::Index, V::Item<'a>) + Element,
+    F: for<'a> Fn(R::Index<'a>, V::Item<'a>) + Element,
 {
     type Views = (R::Origin, V::Raw);
     type Captures = F;
     const DIMENSIONS: u32 = R::DIMENSIONS;
     const FLOAT_MODE: FloatMode = R::FLOAT_MODE;
     const STACK_BYTES: u32 = R::STACK_BYTES;
+    const GROUPING: Grouping = match R::GROUPING {
+        Grouping::None if V::COOPERATES => {
+            Grouping::Groups(Some(HIDDEN_GROUPS[R::DIMENSIONS as usize - 1]))
+        }
+        grouping => grouping,
+    };
 
     #[inline]
-    unsafe fn run(views: &Self::Views, kernel: &F, item: WorkItem) {
-        // SAFETY: the caller's promise is the one that `item` asks for, and `F` accepts any
-        // lifetime, so cannot keep what it is given.
-        kernel(R::index_of(&views.0, item), unsafe {
-            V::item(&views.1, item)
-        });
+    unsafe fn run(frame: &Frame<Self::Views>, kernel: &F, id: Axes) {
+        let (origin, mut raw) = frame.views;
+        let item = if const { matches!(Self::GROUPING, Grouping::None) } {
+            WorkItem::new(id, frame.extent)
+        } else {
+            join_group::<Self, R>(frame, id)
+        };
+        // SAFETY: the caller's promise is the one that these ask for. Every item of a group comes to
+        // each barrier, and `F` accepts any lifetime, so cannot keep what it is given.
+        unsafe {
+            if const { !matches!(Self::GROUPING, Grouping::None) } {
+                V::begin(&mut raw, item);
+                markers::barrier(markers::GROUP);
+            }
+            let hides_padding = const { matches!(R::GROUPING, Grouping::None) && V::COOPERATES };
+            if (!hides_padding || item.in_range())
+                && let Some(mut state) = R::enter(&origin, item)
+            {
+                kernel(R::index_of(&mut state), V::item(&mut raw, item));
+            }
+            if const { V::COOPERATES } {
+                V::end(&raw, item);
+            }
+        }
     }
+}
+
+/// The groups that a reduction gives to a range of one, two or three axes. They decide its tree.
+pub(crate) const HIDDEN_GROUPS: [Axes; 3] = [[256, 1, 1], [32, 8, 1], [16, 4, 4]];
+
+/// The running item of the group `id`.
+#[inline]
+fn join_group<K: Kernel, R: LaunchRange>(frame: &Frame<K::Views>, id: Axes) -> WorkItem {
+    let [width, height, depth] = frame.group;
+    let size = match K::GROUPING {
+        Grouping::Groups(Some(size)) => size,
+        _ if R::DIMENSIONS == 1 => [width, 1, 1],
+        _ if R::DIMENSIONS == 2 => [width, height, 1],
+        _ => [width, height, depth],
+    };
+    let index = markers::local_index();
+    WorkItem::in_group(
+        id,
+        size,
+        unflatten::<R::Id>(index, size),
+        index,
+        frame.extent,
+    )
 }
 
 /// A kernel without its type.
@@ -95,7 +143,7 @@ unsafe fn run_items<K: Kernel>(
                 let id = [x, y, z];
                 let blame = Blame { id, failed };
                 // SAFETY: the caller's promise covers this item.
-                unsafe { K::run(&frame.views, captures, WorkItem::new(id, frame.extent)) };
+                unsafe { K::run(frame, captures, id) };
                 std::mem::forget(blame);
             }
         }

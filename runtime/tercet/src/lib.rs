@@ -25,25 +25,30 @@
 //!   of a [range](LaunchRange).
 //! - A [`Buffer`] holds data, and moves to whichever device needs it.
 //! - A [`View`] says which part of a buffer each work-item gets, so safe code has no data race.
+//! - The items of a [`Group`] share [`local`] memory, and have collectives.
 //! - A [`Queue`] starts kernels on a [`Device`], ordered by the buffers that they borrow.
 //!
 //! Build with `cargo tercet` to compile kernels for every device. Under plain `cargo` they run on
 //! the `host` device, as the plain Rust that they are.
 
+pub mod atomic;
 mod buffer;
 mod bundle;
 mod device;
 mod element;
 mod error;
 mod event;
+pub mod group;
 mod launch;
 mod linked;
+pub mod local;
 mod panic;
 mod print;
 mod queue;
 pub mod range;
 mod report;
 mod schedule;
+pub mod shape;
 pub mod view;
 
 pub use buffer::Buffer;
@@ -51,6 +56,8 @@ pub use device::Device;
 pub use element::Element;
 pub use error::{Error, Result};
 pub use event::Event;
+#[doc(inline)]
+pub use group::{Group, Shared, SubGroup, Uninit};
 pub use panic::{KernelPanic, Location};
 pub use queue::Queue;
 #[doc(inline)]
@@ -71,6 +78,9 @@ pub use view::View;
 ///
 /// `#[kernel(contract)]` and `#[kernel(fast_math)]` set the [float mode](LaunchRange::fast_math),
 /// and `#[kernel(stack = BYTES)]` the [stack for recursion](LaunchRange::stack).
+/// `#[kernel(group = 256)]` or `group = [16, 16]` fixes the size of its [groups](LaunchRange::groups),
+/// and `#[kernel(sub_group = 8)]` runs it over [sub-groups](LaunchRange::sub_groups). The index is then a
+/// `&mut Group` or a `&mut SubGroup`.
 /// Generics and visibility carry over, and an `unsafe fn` has an `unsafe` launch.
 ///
 /// ```
@@ -140,8 +150,13 @@ pub use tercet_macros::View;
 
 /// What most programs need: `use tercet::prelude::*`.
 pub mod prelude {
-    pub use crate::view::{ChunksMut, Each, EachMut};
-    pub use crate::{Backend, Buffer, Device, Element, Event, LaunchRange, Queue, View, kernel};
+    pub use crate::atomic::Atomic;
+    pub use crate::shape::{Fixed, Fixed2, Fixed3};
+    pub use crate::view::{ChunksMut, Each, EachMut, Grid, GridMut};
+    pub use crate::{
+        Backend, Buffer, Device, Element, Event, Group, LaunchRange, Queue, Shared, SubGroup,
+        Uninit, View, kernel, local,
+    };
 }
 
 /// What the macros expand to.
@@ -156,6 +171,9 @@ pub mod __private {
 #[doc = include_str!("../../../docs/runtime.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
 #[doc = include_str!("../../../docs/panics.md")]
+#[doc = include_str!("../../../docs/views.md")]
+#[doc = include_str!("../../../docs/groups.md")]
+#[doc = include_str!("../../../docs/soundness.md")]
 #[doc = include_str!("../../../README.md")]
 struct Manual;
 

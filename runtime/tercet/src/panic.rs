@@ -9,6 +9,7 @@ pub struct KernelPanic {
     /// The kernel's name.
     pub kernel: String,
     /// The index that the work-item was given, with one element for each axis of the range.
+    /// In a launch over sub-groups, the item's lane follows.
     pub item: Vec<usize>,
     /// Where it panicked. It is unknown on `host` if the program has since set a panic hook, and
     /// may be for an abort.

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use tercet_devicelibs::entry::{Args, Frame};
+use tercet_devicelibs::entry::{Args, Frame, Grouping, Kernel};
 
 use crate::launch::{Descriptor, Launch, pack};
 use crate::schedule::{Request, Timeline};
-use crate::view::Binder;
+use crate::shape::count;
+use crate::view::{Binder, Bound};
 use crate::{Device, Event, LaunchRange, Result, View};
 
 /// Starts kernels on one device. Threads may share it.
@@ -77,28 +78,46 @@ impl Queue {
     where
         R: LaunchRange,
         V: View,
-        F: for<'a> Fn(R::Index, V::Item<'a>) + Copy + Send + Sync + 'static,
+        F: for<'a> Fn(R::Index<'a>, V::Item<'a>) + Copy + Send + Sync + 'static,
     {
         let descriptor = Descriptor::of::<Launch<R, V, F>>();
-        let (origin, shape) = R::split(range);
+        let loaded = self.device.load(&descriptor)?;
+        let (origin, mut geometry) = R::split(range);
+        if let Grouping::Groups(Some(size)) = Launch::<R, V, F>::GROUPING {
+            geometry.group = Some(size);
+        }
+        let reserved = loaded.fit_group(&self.device, &mut geometry)?;
         let uses_host_memory = self.device.uses_host_memory();
-        let mut binder = Binder::new(descriptor.type_name, shape.items()?, uses_host_memory);
+        let mut binder = Binder::new(descriptor.type_name, geometry, reserved, uses_host_memory)?;
         let frame = Frame {
-            extent: shape.extent,
-            views: (origin, view.bind(&mut binder)?),
+            extent: geometry.extent,
+            group_items: count(geometry.group_size()),
+            group: geometry.group_size(),
+            views: (origin, binder.bind(view)?),
         };
+        let Bound {
+            bindings,
+            local_bytes,
+            sequels,
+        } = binder.finish();
         let request = Request {
-            kernel: self.device.load(&descriptor)?,
+            group: loaded.group(&self.device, &geometry, local_bytes)?,
+            kernel: loaded,
             args: pack(Args::<Launch<R, V, F>> {
                 frame,
                 captures: kernel,
             }),
-            bindings: binder.into_bindings(),
-            shape,
+            bindings,
+            geometry,
         };
-        // SAFETY: the arguments are this kernel's, bound for this device and shape, and the view's
+        // SAFETY: the arguments are this kernel's, bound for this device and geometry, and the view's
         // borrows of its buffers last until this call returns.
-        unsafe { self.timeline.submit(request) }.map(Event)
+        let task = unsafe { self.timeline.submit(request) }?;
+        let sequels = sequels.into_iter().map(|launch| launch(self));
+        Ok(Event {
+            task,
+            sequels: sequels.collect::<Result<_>>()?,
+        })
     }
 
     /// Blocks until every launch so far is over, and returns the first error among them that

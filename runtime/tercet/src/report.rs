@@ -4,11 +4,15 @@ use tercet_bundle::report::{Log, MAX_PRINTS};
 use tercet_hal::Outcome;
 
 use crate::device::LoadedKernel;
-use crate::range::Shape;
+use crate::range::Geometry;
 use crate::{Error, KernelPanic, Location, Result};
 
-/// Turns the outcome of launching `kernel` over `shape` into its result.
-pub(crate) fn interpret(outcome: Outcome, kernel: &LoadedKernel, shape: &Shape) -> Result<()> {
+/// Turns the outcome of launching `kernel` over `geometry` into its result.
+pub(crate) fn interpret(
+    outcome: Outcome,
+    kernel: &LoadedKernel,
+    geometry: &Geometry,
+) -> Result<()> {
     let (id, location, message) = match outcome {
         Outcome::Done => return Ok(()),
         Outcome::Panicked(panic) => (panic.item, panic.location, panic.message),
@@ -28,7 +32,7 @@ pub(crate) fn interpret(outcome: Outcome, kernel: &LoadedKernel, shape: &Shape) 
     };
     Err(Error::Panic(Box::new(KernelPanic {
         kernel: kernel.name.clone(),
-        item: shape.index_of(id),
+        item: geometry.index_of(id),
         location: location.map(|(file, line, column)| Location { file, line, column }),
         message,
         inherited: false,

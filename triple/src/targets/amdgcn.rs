@@ -4,21 +4,21 @@ use super::Family;
 use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
 
 /// Each processor's name and wavefront size.
-const PROCESSORS: &[(&str, &[u32])] = &[
-    ("gfx90a", &[64]),
-    ("gfx942", &[64]),
-    ("gfx950", &[64]),
-    ("gfx1030", &[32]),
-    ("gfx1031", &[32]),
-    ("gfx1032", &[32]),
-    ("gfx1100", &[32]),
-    ("gfx1101", &[32]),
-    ("gfx1102", &[32]),
-    ("gfx1103", &[32]),
-    ("gfx1150", &[32]),
-    ("gfx1151", &[32]),
-    ("gfx1200", &[32]),
-    ("gfx1201", &[32]),
+const PROCESSORS: &[(&str, u32)] = &[
+    ("gfx90a", 64),
+    ("gfx942", 64),
+    ("gfx950", 64),
+    ("gfx1030", 32),
+    ("gfx1031", 32),
+    ("gfx1032", 32),
+    ("gfx1100", 32),
+    ("gfx1101", 32),
+    ("gfx1102", 32),
+    ("gfx1103", 32),
+    ("gfx1150", 32),
+    ("gfx1151", 32),
+    ("gfx1200", 32),
+    ("gfx1201", 32),
 ];
 
 pub(crate) struct Amdgcn;
@@ -44,8 +44,9 @@ impl Family for Amdgcn {
     }
 
     fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
-        let (name, sub_group_sizes) = PROCESSORS[processor];
-        let mut capabilities = Capabilities::IEEE | Capabilities::F16_CONVERSION;
+        let (name, sub_group_size) = PROCESSORS[processor];
+        let mut capabilities =
+            Capabilities::IEEE | Capabilities::F16_CONVERSION | Capabilities::GPU_GROUPS;
         capabilities.set(Capabilities::BF16_CONVERSION, name == "gfx950");
         TargetInfo {
             llvm_triple: triple.to_string(),
@@ -54,7 +55,7 @@ impl Family for Amdgcn {
             pointer_bits: 64,
             address_spaces: AddressSpaceMap::GPU,
             llvm_address_spaces: AddressSpaceMap::GPU,
-            sub_group_sizes,
+            sub_group_size,
             integer_bits: &[16, 32, 64],
             vector_bits: 0,
             capabilities,
@@ -65,8 +66,13 @@ impl Family for Amdgcn {
             passes: &[
                 Pass::ApproximateMath,
                 Pass::ConvertHalves,
+                Pass::ChooseSubGroups,
+                Pass::VoteOnPanics,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,
+                Pass::LowerCollectives,
+                Pass::ScopeAtomics,
+                Pass::PlaceLocalMemory,
                 Pass::EnterFromGrid,
                 Pass::PlaceAllocas,
                 Pass::InferAddressSpaces,

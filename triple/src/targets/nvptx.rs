@@ -48,7 +48,8 @@ impl Family for Nvptx {
 
     fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
         let (number, name, features) = PROCESSORS[processor];
-        let mut capabilities = Capabilities::IEEE | Capabilities::F16_CONVERSION;
+        let mut capabilities =
+            Capabilities::IEEE | Capabilities::F16_CONVERSION | Capabilities::GPU_GROUPS;
         capabilities.set(Capabilities::BF16_CONVERSION, number >= 80);
         TargetInfo {
             llvm_triple: triple.to_string(),
@@ -57,7 +58,7 @@ impl Family for Nvptx {
             pointer_bits: 64,
             address_spaces: AddressSpaceMap::GPU,
             llvm_address_spaces: AddressSpaceMap::GPU,
-            sub_group_sizes: &[32],
+            sub_group_size: 32,
             integer_bits: &[16, 32, 64],
             vector_bits: 0,
             capabilities,
@@ -67,8 +68,13 @@ impl Family for Nvptx {
             passes: &[
                 Pass::ApproximateMath,
                 Pass::ConvertHalves,
+                Pass::ChooseSubGroups,
+                Pass::VoteOnPanics,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,
+                Pass::LowerCollectives,
+                Pass::ScopeAtomics,
+                Pass::PlaceLocalMemory,
                 Pass::EnterFromGrid,
                 Pass::InferAddressSpaces,
                 Pass::Optimize,

@@ -128,3 +128,16 @@ fn rustcs_own_errors_are_shown_once() {
     );
     outcome.failed_with("due to 1 previous error");
 }
+
+#[test]
+fn with_panic_abort_kernels_run_and_a_missing_driver_is_an_error() {
+    let project = Project::new();
+    let run = "tercet run --config profile.dev.panic='abort' --offload-targets=x86-64,nvptx64";
+    let outcome = project
+        .cargo(&format!("TERCET_DEVICE=cpu {run}"))
+        .succeeded();
+    assert_eq!(outcome.stdout, expected("cpu", 0));
+    let outcome = project.cargo(&format!("TERCET_DEVICE=cuda:99 {run}"));
+    assert_eq!(outcome.code, Some(1));
+    outcome.failed_with("cannot use device `cuda:99`");
+}

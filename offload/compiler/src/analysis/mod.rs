@@ -3,6 +3,7 @@
 pub(crate) mod call_graph;
 pub(crate) mod cfg;
 pub(crate) mod constant_data;
+pub(crate) mod flow;
 pub(crate) mod graph;
 pub(crate) mod legality;
 pub(crate) mod liveness;
@@ -11,3 +12,5 @@ pub(crate) mod pointers;
 pub(crate) mod requirements;
 pub(crate) mod shapes;
 pub(crate) mod signature;
+pub(crate) mod sources;
+pub(crate) mod uniformity;

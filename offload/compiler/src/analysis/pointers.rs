@@ -142,6 +142,7 @@ fn buffer_access(ty: DebugType<'_>) -> Option<Access> {
     let access = match ty.name().split_once('<')?.0 {
         "ReadPtr" => Access::Read,
         "WritePtr" => Access::Write,
+        "SharedPtr" => Access::Shared,
         _ => return None,
     };
     (ty.namespace() == ["tercet_devicelibs", "buffer"]).then_some(access)

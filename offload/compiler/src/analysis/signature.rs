@@ -14,6 +14,15 @@ pub(crate) enum FloatMode {
     Fast,
 }
 
+/// What a kernel with groups fixes of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Grouping {
+    /// The items in a row of a group, and in all.
+    pub(crate) width: Option<u64>,
+    pub(crate) items: Option<u64>,
+    pub(crate) sub_group_size: Option<u64>,
+}
+
 /// A kernel's shape, and the layout of its argument block.
 pub(crate) struct Signature {
     /// Equal for two roots only if they are instances of one kernel.
@@ -23,6 +32,7 @@ pub(crate) struct Signature {
     pub(crate) dimensions: usize,
     pub(crate) float_mode: FloatMode,
     pub(crate) stack_bytes: u64,
+    pub(crate) grouping: Option<Grouping>,
     pub(crate) size: usize,
     pub(crate) align: usize,
     pub(crate) captures_offset: usize,
@@ -48,10 +58,16 @@ impl Signature {
             size,
             align,
             captures_offset,
+            has_groups,
+            width,
+            items,
+            sub_group_size,
         ] = numbers.collect::<Option<Vec<_>>>()?[..]
         else {
             return None;
         };
+        let [width, items, sub_group_size] =
+            [width, items, sub_group_size].map(|it| (it > 0).then_some(it as u64));
         let (frame, captures) = (pointee(root, 0)?, pointee(root, 1)?);
         Some(Self {
             identity: root.subprogram()?.type_argument(0)?.identifier(),
@@ -60,6 +76,11 @@ impl Signature {
             float_mode: *[FloatMode::Exact, FloatMode::Contract, FloatMode::Fast]
                 .get(float_mode)?,
             stack_bytes: stack_bytes as u64,
+            grouping: (has_groups != 0).then_some(Grouping {
+                width,
+                items,
+                sub_group_size,
+            }),
             size,
             align,
             captures_offset,

@@ -43,6 +43,12 @@ pub(crate) fn link<'c>(
             .filter(|it| names::is_marker(&it.name()))
         {
             marker.delete_body();
+        } else if let Some((marker, name)) = symbol
+            .as_function()
+            .zip(names::linked_marker(&symbol.name()))
+        {
+            marker.delete_body();
+            marker.set_name(&name);
         } else if let Some(name) = names::export_name(&symbol.name()) {
             symbol.set_name(&names::linked_export(&name));
         }

@@ -135,6 +135,25 @@ impl Inst<'_> {
         }
     }
 
+    /// Gives an atomic instruction the scope that a target calls `name`.
+    pub(crate) fn set_scope(self, name: &str) {
+        assert!(self.ordering().is_some(), "{self:?} is not atomic");
+        let id = llvm!(LLVMGetSyncScopeID(
+            self.ty().context(),
+            name.as_ptr().cast(),
+            name.len()
+        ));
+        llvm!(LLVMSetAtomicSyncScopeID(self.raw(), id));
+    }
+
+    /// Makes a load or store a relaxed atomic one.
+    pub(crate) fn make_atomic(self) {
+        llvm!(LLVMSetOrdering(
+            self.expect(&[Opcode::Load, Opcode::Store]),
+            Ordering::Relaxed.raw()
+        ));
+    }
+
     /// What an `atomicrmw` does, if it is something that Rust can ask for.
     pub(crate) fn update(self) -> Option<Update> {
         use Update::*;
@@ -207,15 +226,30 @@ impl<'c> Builder<'c> {
         pointer: Value<'c>,
         alignment: u32,
         volatile: bool,
-    ) {
+    ) -> Inst<'c> {
         let store = Inst::new(llvm!(LLVMBuildStore(self.0, value.0, pointer.0)));
         store.set_alignment(alignment);
         store.set_volatile(volatile);
+        store
     }
 
-    /// A relaxed atomic addition. Returns what was in memory.
+    pub(crate) fn fence(&self, ordering: Ordering) -> Inst<'c> {
+        Inst::new(llvm!(LLVMBuildFence(
+            self.0,
+            ordering.raw(),
+            0,
+            super::UNNAMED
+        )))
+    }
+
+    /// A relaxed atomic addition of integers or floats. Returns what was in memory.
     pub(crate) fn atomic_add(&self, pointer: Value<'c>, value: Value<'c>) -> Value<'c> {
-        let add = super::sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpAdd;
+        use super::sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpFAdd};
+        let add = if value.ty().int_bits().is_some() {
+            LLVMAtomicRMWBinOpAdd
+        } else {
+            LLVMAtomicRMWBinOpFAdd
+        };
         let order = Ordering::Relaxed.raw();
         Value::new(llvm!(LLVMBuildAtomicRMW(
             self.0, add, pointer.0, value.0, order, 0

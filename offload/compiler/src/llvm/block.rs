@@ -78,6 +78,14 @@ impl<'c> Block<'c> {
         head
     }
 
+    /// Puts `inst` in a block of its own, with one way in and one way out, and returns that.
+    pub(crate) fn isolate(inst: Inst<'c>) -> Self {
+        for at in inst.next().into_iter().chain([inst]) {
+            Builder::at_end(Self::split_before(at)).jump(at.block());
+        }
+        inst.block()
+    }
+
     /// Makes each edge from this block to `old` go to `new`. Phis are left alone.
     pub(crate) fn redirect(self, old: Self, new: Self) {
         let Some(terminator) = self.terminator() else {

@@ -14,6 +14,7 @@ pub(crate) struct Function<'c>(pub(super) Symbol<'c>);
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Position {
     Function,
+    Result,
     Param(usize),
 }
 
@@ -21,6 +22,7 @@ impl Position {
     fn index(self) -> u32 {
         match self {
             Self::Function => u32::MAX,
+            Self::Result => 0,
             Self::Param(index) => index as u32 + 1,
         }
     }
@@ -115,6 +117,22 @@ impl<'c> Function<'c> {
             self.raw(),
             at.index(),
             flag(self.address(), name)
+        ));
+    }
+
+    /// Says that the function's result, an `i64`, is below `end`.
+    pub(crate) fn bound_result(self, end: u64) {
+        let range = llvm!(LLVMCreateConstantRangeAttribute(
+            self.ty().context(),
+            kind("range"),
+            64,
+            &0,
+            &end
+        ));
+        llvm!(LLVMAddAttributeAtIndex(
+            self.raw(),
+            Position::Result.index(),
+            range
         ));
     }
 

@@ -19,6 +19,7 @@ macro_rules! llvm {
 mod access;
 mod block;
 mod builder;
+mod cloning;
 mod constant;
 mod debug;
 mod function;

@@ -40,6 +40,19 @@ impl Inst<'_> {
         !llvm!(LLVMGetMetadata(self.raw(), self.metadata_kind(name))).is_null()
     }
 
+    /// As [`forget_frame`](Self::forget_frame), and removes the instruction if it only marks a lifetime
+    /// or declares such a scope.
+    pub(crate) fn leave_frame(self) {
+        self.forget_frame();
+        let name = self
+            .callee()
+            .and_then(Function::intrinsic)
+            .unwrap_or_default();
+        if name.starts_with("lifetime.") || name == "experimental.noalias.scope.decl" {
+            self.erase();
+        }
+    }
+
     /// Drops what is true of the instruction only while each call of its function has a frame of
     /// its own: its aliasing scopes, and a call's promise not to touch the caller's stack.
     pub(crate) fn forget_frame(self) {

@@ -10,21 +10,39 @@ use crate::{Error, targets};
 ///
 /// Its pointers are in global memory. The body, which is inlined, sees them as generic.
 pub(super) fn enter_from_grid(unit: &mut Unit<'_>) -> Result<(), Error> {
-    let grid = targets::lookup(&unit.info).grid();
-    let grid = grid.ok_or_else(|| Error::internal("the target launches no grid"))?;
+    let grid = targets::grid(&unit.info)?;
     let body_params = unit.params.len();
-    let bounds =
-        (0..unit.kernel.dimensions).flat_map(|axis| [Param::Start(axis), Param::End(axis)]);
+    // A group's items all run, so it has no end to check.
+    let bounds_per_axis = if unit.group.is_some() { 1 } else { 2 };
+    let bounds = (0..unit.kernel.dimensions).flat_map(|axis| {
+        [Param::Start(axis), Param::End(axis)]
+            .into_iter()
+            .take(bounds_per_axis)
+    });
     unit.params.extend(bounds.map(|param| Parameter {
         param,
         access: Access::Value,
     }));
 
     let (module, body) = (&unit.module, unit.body()?);
-    let global = module.pointer_in(unit.info.llvm_address_spaces.global);
-    let types: Vec<_> = unit.params.iter().map(|it| it.ty(module, global)).collect();
+    let spaces = unit.info.llvm_address_spaces;
+    let space = |it: &Parameter| {
+        if it.param == Param::Local {
+            spaces.local
+        } else {
+            spaces.global
+        }
+    };
+    let types: Vec<_> = unit
+        .params
+        .iter()
+        .map(|it| it.ty(module, module.pointer_in(space(it))))
+        .collect();
     let entry = module.add_function(&unit.entry, module.void().function(&types));
     entry.add_attribute(Position::Function, "nounwind");
+    if unit.group.is_some() {
+        entry.add_attribute(Position::Function, "convergent");
+    }
     entry.set_option("no-builtins", "");
     for (index, parameter) in unit.params.iter().enumerate() {
         parameter.describe(entry, index);
@@ -37,11 +55,16 @@ pub(super) fn enter_from_grid(unit: &mut Unit<'_>) -> Result<(), Error> {
     let (values, bounds) = params.split_at(body_params);
     let mut arguments = vec![module.int(64).zero(); AXES];
     let mut in_range = module.int(1).const_int(1);
-    for (axis, bound) in bounds.chunks(2).enumerate() {
-        let position = grid.position(module, &builder, axis)?;
+    for (axis, bound) in bounds.chunks(bounds_per_axis).enumerate() {
+        let position = match unit.group {
+            Some(_) => builder.resize(grid.group_position(module, &builder, axis)?, module.int(64)),
+            None => grid.position(module, &builder, axis)?,
+        };
         arguments[axis] = builder.binary(Opcode::Add, bound[0], position);
-        let below_end = builder.compare(IntPredicate::ULT, arguments[axis], bound[1]);
-        in_range = builder.binary(Opcode::And, below_end, in_range);
+        if let Some(&end) = bound.get(1) {
+            let below_end = builder.compare(IntPredicate::ULT, arguments[axis], end);
+            in_range = builder.binary(Opcode::And, below_end, in_range);
+        }
     }
     builder.branch(in_range, run, leave);
 

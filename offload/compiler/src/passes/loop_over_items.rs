@@ -2,11 +2,12 @@
 
 use tercet_bundle::Param;
 
-use crate::llvm::{Block, Builder, Function, IntPredicate, Linkage, Opcode, Position, Value};
+use super::counted_loop::Loop;
+use crate::llvm::{Builder, Function, IntPredicate, Linkage, Opcode, Position, Value};
 use crate::unit::{AXES, Unit};
 use crate::{Error, names};
 
-/// Adds a `tercet_bundle::NativeEntry` that runs the body for each item of a block.
+/// Adds a `tercet_bundle::NativeEntry` that runs the body for each item of a block, or for each group.
 pub(super) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
     // All kernels and SIMD levels share the program's symbol table.
     let level = unit.target.processor().replace('-', "_");
@@ -14,12 +15,12 @@ pub(super) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
 
     let loops = add_loops(unit)?;
     let module = &unit.module;
-    let entry = module.add_function(&unit.entry, module.void().function(&[module.pointer(); 3]));
+    let entry = module.add_function(&unit.entry, module.void().function(&[module.pointer(); 4]));
     entry.hide();
     configure(unit, entry);
     let builder = Builder::at_end(entry.append_block());
-    let [args, report, block] = entry.params()[..] else {
-        return Err(Error::internal("the entry point has three parameters"));
+    let [args, report, block, local] = entry.params()[..] else {
+        return Err(Error::internal("the entry point has four parameters"));
     };
     let mut arguments = Vec::new();
     for parameter in &unit.params {
@@ -30,6 +31,7 @@ pub(super) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
             Param::Word(offset) => builder.freeze(builder.load(module.int(64), at(offset), 8)),
             Param::Spilled(offset) => at(offset),
             Param::Report => report,
+            Param::Local => local,
             other => {
                 return Err(Error::internal(format!(
                     "native code cannot take `{other}`"
@@ -142,40 +144,5 @@ fn configure(unit: &Unit<'_>, function: Function<'_>) {
     function.set_option("probe-stack", "inline-asm");
     for key in ["prefer-vector-width", "min-legal-vector-width"] {
         function.set_option(key, &unit.info.vector_bits.to_string());
-    }
-}
-
-/// A loop over a range that is not empty.
-struct Loop<'c> {
-    header: Block<'c>,
-    id: Value<'c>,
-    end: Value<'c>,
-}
-
-impl<'c> Loop<'c> {
-    fn open(builder: &Builder<'c>, start: Value<'c>, end: Value<'c>) -> Self {
-        let before = builder.block();
-        let header = before.function().append_block();
-        builder.jump(header);
-        builder.move_to_end(header);
-        let id = builder.phi(start.ty());
-        id.add_incoming(start, before);
-        Self {
-            header,
-            id: *id,
-            end,
-        }
-    }
-
-    fn close(&self, builder: &Builder<'c>) {
-        let next = builder.add_no_wrap(self.id, self.id.ty().const_int(1));
-        self.header.phis()[0].add_incoming(next, builder.block());
-        let after = self.header.function().append_block();
-        builder.branch(
-            builder.compare(IntPredicate::ULT, next, self.end),
-            self.header,
-            after,
-        );
-        builder.move_to_end(after);
     }
 }

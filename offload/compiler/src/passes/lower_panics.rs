@@ -7,7 +7,7 @@ use tercet_bundle::{Param, SiteKind};
 
 use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Module, Opcode, Type, Value};
 use crate::unit::{AXES, Access, Parameter, Unit};
-use crate::{Error, message};
+use crate::{Error, markers, message};
 
 /// Makes a panicking item claim the launch's report, fill it in if it was first, and return. Makes
 /// a printing item take the next record of the log, and fill that in if there is one.
@@ -29,6 +29,7 @@ pub(super) fn lower_panics(unit: &mut Unit<'_>) -> Result<(), Error> {
         body,
         address,
         layout,
+        group_items: unit.group.map(|_| unit.group_items()).transpose()?,
     };
 
     // Panics whose values have the same types share their code, so each check adds only a branch.
@@ -36,6 +37,13 @@ pub(super) fn lower_panics(unit: &mut Unit<'_>) -> Result<(), Error> {
     for (kind, call) in message::calls(module) {
         if kind == SiteKind::Print {
             report.print(call)?;
+            continue;
+        }
+        if call
+            .next()
+            .is_some_and(|it| it.opcode() != Opcode::Unreachable)
+        {
+            report.panic_and_go_on(call)?;
             continue;
         }
         let (block, arguments) = (call.block(), call.arguments());
@@ -60,25 +68,46 @@ struct Report<'m, 'c> {
     body: Function<'c>,
     address: Value<'c>,
     layout: Layout,
+    group_items: Option<Value<'c>>,
 }
 
 impl<'c> Report<'_, 'c> {
     /// A block that starts with a phi for each argument of a panic.
     fn add_exit(&self, types: &[Type<'c>]) -> Result<Block<'c>, Error> {
-        let [claim, record, leave] = [(); 3].map(|()| self.body.append_block());
+        let [claim, leave] = [(); 2].map(|()| self.body.append_block());
         let builder = Builder::at_end(claim);
         let phis: Vec<_> = types.iter().map(|&ty| *builder.phi(ty)).collect();
-        let code = builder.binary(Opcode::Add, phis[0], types[0].const_int(1));
-        let is_first = builder.compare_and_swap(self.address, types[0].zero(), code);
-        builder.branch(is_first, record, leave);
-
-        builder.move_to_end(record);
-        self.fill(&builder, self.address, &phis[1..])?;
-        builder.jump(leave);
-
-        builder.move_to_end(leave);
-        builder.ret(Some(self.module.int(1).const_int(1)));
+        self.claim(&builder, &phis, leave)?;
+        Builder::at_end(leave).ret(Some(self.module.int(1).const_int(1)));
         Ok(claim)
+    }
+
+    /// Lowers the panic of an item that must still go to a vote.
+    fn panic_and_go_on(&self, call: Inst<'c>) -> Result<(), Error> {
+        let builder = Builder::at_end(Block::split_before(call));
+        self.claim(&builder, &call.arguments(), call.block())?;
+        call.erase();
+        Ok(())
+    }
+
+    /// Records a panic with these arguments if it is the launch's first, and goes to `next`.
+    fn claim(
+        &self,
+        builder: &Builder<'c>,
+        arguments: &[Value<'c>],
+        next: Block<'c>,
+    ) -> Result<(), Error> {
+        let (record, site) = (self.body.append_block(), arguments[0]);
+        let code = builder.binary(Opcode::Add, site, site.ty().const_int(1));
+        builder.branch(
+            builder.compare_and_swap(self.address, site.ty().zero(), code),
+            record,
+            next,
+        );
+        builder.move_to_end(record);
+        self.fill(builder, self.address, &arguments[1..])?;
+        builder.jump(next);
+        Ok(())
     }
 
     fn print(&self, call: Inst<'c>) -> Result<(), Error> {
@@ -117,7 +146,11 @@ impl<'c> Report<'_, 'c> {
         values: &[Value<'c>],
     ) -> Result<(), Error> {
         let (module, word) = (self.module, self.module.int(64));
-        let values = [&self.body.params()[..AXES], values].concat();
+        let mut values = [&self.body.params()[..AXES], values].concat();
+        if let Some(items) = self.group_items {
+            let first = builder.binary(Opcode::Mul, values[0], items);
+            values[0] = builder.binary(Opcode::Add, first, markers::local_index(module, builder));
+        }
         let mut offset = 8 * ITEM_WORD as u64;
         for (index, &value) in values.iter().enumerate() {
             let to = builder.offset(start, offset);

@@ -5,6 +5,7 @@
 mod approximate_math;
 mod bind_arguments;
 mod convert_halves;
+mod counted_loop;
 mod cut_formatters;
 mod cut_panics;
 mod defer_exports;
@@ -15,6 +16,7 @@ mod expand_host_simd;
 mod expand_indirect_calls;
 mod flatten_offsets;
 mod fold_cpu_features;
+mod groups;
 mod inline;
 mod internalize;
 mod keep_paths;
@@ -24,14 +26,17 @@ mod lower_local_atomics;
 mod lower_panics;
 mod lower_recursion;
 mod number_functions;
+mod optimize;
 mod place_allocas;
 mod place_statics;
 mod prepare_functions;
 mod remove_ub_checks;
 mod remove_unwinding;
 mod resolve_panics;
+mod scope_atomics;
 mod set_float_mode;
 mod untie_statics;
+mod variable;
 mod widen_items;
 
 use tercet_triple::Pass;
@@ -45,6 +50,10 @@ pub(crate) use expand_host_simd::expand_host_simd;
 pub(crate) use expand_indirect_calls::expand_indirect_calls;
 pub(crate) use flatten_offsets::flatten_offsets;
 pub(crate) use fold_cpu_features::{bypass_feature_caches, fold_cpu_features, mark_cpu_features};
+pub(crate) use groups::{
+    forget_groups, prepare_markers, remove_barriers, separate_loops, separate_recursion,
+    settle_collectives,
+};
 pub(crate) use inline::{inline_all_but_exports, inline_everything};
 pub(crate) use internalize::{forget_mutable_values, internalize};
 pub(crate) use keep_paths::keep_paths;
@@ -67,13 +76,21 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::ConvertHalves => convert_halves::convert_halves(unit),
         Pass::ApproximateMath => approximate_math::approximate_math(unit),
         Pass::PlaceStatics => place_statics::place_statics(unit),
+        Pass::ChooseSubGroups => groups::choose_sub_groups(unit),
+        Pass::VoteOnPanics => groups::vote_on_panics(unit),
+        Pass::OptimizeGroups => groups::optimize_groups(unit),
+        Pass::LowerCollectives => groups::lower_collectives(unit),
+        Pass::SplitAtBarriers => groups::split_at_barriers(unit),
+        Pass::PlaceLocalMemory => groups::place_local_memory(unit),
+        Pass::MergeBarriers => groups::merge_barriers(unit),
+        Pass::ScopeAtomics => scope_atomics::scope_atomics(unit),
         Pass::WidenItems => widen_items::widen_items(unit),
         Pass::LowerPanics => lower_panics::lower_panics(unit),
         Pass::EnterFromGrid => enter_from_grid::enter_from_grid(unit),
         Pass::LoopOverItems => loop_over_items::loop_over_items(unit),
         Pass::PlaceAllocas => place_allocas::place_allocas(unit),
         Pass::InferAddressSpaces => unit.run_passes("function(infer-address-spaces)"),
-        Pass::Optimize => unit.run_passes("default<O3>"),
+        Pass::Optimize => optimize::optimize(unit),
         Pass::LegalizeForSpirv => legalize_for_spirv::legalize_for_spirv(unit),
     }
 }

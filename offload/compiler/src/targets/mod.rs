@@ -7,7 +7,7 @@ mod spirv;
 
 use tercet_triple::{ImageFormat, TargetInfo};
 
-use crate::llvm::{Builder, Function, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Function, Inst, Module, Opcode, Scope, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -51,6 +51,76 @@ pub(crate) trait Grid {
         builder: &Builder<'c>,
         axis: usize,
     ) -> Result<Value<'c>, Error>;
+
+    /// Its group's position along `axis`, as an integer.
+    fn group_position<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        axis: usize,
+    ) -> Result<Value<'c>, Error>;
+
+    /// Its position in a group of one axis, as an `i32`. If the kernel uses sub-groups of the size
+    /// `sub_group`, each has consecutive positions.
+    fn local_index<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        sub_group: Option<u32>,
+    ) -> Result<Value<'c>, Error>;
+
+    /// Whether an external array of no size stands for a launch's local memory.
+    fn names_local_memory(&self) -> bool;
+
+    /// Waits for the group, and orders its accesses to local and global memory.
+    fn barrier<'c>(&self, module: &Module<'c>, builder: &Builder<'c>) -> Result<(), Error>;
+
+    /// Whether `inst` is what [`barrier`](Self::barrier) builds, on a target whose barriers are merged.
+    fn is_barrier(&self, _inst: Inst<'_>) -> bool {
+        false
+    }
+
+    /// A barrier that says whether any item passed `true`, if the target has one. It `is_extra` if the
+    /// kernel has no barrier there.
+    fn vote<'c>(
+        &self,
+        _module: &Module<'c>,
+        _builder: &Builder<'c>,
+        _vote: Value<'c>,
+        _is_extra: bool,
+    ) -> Result<Option<Value<'c>>, Error> {
+        Ok(None)
+    }
+
+    /// The `i32` that the hardware's `lane` passes. The bits of the `i64` `members` are the lanes that call.
+    fn shuffle<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        word: Value<'c>,
+        lane: Value<'c>,
+        members: Value<'c>,
+    ) -> Result<Value<'c>, Error>;
+
+    /// An integer with the vote of each of `members`, among the hardware's `lanes`.
+    fn ballot<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        vote: Value<'c>,
+        members: Value<'c>,
+        lanes: u32,
+    ) -> Result<Value<'c>, Error>;
+
+    /// Narrows an atomic instruction or a fence to `scope`.
+    fn scope<'c>(&self, module: &Module<'c>, inst: Inst<'c>, scope: Scope) -> Result<(), Error>;
+}
+
+/// The grid of a target whose passes need one.
+pub(crate) fn grid(info: &TargetInfo) -> Result<&'static dyn Grid, Error> {
+    lookup(info)
+        .grid()
+        .ok_or_else(|| Error::internal("the target launches no grid"))
 }
 
 pub(crate) fn lookup(info: &TargetInfo) -> &'static dyn Codegen {

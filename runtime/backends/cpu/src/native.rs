@@ -4,16 +4,22 @@ use std::ops::ControlFlow;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tercet_backend_host::{Program, Work};
+use tercet_backend_host::{LOCAL_BYTES, Program, Work, with_local_memory};
 use tercet_bundle::{Block, NativeEntry};
-use tercet_hal::{Code, Kernel, Outcome};
+use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome};
 
 pub(crate) struct NativeKernel {
     entry: NativeEntry,
     report_words: usize,
+    /// The part of local memory that holds variables across barriers.
+    frame_bytes: usize,
 }
 
-impl Kernel for NativeKernel {}
+impl Kernel for NativeKernel {
+    fn limits(&self) -> GroupLimits {
+        GroupLimits::new(usize::MAX, LOCAL_BYTES + self.frame_bytes)
+    }
+}
 
 impl Program for NativeKernel {
     type Launch = NativeLaunch;
@@ -25,15 +31,17 @@ impl Program for NativeKernel {
         Some(Self {
             entry,
             report_words: image.kernel.report_words,
+            frame_bytes: image.kernel.group.map_or(0, |it| it.fixed_bytes),
         })
     }
 
-    fn launch(&self, args: *const u8) -> NativeLaunch {
+    fn launch(&self, args: *const u8, group: Option<Group>) -> NativeLaunch {
         let report = (0..self.report_words).map(|_| AtomicU64::new(0)).collect();
         NativeLaunch {
             entry: self.entry,
             args,
             report,
+            local_bytes: group.map_or(0, |it| it.local_bytes),
         }
     }
 }
@@ -42,6 +50,7 @@ pub(crate) struct NativeLaunch {
     entry: NativeEntry,
     args: *const u8,
     report: Box<[AtomicU64]>,
+    local_bytes: usize,
 }
 
 impl NativeLaunch {
@@ -58,9 +67,11 @@ impl Work for NativeLaunch {
             [] => ptr::null_mut(),
             words => words.as_ptr().cast::<u64>().cast_mut(),
         };
-        // SAFETY: the image suits this processor, the report has the length that it asks for, and
-        // the caller vouches for the arguments and the block.
-        unsafe { (self.entry)(self.args, report, block) };
+        with_local_memory(self.local_bytes, |local| {
+            // SAFETY: the image suits this processor, the report and local memory have the lengths
+            // that it asks for, and the caller vouches for the arguments and the block.
+            unsafe { (self.entry)(self.args, report, block, local) }
+        });
         let panicked_site = self.status() as u32;
         if panicked_site == 0 {
             ControlFlow::Continue(())

@@ -28,6 +28,9 @@ pub(crate) struct Hardware {
     pub(crate) group: [usize; 3],
     /// The most groups along each axis.
     pub(crate) groups: [usize; 3],
+    /// The local memory that a group may have, and the most that a kernel can ask for instead.
+    pub(crate) local_bytes: usize,
+    pub(crate) most_local_bytes: usize,
 }
 
 /// A device's primary context. It is never released, so nothing has to outlive it.

@@ -23,6 +23,8 @@ pub(crate) const EVENT_WITHOUT_TIMING: c_uint = sys::CUevent_flags::CU_EVENT_DIS
 pub(crate) const STREAM_NON_BLOCKING: c_uint = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as _;
 pub(crate) const KERNEL_GROUP_ITEMS: sys::CUfunction_attribute =
     sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+pub(crate) const KERNEL_LOCAL_BYTES: sys::CUfunction_attribute =
+    sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 /// The options that take a buffer for the compiler's errors, and its size.
 pub(crate) const ERROR_LOG_OPTIONS: [JitOption; 2] = [
     JitOption::CU_JIT_ERROR_LOG_BUFFER,
@@ -101,6 +103,8 @@ functions! {
         function: *mut RawFunction, module: RawModule, name: *const c_char);
     function_attribute = cuFuncGetAttribute(
         value: *mut c_int, attribute: sys::CUfunction_attribute, function: RawFunction);
+    set_function_attribute = cuFuncSetAttribute(
+        function: RawFunction, attribute: sys::CUfunction_attribute, value: c_int);
     launch = cuLaunchKernel(
         function: RawFunction,
         groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,

@@ -5,10 +5,12 @@ use std::ffi::CStr;
 use std::ptr;
 
 use tercet_hal::driver::{Program, STATICS_ALIGN, grid_limits};
-use tercet_hal::{self as hal, Code, Error, GridLimits, Result, Stream as _};
+use tercet_hal::{self as hal, Code, Error, GridLimits, GroupLimits, Result, Stream as _};
 
 use crate::context::{Context, Handle};
-use crate::driver::{ERROR_LOG_OPTIONS, KERNEL_GROUP_ITEMS, RawFunction, RawModule};
+use crate::driver::{
+    ERROR_LOG_OPTIONS, KERNEL_GROUP_ITEMS, KERNEL_LOCAL_BYTES, RawFunction, RawModule,
+};
 use crate::error::Failure;
 use crate::memory::Memory;
 use crate::stream::Stream;
@@ -19,6 +21,7 @@ pub(crate) struct Kernel {
     pub(crate) program: Program,
     pub(crate) function: Handle<RawFunction>,
     pub(crate) limits: GridLimits,
+    group_limits: GroupLimits,
     pub(crate) statics: Option<Memory>,
     _module: Module,
 }
@@ -37,7 +40,15 @@ impl Kernel {
         }
         let statics = program.statics().map(|bytes| upload(context, bytes));
         let hardware = &context.hardware;
+        let local_bytes = hardware.local_bytes.max(hardware.most_local_bytes);
+        if program.image.kernel.group.is_some() && local_bytes > hardware.local_bytes {
+            // SAFETY: the function is loaded, and has no static shared memory to count against this.
+            unsafe {
+                driver.set_function_attribute(function, KERNEL_LOCAL_BYTES, local_bytes as _)
+            }?;
+        }
         Ok(Self {
+            group_limits: GroupLimits::new(hardware.group[0].min(items as usize), local_bytes),
             statics: statics.transpose()?,
             program,
             function: Handle(function),
@@ -47,7 +58,11 @@ impl Kernel {
     }
 }
 
-impl hal::Kernel for Kernel {}
+impl hal::Kernel for Kernel {
+    fn limits(&self) -> GroupLimits {
+        self.group_limits
+    }
+}
 
 struct Module {
     context: &'static Context,

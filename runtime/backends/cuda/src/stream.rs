@@ -96,9 +96,12 @@ impl Stream {
         let params = self.pointers.as_mut_ptr().cast();
         let [nx, ny, nz] = grid.groups.map(|groups| groups as c_uint);
         let [x, y, z] = grid.group.map(|items| items as c_uint);
+        let local = launch.local_bytes() as c_uint;
         let (function, stream, extra) = (kernel.function.0, self.raw.0, ptr::null_mut());
         // SAFETY: each parameter has its 8 bytes, which the driver copies before it returns.
-        unsafe { (self.driver).launch(function, nx, ny, nz, x, y, z, 0, stream, params, extra) }?;
+        unsafe {
+            (self.driver).launch(function, nx, ny, nz, x, y, z, local, stream, params, extra)
+        }?;
         Ok(())
     }
 
@@ -117,6 +120,8 @@ impl Stream {
             Argument::Word(word) => return Ok(word),
             Argument::Buffer(memory) => Some(self.address(memory)?),
             Argument::Statics => kernel.statics.as_ref().map(|it| it.address),
+            // PTX names its local memory itself.
+            Argument::Local(_) => None,
             Argument::Report => {
                 if let (None, Some(layout)) = (&scratch.report, program.report) {
                     scratch.report = Some(Report::take(context, layout)?);
@@ -143,7 +148,7 @@ impl hal::Stream for Stream {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn hal::Fence>> {
         let kernel: &Kernel = downcast(self.driver.backend, launch.kernel)?;
         self.submit(|stream, scratch| {
-            let mut grids = kernel.limits.cover(launch.extent);
+            let mut grids = launch.grids(kernel.limits);
             // SAFETY: the caller's promise.
             grids.try_for_each(|grid| unsafe { stream.launch_grid(launch, kernel, &grid, scratch) })
         })

@@ -6,7 +6,9 @@ use std::io::{BufRead, BufReader};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use tercet_hal::{Code, Device, DeviceInfo, DeviceKind, Error, Kernel, Memory, Result, Stream};
+use tercet_hal::{
+    Code, Device, DeviceInfo, DeviceKind, Error, Group, Kernel, Memory, Result, Stream,
+};
 use tercet_triple::{Backend, Capabilities, Target};
 
 use crate::pool::{Pool, Threads};
@@ -22,7 +24,7 @@ pub trait Program: Kernel + Sized {
     fn load(code: Code) -> Option<Self>;
 
     /// Starts a launch with the argument block at `args`.
-    fn launch(&self, args: *const u8) -> Self::Launch;
+    fn launch(&self, args: *const u8, group: Option<Group>) -> Self::Launch;
 }
 
 /// A device that runs programs of type `P` on the shared pool.

@@ -5,10 +5,14 @@
 //!
 //! - **One job runs at a time, on every thread.** Jobs start in the order given, whatever their
 //!   stream, so no dependency between streams needs any tracking.
+//! - **A group runs on one thread.** On `host`, each of its items is a coroutine.
 //! - **Waiters help.** A thread that waits for a fence runs blocks until it is signalled.
 
+mod checker;
 mod device;
+mod group;
 mod job;
+mod local;
 mod memory;
 mod panic;
 mod partition;
@@ -23,6 +27,7 @@ use tercet_triple::{Backend, Capabilities};
 
 pub use device::{PoolDevice, Program};
 pub use job::Work;
+pub use local::{LOCAL_BYTES, with_local_memory};
 pub use memory::HostMemory;
 
 /// The one `host` device.

@@ -7,6 +7,12 @@ use std::sync::Once;
 use std::thread;
 
 type Location = (String, u32, u32);
+/// A panic's location and message.
+pub(crate) type Fault = (Option<Location>, String);
+
+pub(crate) fn locate(at: &panic::Location<'_>) -> Location {
+    (at.file().to_owned(), at.line(), at.column())
+}
 
 thread_local! {
     static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
@@ -24,8 +30,7 @@ pub(crate) fn install_hook() {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             if in_kernel() && can_unwind(info) {
-                let location = info.location();
-                let location = location.map(|at| (at.file().to_owned(), at.line(), at.column()));
+                let location = info.location().map(locate);
                 // This fails only in a thread that is ending, and then the location is left out.
                 let _ = LOCATION.try_with(|slot| slot.set(location));
             } else {
@@ -41,7 +46,7 @@ pub(crate) fn in_kernel() -> bool {
 }
 
 /// Runs part of a kernel. If it panics, returns the location and message.
-pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), (Option<Location>, String)> {
+pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Fault> {
     IN_KERNEL.set(true);
     // The runtime poisons whatever a failed kernel wrote, so no broken state is seen by accident.
     let result = panic::catch_unwind(AssertUnwindSafe(kernel));

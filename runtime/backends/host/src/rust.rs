@@ -5,13 +5,18 @@ use std::ops::ControlFlow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tercet_bundle::Block;
-use tercet_hal::{Code, Kernel, Outcome, RustEntry, RustPanic};
+use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome, RustEntry, RustPanic};
 
-use crate::{Program, Work, panic};
+use crate::checker::{self, Shadow};
+use crate::{LOCAL_BYTES, Program, Work, group, panic};
 
 pub(crate) struct RustKernel(RustEntry);
 
-impl Kernel for RustKernel {}
+impl Kernel for RustKernel {
+    fn limits(&self) -> GroupLimits {
+        GroupLimits::new(usize::MAX, LOCAL_BYTES)
+    }
+}
 
 impl Program for RustKernel {
     type Launch = RustLaunch;
@@ -19,13 +24,16 @@ impl Program for RustKernel {
     fn load(code: Code) -> Option<Self> {
         let Code::Rust(entry) = code else { return None };
         panic::install_hook();
+        group::install();
         Some(Self(entry))
     }
 
-    fn launch(&self, args: *const u8) -> RustLaunch {
+    fn launch(&self, args: *const u8, group: Option<Group>) -> RustLaunch {
         RustLaunch {
             entry: self.0,
             args,
+            group,
+            shadow: checker::ENABLED.then(Shadow::default),
             first_panic: Mutex::new(None),
         }
     }
@@ -34,6 +42,8 @@ impl Program for RustKernel {
 pub(crate) struct RustLaunch {
     entry: RustEntry,
     args: *const u8,
+    group: Option<Group>,
+    shadow: Option<Shadow>,
     /// Blocks start in order and all that start are run, so every run ends with the same one here.
     first_panic: Mutex<Option<RustPanic>>,
 }
@@ -48,13 +58,24 @@ impl RustLaunch {
 
 impl Work for RustLaunch {
     unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
-        let failed = Cell::new(block.start);
+        let (entry, args, failed) = (self.entry, self.args, Cell::new(block.start));
+        let kernel = group::Kernel {
+            entry,
+            args,
+            shadow: self.shadow.as_ref(),
+        };
         // SAFETY: the caller's promise is the one that the entry asks for.
-        let result = panic::catch(|| unsafe { (self.entry)(self.args, block, &failed) });
-        let Err((location, message)) = result else {
+        let result = unsafe {
+            match self.group {
+                Some(group) => kernel.run_groups(block, group),
+                None if self.shadow.is_some() => kernel.run_checked(block),
+                None => panic::catch(|| entry(args, block, &failed))
+                    .map_err(|fault| (failed.get(), fault)),
+            }
+        };
+        let Err((item, (location, message))) = result else {
             return ControlFlow::Continue(());
         };
-        let item = failed.get();
         let is_later = |other: &RustPanic| other.item.iter().rev().gt(item.iter().rev());
         let mut first = self.first_panic();
         if first.as_ref().is_none_or(is_later) {

@@ -61,7 +61,12 @@ impl<P: Program> Stream for PoolStream<P> {
         let program = (launch.kernel as &dyn Any).downcast_ref::<P>();
         let program = program.ok_or_else(|| self.refuse("the kernel belongs to another device"))?;
         // SAFETY: the caller keeps the arguments and buffers alive until the fence is signalled.
-        unsafe { self.submit(program.launch(launch.args.as_ptr().cast()), launch.extent) }
+        unsafe {
+            self.submit(
+                program.launch(launch.args.as_ptr().cast(), launch.group),
+                launch.extent,
+            )
+        }
     }
 
     unsafe fn upload(

@@ -25,6 +25,7 @@ pub(crate) struct Hardware {
     pub(crate) base_align: usize,
     pub(crate) memory_bytes: u64,
     pub(crate) allocation_bytes: u64,
+    pub(crate) local_bytes: u64,
     pub(crate) parameter_bytes: usize,
     /// Whether it has memory whose device address the host knows.
     pub(crate) has_svm: bool,

@@ -89,6 +89,7 @@ pub(crate) fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
         base_align: raw.mem_base_addr_align()? as usize / 8,
         memory_bytes: raw.global_mem_size()?,
         allocation_bytes: raw.max_mem_alloc_size()?,
+        local_bytes: raw.local_mem_size()?,
         parameter_bytes: raw.max_parameter_size()?,
         has_svm: svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0,
         has_fine_svm: svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
@@ -103,7 +104,42 @@ fn capabilities(raw: RawDevice) -> Capabilities {
     found.set(Capabilities::F32_SUBNORMALS, single & CL_FP_DENORM != 0);
     let exact = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
     found.set(Capabilities::F32_EXACT_DIVIDE, exact);
+    let is_trusted = runs_groups_as_a_gpu(raw);
+    found.set(Capabilities::FREE_BARRIERS, is_trusted);
+    found.set(Capabilities::SHUFFLES, is_trusted && has_shuffles(raw));
     found
+}
+
+/// A CPU does not. PoCL gets some barriers and sub-group operations wrong, and Intel's runtime has
+/// sub-groups only through its vectoriser, which miscompiles some loops. A test may ask for the latter.
+fn runs_groups_as_a_gpu(raw: RawDevice) -> bool {
+    let is_tested = env::var_os("TERCET_TEST_GPU_GROUPS").is_some()
+        && raw.version().is_ok_and(|it| !it.contains("PoCL"));
+    is_tested || raw.dev_type().is_ok_and(|it| it & CL_DEVICE_TYPE_GPU != 0)
+}
+
+/// Whether it has the sub-groups that images ask for.
+fn has_shuffles(raw: RawDevice) -> bool {
+    /// `CL_DEVICE_SUB_GROUP_SIZES_INTEL`.
+    const SUB_GROUP_SIZES: u32 = 0x4108;
+    const EXTENSIONS: [&str; 3] = [
+        "cl_intel_required_subgroup_size",
+        "cl_khr_subgroup_ballot",
+        "cl_khr_subgroup_shuffle",
+    ];
+    let [extensions, formats] = [raw.extensions(), raw.il_version()].map(Result::unwrap_or_default);
+    let size = Target::spir64().info().sub_group_size as usize;
+    EXTENSIONS
+        .iter()
+        .all(|wanted| extensions.split(' ').any(|it| it == *wanted))
+        && formats
+            .split(' ')
+            .any(|it| version_after("SPIR-V_", it) >= Some((1, 3)))
+        && raw.get_data(SUB_GROUP_SIZES).is_ok_and(|sizes| {
+            sizes
+                .chunks(size_of::<usize>())
+                .any(|it| it == size.to_ne_bytes())
+        })
 }
 
 fn check_features(hardware: &Hardware) -> Result<(), String> {

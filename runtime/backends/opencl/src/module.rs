@@ -17,7 +17,7 @@ use opencl3::program::{
 };
 use opencl3::types::cl_uint;
 use tercet_hal::driver::{Program, STATICS_ALIGN, grid_limits, lock};
-use tercet_hal::{self as hal, Code, Error, Grid, GridLimits, Result};
+use tercet_hal::{self as hal, Code, Error, Grid, GridLimits, GroupLimits, Result};
 use tercet_triple::Capabilities;
 
 use crate::context::{Context, Hardware};
@@ -33,6 +33,7 @@ const GROUP_STACK_BYTES: usize = 1 << 20;
 pub(crate) struct Kernel {
     pub(crate) program: Program,
     pub(crate) limits: GridLimits,
+    group_limits: GroupLimits,
     pub(crate) statics: Option<Memory>,
     /// The driver keeps the arguments in the kernel object until they are enqueued.
     handle: Mutex<Handle>,
@@ -53,11 +54,16 @@ impl Kernel {
         let items = get_kernel_work_group_info(handle.raw(), device, CL_KERNEL_WORK_GROUP_SIZE);
         let items = items.map_err(failed("clGetKernelWorkGroupInfo"))?;
         let fitting = GROUP_STACK_BYTES / program.image.kernel.stack_bytes.max(1);
+        let items = fitting.min(items.into());
         let statics = program.statics().map(|bytes| upload(context, bytes));
         Ok(Self {
             statics: statics.transpose()?,
             program,
-            limits: grid_limits(fitting.min(items.into()), hardware.group, [usize::MAX; 3]),
+            group_limits: GroupLimits::new(
+                items.min(hardware.group[0]),
+                hardware.local_bytes as usize,
+            ),
+            limits: grid_limits(items, hardware.group, [usize::MAX; 3]),
             handle: Mutex::new(handle),
         })
     }
@@ -69,7 +75,11 @@ impl Kernel {
     }
 }
 
-impl hal::Kernel for Kernel {}
+impl hal::Kernel for Kernel {
+    fn limits(&self) -> GroupLimits {
+        self.group_limits
+    }
+}
 
 /// A kernel whose arguments are being set, in order.
 pub(crate) struct Arguments<'a> {
@@ -84,6 +94,13 @@ impl Arguments<'_> {
 
     pub(crate) fn push_memory(&mut self, memory: Option<&Memory>) -> Result<()> {
         self.push(&memory.map_or(ptr::null_mut(), |it| it.buffer.raw()))
+    }
+
+    pub(crate) fn push_local(&mut self, bytes: usize) -> Result<()> {
+        self.next += 1;
+        // SAFETY: the kernel is locked, and local memory takes a size and no value.
+        unsafe { set_kernel_arg(self.kernel.raw(), self.next - 1, bytes, ptr::null()) }
+            .map_err(failed("clSetKernelArg"))
     }
 
     pub(crate) fn push_svm(&mut self, svm: &Svm) -> Result<()> {

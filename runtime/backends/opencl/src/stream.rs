@@ -56,7 +56,7 @@ impl Stream {
             scratch.report = Some(Report::take(self.context, &self.queue, layout)?);
         }
         let mut last = None;
-        for grid in kernel.limits.cover(launch.extent) {
+        for grid in launch.grids(kernel.limits) {
             // SAFETY: the caller's promise.
             last = Some(unsafe { self.launch_grid(launch, kernel, &grid, scratch) }?);
         }
@@ -83,6 +83,7 @@ impl Stream {
                 Argument::Word(word) => arguments.push_word(word),
                 Argument::Buffer(it) => arguments.push_memory(Some(downcast(BACKEND, it)?)),
                 Argument::Statics => arguments.push_memory(kernel.statics.as_ref()),
+                Argument::Local(bytes) => arguments.push_local(bytes),
                 Argument::Report => match &scratch.report {
                     Some(report) => report.pass(&mut arguments),
                     None => arguments.push_memory(None),

@@ -21,7 +21,7 @@ pub(super) struct Kernels {
 pub(crate) struct LoadedKernel {
     pub(crate) name: String,
     pub(crate) hal: Arc<dyn hal::Kernel>,
-    image: Option<Arc<Image<'static>>>,
+    pub(super) image: Option<Arc<Image<'static>>>,
 }
 
 impl LoadedKernel {

@@ -1,6 +1,7 @@
 //! The processors that kernels run on.
 
 mod backends;
+mod groups;
 mod kernels;
 mod select;
 mod transfer;
@@ -12,6 +13,7 @@ use std::{env, fmt, ptr};
 use tercet_hal::{self as hal, Stream};
 
 use crate::{Backend, Capabilities, DeviceKind, Error, Result};
+pub(crate) use groups::Reserved;
 use kernels::Kernels;
 pub(crate) use kernels::LoadedKernel;
 

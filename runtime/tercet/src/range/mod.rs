@@ -1,16 +1,20 @@
 //! The sets of work-items that a kernel can be launched over.
 
+mod geometry;
+mod groups;
 mod options;
 
 use std::ops::Range;
 
 use tercet_devicelibs::WorkItem;
-use tercet_devicelibs::entry::FloatMode;
+use tercet_devicelibs::entry::{FloatMode, Grouping};
 
-use crate::{Element, Error, Result};
+use crate::Element;
+use crate::shape::{Coordinates, Shape};
+pub(crate) use geometry::Geometry;
+pub use groups::{Groups, SubGroups};
 pub use options::{Contract, FastMath, Relaxed, Stack};
 use sealed::Sealed;
-pub(crate) use sealed::Shape;
 
 /// The work-items of a launch, and the index that each one gets.
 ///
@@ -19,6 +23,8 @@ pub(crate) use sealed::Shape;
 /// | `n`, `a..b` | `usize` |
 /// | `[h, w]`, `[1..h - 1, 1..w - 1]` | `[usize; 2]` |
 /// | `[d, h, w]`, or three `a..b` | `[usize; 3]` |
+/// | any of those, with [`.groups(size)`](Self::groups) | `&mut` [`Group`](crate::Group) |
+/// | one axis, with [`.sub_groups::<N>()`](Self::sub_groups) | `&mut` [`SubGroup`](crate::SubGroup) |
 ///
 /// The last index varies fastest. Any size works, and if one is zero nothing runs.
 #[diagnostic::on_unimplemented(
@@ -26,11 +32,51 @@ pub(crate) use sealed::Shape;
     note = "use a `usize`, an `a..b` of `usize`, or an array of one to three of either"
 )]
 pub trait LaunchRange: Sealed + Sized {
+    /// A position in the range.
+    type Id: Coordinates;
     /// What a work-item is told of its position.
-    type Index: Element;
+    type Index<'a>;
 
     #[doc(hidden)]
-    fn index_of(origin: &Self::Origin, item: WorkItem) -> Self::Index;
+    fn id_of(origin: &Self::Origin, item: WorkItem) -> Self::Id;
+    /// `None` for an item that must not run the kernel.
+    ///
+    /// # Safety
+    /// `item` is the running one, and this is its only call.
+    #[doc(hidden)]
+    unsafe fn enter(origin: &Self::Origin, item: WorkItem) -> Option<Self::State>;
+    #[doc(hidden)]
+    fn index_of(state: &mut Self::State) -> Self::Index<'_>;
+
+    /// Gathers the items into work-groups of this size, which has as many axes as the range.
+    ///
+    /// If the size does not divide the range, the last groups are filled up with *padding items*.
+    /// They run the kernel too, and [`Group::in_range`](crate::Group::in_range) is false for them.
+    ///
+    /// ```
+    /// # use tercet::prelude::*;
+    /// let mut sums = Buffer::filled(3, 0);
+    /// Queue::new()?.parallel_for(10.groups(4), sums.per_group_mut(), |group, sum| {
+    ///     let own = if group.in_range() { group.global_id() } else { 0 };
+    ///     let total = group.reduce(own, |a, b| a + b);
+    ///     if let Some(sum) = sum {
+    ///         *sum = total;
+    ///     }
+    /// })?;
+    /// assert_eq!(sums.to_vec()?, [6, 22, 17]);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    fn groups<S: Shape<Index = Self::Id>>(self, size: S) -> Groups<Self, S> {
+        Groups(self, size)
+    }
+
+    /// Runs a sub-group of `N` items for each index, on any device. `N` is a power of two up to 64.
+    fn sub_groups<const N: usize>(self) -> SubGroups<Self, N>
+    where
+        Self: LaunchRange<Id = usize>,
+    {
+        SubGroups(self)
+    }
 
     /// Lets the compiler fuse a multiply and an add, so results may differ between devices.
     fn contract(self) -> Contract<Self> {
@@ -65,62 +111,20 @@ pub trait LaunchRange: Sealed + Sized {
 }
 
 mod sealed {
-    use super::{Element, FloatMode};
+    use super::{Element, FloatMode, Geometry, Grouping};
 
     /// The part of a range that only the runtime uses.
     pub trait Sealed {
         /// What a device needs to turn an id into an index.
         type Origin: Element;
+        /// What an item's index borrows from.
+        type State: 'static;
         const DIMENSIONS: u32;
+        const GROUPING: Grouping = Grouping::None;
         const FLOAT_MODE: FloatMode = FloatMode::Exact;
         const STACK_BYTES: u32 = 4 << 10;
 
-        fn split(range: Self) -> (Self::Origin, Shape);
-    }
-
-    /// A range without its type. Axis 0 varies fastest.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Shape {
-        pub(crate) dimensions: usize,
-        pub(crate) origin: [usize; 3],
-        pub(crate) extent: [usize; 3],
-    }
-}
-
-impl Shape {
-    fn new<const N: usize>(axes: [Range<usize>; N]) -> Self {
-        let mut shape = Self {
-            dimensions: N,
-            origin: [0; 3],
-            extent: [1; 3],
-        };
-        for (axis, range) in axes.into_iter().rev().enumerate() {
-            shape.origin[axis] = range.start;
-            shape.extent[axis] = range.len();
-        }
-        shape
-    }
-
-    pub(crate) fn items(&self) -> Result<usize> {
-        if self.extent.contains(&0) {
-            return Ok(0);
-        }
-        let product = self.extent.into_iter().try_fold(1, usize::checked_mul);
-        product.ok_or_else(|| Error::RangeOverflow {
-            sizes: self.axes().map(|axis| self.extent[axis]).collect(),
-        })
-    }
-
-    /// The index that the item `id` was given.
-    pub(crate) fn index_of(&self, id: [usize; 3]) -> Vec<usize> {
-        self.axes()
-            .map(|axis| self.origin[axis].wrapping_add(id[axis]))
-            .collect()
-    }
-
-    /// The axes in the order in which the user wrote them.
-    fn axes(&self) -> impl Iterator<Item = usize> {
-        (0..self.dimensions).rev()
+        fn split(range: Self) -> (Self::Origin, Geometry);
     }
 }
 
@@ -133,16 +137,28 @@ macro_rules! launch_range {
     ) => {
         impl Sealed for $range {
             type Origin = $origin;
+            type State = $index;
             const DIMENSIONS: u32 = $dimensions;
 
-            fn split($value: Self) -> ($origin, Shape) $split
+            fn split($value: Self) -> ($origin, Geometry) $split
         }
 
         impl LaunchRange for $range {
-            type Index = $index;
+            type Id = $index;
+            type Index<'a> = $index;
 
             #[inline]
-            fn index_of(origin: &$origin, item: WorkItem) -> $index {
+            unsafe fn enter(origin: &$origin, item: WorkItem) -> Option<$index> {
+                Some(Self::id_of(origin, item))
+            }
+
+            #[inline]
+            fn index_of(state: &mut $index) -> $index {
+                *state
+            }
+
+            #[inline]
+            fn id_of(origin: &$origin, item: WorkItem) -> $index {
                 let ($start, $id) = (*origin, item.id());
                 $locate
             }
@@ -155,12 +171,12 @@ macro_rules! array_ranges {
     ($n:literal, $ids:pat_param, $($id:ident from $start:ident),+) => {
         launch_range!(
             [usize; $n], $n,
-            |sizes| -> () { ((), Shape::new(sizes.map(|size| 0..size))) },
+            |sizes| -> () { ((), Geometry::new(sizes.map(|size| 0..size))) },
             |(), $ids| -> [usize; $n] { [$($id),+] }
         );
         launch_range!(
             [Range<usize>; $n], $n,
-            |axes| -> [usize; $n] { (axes.each_ref().map(|axis| axis.start), Shape::new(axes)) },
+            |axes| -> [usize; $n] { (axes.each_ref().map(|axis| axis.start), Geometry::new(axes)) },
             |[$($start),+], $ids| -> [usize; $n] { [$($start.wrapping_add($id)),+] }
         );
     };
@@ -175,7 +191,7 @@ launch_range!(
 launch_range!(
     Range<usize>,
     1,
-    |axis| -> usize { (axis.start, Shape::new([axis])) },
+    |axis| -> usize { (axis.start, Geometry::new([axis])) },
     |start, [x, _, _]| -> usize { start.wrapping_add(x) }
 );
 array_ranges!(1, [x, _, _], x from left);

@@ -1,9 +1,9 @@
 //! Launch options that the compiler needs, and so are part of a range's type.
 
 use tercet_devicelibs::WorkItem;
-use tercet_devicelibs::entry::FloatMode;
+use tercet_devicelibs::entry::{FloatMode, Grouping};
 
-use super::{LaunchRange, Sealed, Shape};
+use super::{Geometry, LaunchRange, Sealed};
 
 /// AMD's GPUs give an item under 128 KiB, and the kernel's other variables need some of that.
 const MAX_STACK_BYTES: u32 = 96 << 10;
@@ -22,8 +22,34 @@ pub type FastMath<R> = Relaxed<R, true>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stack<R, const BYTES: u32>(pub(super) R);
 
+/// The body of an implementation whose items are those of `R`.
+macro_rules! same_items {
+    () => {
+        type Id = R::Id;
+        type Index<'a> = R::Index<'a>;
+
+        #[inline]
+        fn id_of(origin: &R::Origin, item: WorkItem) -> R::Id {
+            R::id_of(origin, item)
+        }
+
+        #[inline]
+        unsafe fn enter(origin: &R::Origin, item: WorkItem) -> Option<R::State> {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { R::enter(origin, item) }
+        }
+
+        #[inline]
+        fn index_of(state: &mut R::State) -> R::Index<'_> {
+            R::index_of(state)
+        }
+    };
+}
+
 impl<R: LaunchRange, const FAST: bool> Sealed for Relaxed<R, FAST> {
     type Origin = R::Origin;
+    type State = R::State;
+    const GROUPING: Grouping = R::GROUPING;
     const DIMENSIONS: u32 = R::DIMENSIONS;
     const STACK_BYTES: u32 = R::STACK_BYTES;
     const FLOAT_MODE: FloatMode = match (FAST, R::FLOAT_MODE) {
@@ -31,27 +57,24 @@ impl<R: LaunchRange, const FAST: bool> Sealed for Relaxed<R, FAST> {
         _ => FloatMode::Contract,
     };
 
-    fn split(range: Self) -> (R::Origin, Shape) {
+    fn split(range: Self) -> (R::Origin, Geometry) {
         R::split(range.0)
     }
 }
 
 impl<R: LaunchRange, const FAST: bool> LaunchRange for Relaxed<R, FAST> {
-    type Index = R::Index;
-
-    #[inline]
-    fn index_of(origin: &R::Origin, item: WorkItem) -> R::Index {
-        R::index_of(origin, item)
-    }
+    same_items!();
 }
 
 impl<R: LaunchRange, const BYTES: u32> Sealed for Stack<R, BYTES> {
     type Origin = R::Origin;
+    type State = R::State;
+    const GROUPING: Grouping = R::GROUPING;
     const DIMENSIONS: u32 = R::DIMENSIONS;
     const FLOAT_MODE: FloatMode = R::FLOAT_MODE;
     const STACK_BYTES: u32 = BYTES;
 
-    fn split(range: Self) -> (R::Origin, Shape) {
+    fn split(range: Self) -> (R::Origin, Geometry) {
         const {
             assert!(
                 BYTES <= MAX_STACK_BYTES,
@@ -63,12 +86,7 @@ impl<R: LaunchRange, const BYTES: u32> Sealed for Stack<R, BYTES> {
 }
 
 impl<R: LaunchRange, const BYTES: u32> LaunchRange for Stack<R, BYTES> {
-    type Index = R::Index;
-
-    #[inline]
-    fn index_of(origin: &R::Origin, item: WorkItem) -> R::Index {
-        R::index_of(origin, item)
-    }
+    same_items!();
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use tercet_hal::{Fence, Memory};
 
 use super::failure::Failure;
 use crate::device::LoadedKernel;
-use crate::range::Shape;
+use crate::range::Geometry;
 use crate::{Device, Result, lock, report};
 
 pub(crate) struct Task {
@@ -25,7 +25,7 @@ pub(crate) struct Task {
 /// What a task holds until it is settled.
 pub(super) struct Pending {
     pub(super) kernel: Arc<LoadedKernel>,
-    pub(super) shape: Shape,
+    pub(super) geometry: Geometry,
     pub(super) dependencies: Vec<Dependency>,
     pub(super) _args: HostMemory,
     pub(super) _buffers: Vec<Arc<dyn Memory>>,
@@ -97,11 +97,11 @@ impl Task {
             let outcome = self.fence.as_ref().map(|fence| fence.wait());
             let Pending {
                 kernel,
-                shape,
+                geometry,
                 dependencies,
                 ..
             } = lock(&self.pending).take()?;
-            let result = outcome.map(|outcome| report::interpret(outcome?, &kernel, &shape));
+            let result = outcome.map(|outcome| report::interpret(outcome?, &kernel, &geometry));
             let own = result
                 .and_then(Result::err)
                 .map(|error| Arc::new(Failure::new(error, self.time)));

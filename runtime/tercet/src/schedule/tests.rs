@@ -108,7 +108,12 @@ impl Stream for Recorder {
 }
 
 impl Memory for Handle {}
-impl Kernel for Handle {}
+
+impl Kernel for Handle {
+    fn limits(&self) -> hal::GroupLimits {
+        hal::GroupLimits::new(1, 0)
+    }
+}
 
 impl Fence for Command {
     fn is_signalled(&self) -> bool {

@@ -5,13 +5,13 @@ use std::slice;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use tercet_backend_host::HostMemory;
-use tercet_hal::{Fence, Launch, Memory, Stream};
+use tercet_hal::{Fence, Group, Launch, Memory, Stream};
 
 use super::Binding;
 use super::failure::{Failure, tick};
 use super::task::{Dependency, Pending, Task};
 use crate::device::LoadedKernel;
-use crate::range::Shape;
+use crate::range::Geometry;
 use crate::{Device, Result, lock};
 
 /// A launch blocks while this many are unfinished.
@@ -26,7 +26,8 @@ pub(crate) struct Request {
     pub(crate) kernel: Arc<LoadedKernel>,
     pub(crate) args: HostMemory,
     pub(crate) bindings: Vec<Binding>,
-    pub(crate) shape: Shape,
+    pub(crate) geometry: Geometry,
+    pub(crate) group: Option<Group>,
 }
 
 /// Its owner must [`wait`](Self::wait) before dropping it.
@@ -66,10 +67,10 @@ impl Timeline {
     }
 
     /// # Safety
-    /// The arguments are the kernel's, bound for this device, shape and bindings. Each buffer is
+    /// The arguments are the kernel's, bound for this device, geometry and bindings. Each buffer is
     /// borrowed as its binding's access demands.
     pub(crate) unsafe fn submit(&self, request: Request) -> Result<Arc<Task>> {
-        let runs = !request.shape.extent.contains(&0);
+        let runs = !request.geometry.extent.contains(&0);
         let mut dependencies = Vec::new();
         for binding in &request.bindings {
             binding.add_dependencies(&mut dependencies);
@@ -100,12 +101,12 @@ impl Timeline {
         let Request {
             kernel,
             args,
-            shape,
+            geometry,
             ..
         } = request;
         let pending = Pending {
             kernel,
-            shape,
+            geometry,
             dependencies,
             _args: args,
             _buffers: buffers,
@@ -154,7 +155,7 @@ impl Timeline {
         let Request {
             kernel,
             args,
-            shape,
+            geometry,
             ..
         } = request;
         // SAFETY: the block has this many bytes, and any bytes are `MaybeUninit`.
@@ -163,7 +164,8 @@ impl Timeline {
             kernel: &*kernel.hal,
             args,
             buffers,
-            extent: shape.extent,
+            extent: geometry.groups(),
+            group: request.group,
         };
         // SAFETY: the stream now waits for those dependencies, and the caller promises the rest.
         Ok(unsafe { stream.launch(&launch) }?)

@@ -4,35 +4,81 @@ use std::fmt::Display;
 use std::ptr;
 use std::sync::Arc;
 
-use super::{ReadPtr, WritePtr};
-use crate::schedule::{Access, Binding, Storage};
-use crate::{Buffer, Element, Error, Result};
+use tercet_bundle::LOCAL_ALIGN;
+use tercet_devicelibs::entry::Grouping;
 
-/// A launch that is being put together, as [`View::bind`](super::View::bind) sees it.
+use super::{ReadPtr, SharedPtr, View, WritePtr};
+use crate::device::Reserved;
+use crate::range::Geometry;
+use crate::schedule::{Access, Binding, Storage};
+use crate::shape::{Coordinates, count};
+use crate::{Buffer, Element, Error, Event, Queue, Result};
+
+/// A launch that must follow the one being bound.
+pub(crate) type Sequel = Box<dyn FnOnce(&Queue) -> Result<Event>>;
+
+/// A launch that is being put together, as [`View::bind`] sees it.
 pub struct Binder {
     kernel_type: &'static str,
+    pub(crate) geometry: Geometry,
+    /// The sub-groups in each group.
+    pub(crate) sub_groups: usize,
     items: usize,
     uses_host_memory: bool,
-    bindings: Vec<Binding>,
-    /// How many buffers views have asked for, counting repeats.
+    pub(super) bound: Bound,
+    /// How many buffers and local arrays views have asked for, counting repeats.
     asked: usize,
     /// The parameter or field being bound, if it has a name.
     pub(super) label: Option<&'static str>,
+    /// Whether the view being bound will be asked for the parts of padding items.
+    pub(super) meets_padding: bool,
+}
+
+/// What a launch's views need.
+pub(crate) struct Bound {
+    pub(crate) bindings: Vec<Binding>,
+    pub(crate) local_bytes: usize,
+    pub(crate) sequels: Vec<Sequel>,
 }
 
 impl Binder {
-    pub(crate) fn new(kernel_type: &'static str, items: usize, uses_host_memory: bool) -> Self {
-        Self {
+    pub(crate) fn new(
+        kernel_type: &'static str,
+        geometry: Geometry,
+        reserved: Reserved,
+        uses_host_memory: bool,
+    ) -> Result<Self> {
+        Ok(Self {
             kernel_type,
-            items,
+            geometry,
+            sub_groups: reserved.sub_groups,
+            items: geometry.items()?,
             uses_host_memory,
-            bindings: Vec::new(),
+            bound: Bound {
+                bindings: Vec::new(),
+                local_bytes: reserved.local_bytes,
+                sequels: Vec::new(),
+            },
             asked: 0,
             label: None,
-        }
+            meets_padding: geometry.has_padding(),
+        })
     }
 
-    /// The number of work-items.
+    /// Binds `view`, unless it has no part for the launch's padding items.
+    pub fn bind<V: View>(&mut self, view: V) -> Result<V::Raw> {
+        if self.meets_padding && !V::TAKES_PADDING {
+            let [range, group] = [self.geometry.extent, self.geometry.group_size()]
+                .map(|it| self.geometry.as_written(it));
+            return Err(self.invalid(
+                "with a part for each work-item",
+                format_args!("groups of {group:?} do not divide the range of {range:?}; add `.padded()`, which gives `None` to the items that fill them up"),
+            ));
+        }
+        view.bind(self)
+    }
+
+    /// The number of work-items in the range.
     pub fn items(&self) -> usize {
         self.items
     }
@@ -47,6 +93,29 @@ impl Binder {
             len,
             items: self.items,
         })
+    }
+
+    /// Checks that a view of this `kind`, with `parts` along each axis, has the range's shape.
+    pub fn check_shape<I: Coordinates>(&self, kind: impl Display, parts: I) -> Result<()> {
+        if parts.to_axes(1) == self.geometry.extent {
+            return Ok(());
+        }
+        let range = self.geometry.as_written(self.geometry.extent);
+        Err(self.invalid(
+            kind,
+            format_args!("it needs a range of {parts:?}, not {range:?}"),
+        ))
+    }
+
+    /// The number of work-groups. It is an error for a view of this `kind` if the range has none.
+    pub fn groups(&self, kind: impl Display) -> Result<usize> {
+        match self.geometry.grouping {
+            Grouping::Groups(_) => Ok(count(self.geometry.groups())),
+            _ => Err(self.invalid(
+                kind,
+                "it needs work-groups: add `.groups(size)` to the range",
+            )),
+        }
     }
 
     /// The error for a view of this `kind` that cannot be used.
@@ -69,29 +138,53 @@ impl Binder {
         Ok(WritePtr::new(slot.cast()))
     }
 
-    pub(crate) fn into_bindings(self) -> Vec<Binding> {
-        self.bindings
+    /// As [`write`](Self::write), where items reach each other's elements by barriers or atomics.
+    pub fn share<T: Element>(&mut self, buffer: &mut Buffer<T>) -> Result<SharedPtr<T>> {
+        let slot = self.add(buffer.storage(), Access::Write)?;
+        Ok(SharedPtr::new(slot.cast()))
+    }
+
+    /// Sets aside local memory for `len` elements, with room to align them, and returns its offset.
+    pub(crate) fn reserve_local<T>(&mut self, len: Option<usize>) -> Result<usize> {
+        self.groups("local memory")?;
+        let (offset, slack) = (
+            self.bound.local_bytes,
+            align_of::<T>().saturating_sub(LOCAL_ALIGN),
+        );
+        let end = || {
+            len?.checked_mul(size_of::<T>())?
+                .checked_add(offset.checked_add(slack)?)?
+                .checked_next_multiple_of(LOCAL_ALIGN)
+        };
+        self.bound.local_bytes =
+            end().ok_or_else(|| self.invalid("local memory", "its size overflows"))?;
+        self.asked += 1;
+        Ok(offset)
+    }
+
+    pub(crate) fn finish(self) -> Bound {
+        self.bound
     }
 
     /// Returns the value for the buffer's slot in the argument block.
     fn add(&mut self, storage: &Arc<Storage>, access: Access) -> Result<*mut u8> {
-        let known = self
-            .bindings
+        let bindings = &mut self.bound.bindings;
+        let known = bindings
             .iter()
             .position(|it| Arc::ptr_eq(&it.storage, storage));
         let position = match known {
-            Some(at) if access == Access::Read && self.bindings[at].access == access => at,
+            Some(at) if access == Access::Read && bindings[at].access == access => at,
             Some(_) => {
                 return Err(
                     self.invalid("custom", "a buffer that is written can be bound only once")
                 );
             }
             None => {
-                self.bindings.push(Binding {
+                bindings.push(Binding {
                     storage: Arc::clone(storage),
                     access,
                 });
-                self.bindings.len() - 1
+                bindings.len() - 1
             }
         };
         self.asked += 1;

@@ -41,7 +41,7 @@ unsafe impl<T: Element> View for ChunksMut<'_, T> {
     }
 
     #[inline]
-    unsafe fn item<'a>(&(start, len, size): &Self::Raw, item: WorkItem) -> &'a mut [T] {
+    unsafe fn item(&mut (start, len, size): &mut Self::Raw, item: WorkItem) -> &mut [T] {
         // Every chunk starts below `len`, so nothing here wraps.
         let first = item.linear_id().wrapping_mul(size);
         let left = len.wrapping_sub(first);

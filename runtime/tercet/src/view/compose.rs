@@ -2,20 +2,21 @@
 
 use std::mem::MaybeUninit;
 
-use super::{Binder, View, WorkItem};
+use super::{Binder, View, WorkItem, reference};
 use crate::Result;
 
 // SAFETY: it reaches no buffer.
 unsafe impl View for () {
     type Raw = ();
     type Item<'a> = ();
+    const TAKES_PADDING: bool = true;
 
     fn bind(self, _: &mut Binder) -> Result<()> {
         Ok(())
     }
 
     #[inline]
-    unsafe fn item<'a>((): &(), _: WorkItem) -> Self::Item<'a> {}
+    unsafe fn item<'a>((): &'a mut (), _: WorkItem) -> Self::Item<'a> {}
 }
 
 /// Implements `View` for the tuple of the bracketed views and the next, and then for longer ones.
@@ -30,15 +31,29 @@ macro_rules! tuples {
         unsafe impl<$($view: View),+> View for ($($view,)+) {
             type Raw = ($($view::Raw,)+);
             type Item<'a> = ($($view::Item<'a>,)+);
+            const TAKES_PADDING: bool = true;
+            const COOPERATES: bool = $($view::COOPERATES)|+;
 
             fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
-                Ok(($(self.$at.bind(binder)?,)+))
+                Ok(($(binder.bind(self.$at)?,)+))
             }
 
             #[inline]
-            unsafe fn item<'a>(raw: &Self::Raw, item: WorkItem) -> Self::Item<'a> {
+            unsafe fn item<'a>(raw: &'a mut Self::Raw, item: WorkItem) -> Self::Item<'a> {
                 // SAFETY: the caller's promise is passed on, once to each part.
-                unsafe { ($($view::item(&raw.$at, item),)+) }
+                unsafe { ($($view::item(&mut raw.$at, item),)+) }
+            }
+
+            #[inline]
+            unsafe fn begin(raw: &mut Self::Raw, item: WorkItem) {
+                // SAFETY: as in `item`.
+                unsafe { $($view::begin(&mut raw.$at, item);)+ }
+            }
+
+            #[inline]
+            unsafe fn end(raw: &Self::Raw, item: WorkItem) {
+                // SAFETY: as in `item`.
+                unsafe { $($view::end(&raw.$at, item);)+ }
             }
         }
     };
@@ -50,25 +65,52 @@ tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15
 unsafe impl<V: View, const N: usize> View for [V; N] {
     type Raw = [V::Raw; N];
     type Item<'a> = [V::Item<'a>; N];
+    const TAKES_PADDING: bool = true;
+    const COOPERATES: bool = V::COOPERATES;
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
-        let raws = self.into_iter().map(|view| view.bind(binder));
+        let raws = self.into_iter().map(|view| binder.bind(view));
         let raws = raws.collect::<Result<Vec<_>>>()?;
         Ok(std::array::from_fn(|at| raws[at]))
     }
 
     #[inline]
-    unsafe fn item<'a>(raw: &Self::Raw, item: WorkItem) -> Self::Item<'a> {
-        // A plain loop, because `array::map` is a great deal of code to compile and inline.
+    unsafe fn item<'a>(raw: &'a mut Self::Raw, item: WorkItem) -> Self::Item<'a> {
+        // `array::map` is a great deal of code to compile and inline.
         let mut items = MaybeUninit::<Self::Item<'a>>::uninit();
-        let first = items.as_mut_ptr().cast::<V::Item<'a>>();
-        let mut at = 0;
-        while at < N {
-            // SAFETY: `at` is inside the array, and the caller's promise is passed on to each part.
-            unsafe { first.add(at).write(V::item(&raw[at], item)) };
-            at = at.wrapping_add(1);
-        }
-        // SAFETY: the loop wrote every element.
+        let (first, raws) = (items.as_mut_ptr().cast::<V::Item<'a>>(), raw.as_mut_ptr());
+        // SAFETY: `at` is inside the array, and the caller's promise is passed on to each part.
+        each_index::<N>(|at| unsafe {
+            first
+                .add(at)
+                .write(V::item(reference::unique(raws.add(at)), item))
+        });
+        // SAFETY: every element was written.
         unsafe { items.assume_init() }
+    }
+
+    #[inline]
+    unsafe fn begin(raws: &mut Self::Raw, item: WorkItem) {
+        // SAFETY: the caller's promise is passed on to each part.
+        each_index::<N>(|at| unsafe { V::begin(&mut raws[at], item) });
+    }
+
+    #[inline]
+    unsafe fn end(raws: &Self::Raw, item: WorkItem) {
+        // SAFETY: as in `begin`.
+        each_index::<N>(|at| unsafe { V::end(&raws[at], item) });
+    }
+}
+
+/// Calls `visit` with `0..N`, and with constants as far as is usual. A variable index would keep all of a
+/// launch's views in one block of memory, where the compiler cannot tell what a group shares.
+#[inline]
+fn each_index<const N: usize>(mut visit: impl FnMut(usize)) {
+    macro_rules! constants {
+        ($($at:literal)+) => {$(if const { N > $at } { visit($at) })+};
+    }
+    constants!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    if const { N > 16 } {
+        (16..N).for_each(visit);
     }
 }

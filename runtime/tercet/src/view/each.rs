@@ -36,7 +36,7 @@ unsafe impl<T: Element> View for Each<'_, T> {
     }
 
     #[inline]
-    unsafe fn item<'a>(start: &ReadPtr<T>, item: WorkItem) -> &'a T {
+    unsafe fn item(start: &mut ReadPtr<T>, item: WorkItem) -> &T {
         // SAFETY: the id is below the length that `bind` checked.
         unsafe { reference::shared(start.get().add(item.linear_id())) }
     }
@@ -53,7 +53,7 @@ unsafe impl<T: Element> View for EachMut<'_, T> {
     }
 
     #[inline]
-    unsafe fn item<'a>(start: &WritePtr<T>, item: WorkItem) -> &'a mut T {
+    unsafe fn item(start: &mut WritePtr<T>, item: WorkItem) -> &mut T {
         // SAFETY: the id is below the length that `bind` checked, and is this item's alone.
         unsafe { reference::unique(start.get().add(item.linear_id())) }
     }

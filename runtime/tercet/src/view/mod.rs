@@ -1,17 +1,36 @@
 //! Views, which say what part of a buffer each work-item gets.
 
 mod binder;
+mod checkerboard;
 mod chunks;
 mod compose;
 mod each;
+mod grid;
+mod indexed;
 pub(crate) mod named;
-mod reference;
+mod padded;
+mod per_group;
+mod reduce;
+pub(crate) mod reference;
+mod shaped;
+mod strided;
+mod unchecked;
 mod whole;
 
 pub use binder::Binder;
+pub(crate) use binder::Bound;
+pub use checkerboard::{Checkerboard, Square};
 pub use chunks::ChunksMut;
 pub use each::{Each, EachMut};
-pub use tercet_devicelibs::{ReadPtr, WorkItem, WritePtr};
+pub use grid::{Grid, GridMut};
+pub use indexed::{Gather, Offset, Permutation, ScatterMut, Segmented, SegmentedMut, Segments};
+pub use padded::Padded;
+pub use per_group::{GroupChunksMut, PerGroupMut, PerSubGroupMut};
+pub use reduce::Reduce;
+pub use shaped::{Shaped, ShapedEach, ShapedEachMut, ShapedMut, TilesMut};
+pub use strided::{StridedMut, Stripe};
+pub use tercet_devicelibs::{ReadPtr, SharedPtr, WorkItem, WritePtr};
+pub use unchecked::{Unchecked, UncheckedView};
 
 use crate::{Element, Result};
 
@@ -23,12 +42,20 @@ use crate::{Element, Result};
 /// | [`buf.each()`](crate::Buffer::each) | `&T` | one element for each item |
 /// | [`buf.each_mut()`](crate::Buffer::each_mut) | `&mut T` | likewise |
 /// | [`buf.chunks_mut(k)`](crate::Buffer::chunks_mut) | `&mut [T]` | one run for each item |
+/// | [`buf.strided_mut()`](crate::Buffer::strided_mut) | [`Stripe`] | every n-th element |
+/// | [`buf.shaped(..)`](crate::Buffer::shaped), [`shaped_mut`](crate::Buffer::shaped_mut) | [`Grid`], and more | arrays of two and three axes, slices, tiles and checkerboards |
+/// | [`buf.segments_mut(..)`](crate::Buffer::segments_mut), [`scatter_mut`](crate::Buffer::scatter_mut) | `&mut [T]`, `&mut T` | by a table that is checked once |
+/// | [`buf.per_group_mut()`](crate::Buffer::per_group_mut), [`group_chunks_mut`](crate::Buffer::group_chunks_mut) | `Option<&mut T>`, [`Shared`](crate::Shared) | what a group owns |
+/// | [`buf.reduce(..)`](crate::Buffer::reduce), [`sum`](crate::Buffer::sum) | `&mut T` | an accumulator |
+/// | [`buf.atomic()`](crate::Buffer::atomic) | `&[Atomic<T>]` | all of it |
+/// | [`buf.unchecked()`](crate::Buffer::unchecked) | [`Unchecked`] | all of it, for `unsafe` code |
+/// | a function of [`local`](crate::local) | [`Shared`](crate::Shared), and more | local memory |
 /// | a tuple, array or [derived](macro@crate::View) struct of views | the same of their items | |
 ///
 /// # Safety
 /// Once `bind` has succeeded, `item` must be sound to call once for each work-item of the launch,
 /// all at the same time: items stay inside their buffers, and what one can write no other can
-/// reach. `Raw` holds no pointer but those that the [`Binder`] gave, each [`WritePtr`] at most once
+/// reach. `Raw` holds no pointer but those that the [`Binder`] gave, each that writes at most once
 /// and none inside an enum or union. The view borrows each buffer for as long as it lives itself.
 ///
 /// # A view of your own
@@ -49,7 +76,7 @@ use crate::{Element, Result};
 ///         Ok((binder.write(self.0)?, binder.items()))
 ///     }
 ///
-///     unsafe fn item<'a>(&(start, len): &Self::Raw, item: WorkItem) -> &'a mut T {
+///     unsafe fn item(&mut (start, len): &mut Self::Raw, item: WorkItem) -> &mut T {
 ///         unsafe { &mut *start.get().add(len - 1 - item.linear_id()) }
 ///     }
 /// }
@@ -106,13 +133,68 @@ pub unsafe trait View {
     /// What one work-item gets.
     type Item<'a>;
 
+    /// Whether `item` is sound for a [padding item](crate::LaunchRange::groups) too. If not, a
+    /// launch that has such items is an error.
+    const TAKES_PADDING: bool = false;
+    /// Whether [`end`](Self::end) is called. A range with no groups is then given some.
+    #[doc(hidden)]
+    const COOPERATES: bool = false;
+
     /// Checks the view against the launch, and adds its buffers to it. This runs once, on the host.
+    /// A view that holds others passes them to [`Binder::bind`].
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw>;
 
-    /// The part that `item` gets. This runs on the device.
+    /// The part that `item` gets. This runs on the device, on the item's own copy of `raw`.
     ///
     /// # Safety
-    /// `raw` was bound for a launch that is running and that `item` belongs to. There is one call
-    /// for each item, and `'a` ends before the launch does.
-    unsafe fn item<'a>(raw: &Self::Raw, item: WorkItem) -> Self::Item<'a>;
+    /// `raw` was bound for a launch that is running and that `item` belongs to, and has been through
+    /// [`begin`](Self::begin). There is one call for each item, and `'a` ends before the launch does.
+    unsafe fn item<'a>(raw: &'a mut Self::Raw, item: WorkItem) -> Self::Item<'a>;
+
+    /// Prepares local memory. A barrier follows.
+    ///
+    /// # Safety
+    /// Each item of a launch with groups calls it once, before all else.
+    #[doc(hidden)]
+    #[inline]
+    unsafe fn begin(_raw: &mut Self::Raw, _item: WorkItem) {}
+
+    /// Gathers the group's results.
+    ///
+    /// # Safety
+    /// Each item of a launch with groups calls it once, after the kernel.
+    #[doc(hidden)]
+    #[inline]
+    unsafe fn end(_raw: &Self::Raw, _item: WorkItem) {}
+
+    /// Lets a launch have [padding items](crate::LaunchRange::groups), which get `None`.
+    fn padded(self) -> Padded<Self>
+    where
+        Self: Sized,
+    {
+        Padded(self)
+    }
+}
+
+/// The items of a [`View`] whose `Raw` is that of `$inner`, and that begins and ends as it does.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __view_like {
+    ($inner:ty) => {
+        type Raw = <$inner as $crate::View>::Raw;
+        const TAKES_PADDING: bool = true;
+        const COOPERATES: bool = <$inner as $crate::View>::COOPERATES;
+
+        #[inline]
+        unsafe fn begin(raw: &mut Self::Raw, item: $crate::view::WorkItem) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { <$inner as $crate::View>::begin(raw, item) }
+        }
+
+        #[inline]
+        unsafe fn end(raw: &Self::Raw, item: $crate::view::WorkItem) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { <$inner as $crate::View>::end(raw, item) }
+        }
+    };
 }

@@ -8,18 +8,18 @@ pub struct Named<V>(pub &'static str, pub V);
 
 // SAFETY: it binds and yields exactly what `V` does.
 unsafe impl<V: View> View for Named<V> {
-    type Raw = V::Raw;
+    crate::__view_like!(V);
     type Item<'a> = V::Item<'a>;
 
     fn bind(self, binder: &mut Binder) -> Result<V::Raw> {
         let outer = binder.label.replace(self.0);
-        let raw = self.1.bind(binder);
+        let raw = binder.bind(self.1);
         binder.label = outer;
         raw
     }
 
     #[inline]
-    unsafe fn item<'a>(raw: &V::Raw, item: WorkItem) -> V::Item<'a> {
+    unsafe fn item<'a>(raw: &'a mut V::Raw, item: WorkItem) -> V::Item<'a> {
         // SAFETY: the caller's promise is passed on.
         unsafe { V::item(raw, item) }
     }

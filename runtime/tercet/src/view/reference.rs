@@ -8,7 +8,7 @@ use std::mem::transmute;
 /// # Safety
 /// As for `&*pointer`.
 #[inline]
-pub(super) unsafe fn shared<'a, T: ?Sized>(pointer: *const T) -> &'a T {
+pub(crate) unsafe fn shared<'a, T: ?Sized>(pointer: *const T) -> &'a T {
     // SAFETY: the caller promises that the pointer is a valid reference.
     unsafe { transmute::<*const T, &T>(pointer) }
 }
@@ -16,7 +16,7 @@ pub(super) unsafe fn shared<'a, T: ?Sized>(pointer: *const T) -> &'a T {
 /// # Safety
 /// As for `&mut *pointer`.
 #[inline]
-pub(super) unsafe fn unique<'a, T: ?Sized>(pointer: *mut T) -> &'a mut T {
+pub(crate) unsafe fn unique<'a, T: ?Sized>(pointer: *mut T) -> &'a mut T {
     // SAFETY: the caller promises that the pointer is a valid reference.
     unsafe { transmute::<*mut T, &mut T>(pointer) }
 }

@@ -150,7 +150,7 @@ fn a_custom_view_cannot_bind_a_written_buffer_twice() {
             binder.read(self.0).map(drop)
         }
 
-        unsafe fn item<'a>((): &(), _: WorkItem) -> Self::Item<'a> {}
+        unsafe fn item<'a>((): &'a mut (), _: WorkItem) -> Self::Item<'a> {}
     }
 
     on_every_device(|queue| {

@@ -59,6 +59,8 @@ pub(crate) struct Event {
 pub(crate) struct Function {
     pub module: Handle,
     pub kernel: Arc<Kernel>,
+    /// The most shared memory that a launch may ask for.
+    pub shared_bytes: usize,
 }
 
 pub(crate) struct Context {

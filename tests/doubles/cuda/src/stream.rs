@@ -132,9 +132,15 @@ impl Context {
                 unsafe { ptr::copy(from, to, it.len) };
             }
             Command::Launch(module, kernel, launch) => {
-                if let Err(fault) = module.run(kernel, launch, &mut self.memory) {
-                    eprintln!("{NAME}: {fault}");
-                    self.ruin(code::of_fault(fault.kind));
+                match module.run(kernel, launch, &mut self.memory) {
+                    Ok(barriers) if std::env::var_os("TERCET_CUDA_DOUBLE_TRACE").is_some() => {
+                        eprintln!("{NAME}: a launch passed {barriers} barriers");
+                    }
+                    Ok(_) => {}
+                    Err(fault) => {
+                        eprintln!("{NAME}: {fault}");
+                        self.ruin(code::of_fault(fault.kind));
+                    }
                 }
             }
             Command::Wait(_) => {}

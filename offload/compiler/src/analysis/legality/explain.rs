@@ -134,8 +134,8 @@ fn describe(fault: Fault) -> Cause {
             "use portable code; in a dependency, look for a feature that turns SIMD off",
         ),
         Fault::Atomic => limit(
-            "uses an atomic operation or fence that some devices lack".into(),
-            "on a buffer, use `Relaxed` operations of 32 or 64 bits; beside those, use no fence and no atomic local variable",
+            "uses an atomic operation that some devices lack".into(),
+            "use `tercet::atomic`, on a buffer or in local memory; beside that, use no atomic local variable",
         ),
         Fault::Unsupported(what) => limit(
             format!("uses {what}"),

@@ -3,12 +3,14 @@
 //! LLVM aborts on IR that a back end cannot select, so this runs before any does. `rules` says what
 //! is allowed, `trace` how the kernel came to the rest, and `explain` what to tell the user.
 
+mod collectives;
 mod explain;
 mod rules;
 mod trace;
 
 use std::collections::{HashSet, VecDeque};
 
+pub(crate) use self::collectives::check_collectives;
 use self::rules::Fault;
 use self::trace::Trace;
 use crate::llvm::{Function, Inst, Module, Value};

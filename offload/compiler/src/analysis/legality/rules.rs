@@ -41,6 +41,7 @@ const INTRINSICS: &[&str] = &[
 pub(super) fn judge(inst: Inst<'_>) -> Option<Fault> {
     let own = match inst.opcode() {
         _ if inst.is_call() => judge_call(inst),
+        Opcode::Fence => None,
         _ if inst.ordering().is_some() => (!is_portable_atomic(inst)).then_some(Fault::Atomic),
         Opcode::Alloca if !inst.operand(0).is_constant() => {
             unsupported("a stack frame of varying size")
@@ -118,8 +119,12 @@ fn is_portable_atomic(inst: Inst<'_>) -> bool {
     let Some((pointer, ty)) = inst.accessed() else {
         return false;
     };
-    let is_buffer = |origin: &Value<'_>| inst.function().params().contains(origin);
     inst.ordering() == Some(Ordering::Relaxed)
-        && (matches!(ty.int_bits(), Some(32 | 64)) || ty.is_pointer())
-        && origins(pointer).iter().all(is_buffer)
+        && matches!(
+            ty.kind(),
+            TypeKind::Int(32 | 64) | TypeKind::Float(32 | 64) | TypeKind::Pointer(_)
+        )
+        && origins(pointer)
+            .iter()
+            .all(|it| it.opcode() != Opcode::Alloca)
 }

@@ -1,7 +1,6 @@
 //! The calls that lead from a kernel to an instruction, read from the record of inlining.
 
-use std::path::Path;
-
+use crate::analysis::sources::{is_standard, is_users};
 use crate::llvm::{DebugLocation, Inst};
 use crate::system::{self, Service};
 use crate::{Location, names};
@@ -61,6 +60,12 @@ impl Trace {
         known().find(|it| is_users(&it.file)).or(known().next())
     }
 
+    /// As [`location`](Self::location), even where Tercet's own source is in the workspace.
+    pub(super) fn location_outside_tercet(mut self) -> Option<Location> {
+        self.0.retain(|it| !it.is_tercets());
+        self.location().cloned()
+    }
+
     pub(super) fn places(&self) -> impl DoubleEndedIterator<Item = &Location> {
         self.0.iter().filter_map(|it| it.place.as_ref())
     }
@@ -89,11 +94,14 @@ impl Frame {
 
     /// Whether this is one of the functions through which Tercet calls a kernel.
     fn is_launcher(&self) -> bool {
+        self.place.is_none() || self.is_tercets() || self.path.ends_with("::launch::{closure}")
+    }
+
+    fn is_tercets(&self) -> bool {
         let path = self.path.trim_start_matches('<');
-        self.place.is_none()
-            || path == names::KERNEL_ROOT
-            || path.starts_with("tercet::")
-            || path.ends_with("::launch::{closure}")
+        ["tercet::", "tercet_devicelibs::"]
+            .iter()
+            .any(|it| path.starts_with(it) || path.contains(&format!(" as {it}shape")))
     }
 }
 
@@ -102,21 +110,4 @@ fn location_near(inst: Inst<'_>) -> Option<DebugLocation<'_>> {
     let users = std::iter::successors(Some(inst), |it| it.users().last()?.as_inst());
     let mut places = users.take(NEAR).filter_map(Inst::debug_location);
     places.find(|it| it.line() > 0).or(inst.debug_location())
-}
-
-/// rustc gives the standard library a virtual folder, unless its source is installed.
-fn is_standard(file: &Path) -> bool {
-    file.starts_with("/rustc")
-        || file.starts_with("/rust/deps")
-        || file.ancestors().any(|it| it.ends_with("lib/rustlib/src"))
-}
-
-/// Whether a file is in the workspace, and not in a package that cargo unpacked or vendored there.
-fn is_users(file: &Path) -> bool {
-    let is_cargos = |folder: &Path| {
-        [".cargo-ok", ".cargo-checksum.json"]
-            .iter()
-            .any(|it| folder.join(it).exists())
-    };
-    file.is_relative() && !file.ancestors().any(is_cargos)
 }

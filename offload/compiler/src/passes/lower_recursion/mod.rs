@@ -8,8 +8,9 @@ mod routine;
 
 use std::collections::HashMap;
 
-use routine::{Call, Routine, Variable};
+use routine::{Call, Routine};
 
+use super::variable::Variable;
 use crate::Error;
 use crate::analysis::call_graph::reachable;
 use crate::llvm::{Builder, Function, Inst, IntPredicate, Module, Opcode, Value};

@@ -4,41 +4,11 @@ use std::collections::HashSet;
 
 use crate::Error;
 use crate::analysis::liveness::{is_alive_at, live_in};
-use crate::llvm::{
-    Block, Builder, Function, Inst, Module, Opcode, Position, Type, TypeKind, Value,
-};
+use crate::llvm::{Block, Builder, Function, Inst, Module, Opcode, Position, TypeKind, Value};
+use crate::passes::variable::Variable;
 
 /// The bytes at the start of a frame that say where to return to.
 const TICKET_BYTES: u64 = 4;
-
-/// A stack slot of the body that stands for one value. LLVM turns it back into registers.
-#[derive(Clone, Copy)]
-pub(super) struct Variable<'c> {
-    slot: Value<'c>,
-    pub(super) ty: Type<'c>,
-}
-
-impl<'c> Variable<'c> {
-    pub(super) fn new(body: Function<'c>, ty: Type<'c>) -> Self {
-        Self {
-            slot: Builder::at_entry(body).alloca(ty, 1),
-            ty,
-        }
-    }
-
-    pub(super) fn get(self, builder: &Builder<'c>) -> Value<'c> {
-        builder.load(self.ty, self.slot, 1)
-    }
-
-    pub(super) fn set(self, builder: &Builder<'c>, value: Value<'c>) {
-        builder.store(value, self.slot, 1);
-    }
-
-    /// The alignment that it has when it is saved in a frame.
-    pub(super) fn frame_alignment(self, module: &Module<'c>) -> u32 {
-        module.size_of(self.ty).next_power_of_two().min(8) as u32
-    }
-}
 
 /// A call of a routine. It is the last instruction of its block.
 pub(super) struct Call<'c> {
@@ -143,16 +113,7 @@ impl<'c> Routine<'c> {
                 Builder::at_entry(body).adopt(slot);
             }
         }
-        for inst in instructions {
-            inst.forget_frame();
-            let name = inst
-                .callee()
-                .and_then(Function::intrinsic)
-                .unwrap_or_default();
-            if name.starts_with("lifetime.") || name == "experimental.noalias.scope.decl" {
-                inst.erase();
-            }
-        }
+        instructions.into_iter().for_each(Inst::leave_frame);
     }
 
     fn gather_returns(&mut self, body: Function<'c>) {

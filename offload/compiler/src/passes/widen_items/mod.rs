@@ -17,6 +17,9 @@ use crate::{Error, names};
 
 /// Adds [`names::WIDE_BODY`], if that is possible and likely to pay.
 pub(super) fn widen_items(unit: &Unit<'_>) -> Result<(), Error> {
+    if unit.group.is_some() {
+        return Ok(());
+    }
     let (module, body) = (&unit.module, unit.body()?);
     // Knowing that buffers are apart, LLVM moves an item's own loads and stores out of its loops.
     for (index, param) in unit.params.iter().enumerate() {

@@ -1,7 +1,9 @@
 //! Code objects, from LLVM's AMDGPU back end and lld.
 
+use tercet_bundle::MAX_GROUP_ITEMS;
+
 use super::{Approximation, Codegen, Grid, position_from, read_axis};
-use crate::llvm::{Builder, Function, Module, Type, Value};
+use crate::llvm::{Builder, Function, Inst, Module, Opcode, Ordering, Scope, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -44,7 +46,12 @@ impl Grid for Amdgcn {
         unit.module
             .add_flag("amdhsa_code_object_version", CODE_OBJECT_VERSION);
         entry.set_calling_convention(AMDGPU_KERNEL);
-        entry.set_option("amdgpu-flat-work-group-size", "1,256");
+        let sizes = match (unit.fixed_group_items(), unit.group) {
+            (Some(items), _) => format!("{items},{items}"),
+            (None, Some(_)) => format!("1,{MAX_GROUP_ITEMS}"),
+            (None, None) => "1,256".to_owned(),
+        };
+        entry.set_option("amdgpu-flat-work-group-size", &sizes);
         entry.set_option("uniform-work-group-size", "true");
     }
 
@@ -68,5 +75,69 @@ impl Grid for Amdgcn {
             builder.resize(size, module.int(32)),
             local,
         ))
+    }
+
+    fn group_position<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        axis: usize,
+    ) -> Result<Value<'c>, Error> {
+        read_axis(module, builder, "amdgcn.workgroup.id", axis)
+    }
+
+    fn local_index<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        _: Option<u32>,
+    ) -> Result<Value<'c>, Error> {
+        read_axis(module, builder, "amdgcn.workitem.id", 0)
+    }
+
+    fn names_local_memory(&self) -> bool {
+        true
+    }
+
+    fn barrier<'c>(&self, module: &Module<'c>, builder: &Builder<'c>) -> Result<(), Error> {
+        builder.fence(Ordering::Release).set_scope("workgroup");
+        builder.call(module.intrinsic("amdgcn.s.barrier", &[])?, &[]);
+        builder.fence(Ordering::Acquire).set_scope("workgroup");
+        Ok(())
+    }
+
+    fn shuffle<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        word: Value<'c>,
+        lane: Value<'c>,
+        _: Value<'c>,
+    ) -> Result<Value<'c>, Error> {
+        let byte = builder.binary(Opcode::Shl, lane, lane.ty().const_int(2));
+        Ok(*builder.call(module.intrinsic("amdgcn.ds.bpermute", &[])?, &[byte, word]))
+    }
+
+    fn ballot<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        vote: Value<'c>,
+        _: Value<'c>,
+        lanes: u32,
+    ) -> Result<Value<'c>, Error> {
+        Ok(*builder.call(
+            module.intrinsic("amdgcn.ballot", &[module.int(lanes)])?,
+            &[vote],
+        ))
+    }
+
+    fn scope<'c>(&self, _: &Module<'c>, inst: Inst<'c>, scope: Scope) -> Result<(), Error> {
+        inst.set_scope(if scope == Scope::Device {
+            "agent"
+        } else {
+            "workgroup"
+        });
+        Ok(())
     }
 }

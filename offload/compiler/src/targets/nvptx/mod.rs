@@ -1,7 +1,7 @@
 //! PTX, from LLVM's NVPTX back end.
 
 use super::{Approximation, Codegen, Grid, position_from, read_axis};
-use crate::llvm::{Builder, Function, Module, Type, Value};
+use crate::llvm::{Builder, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -38,8 +38,14 @@ impl Codegen for Nvptx {
 }
 
 impl Grid for Nvptx {
-    fn mark_entry<'c>(&self, _: &Unit<'c>, entry: Function<'c>) {
+    fn mark_entry<'c>(&self, unit: &Unit<'c>, entry: Function<'c>) {
+        if let Some(items) = unit.fixed_group_items() {
+            // With this, the driver keeps to as few registers as such a group allows.
+            entry.set_option("nvvm.maxntid", &items.to_string());
+        }
         entry.set_calling_convention(PTX_KERNEL);
+        // A switch between addresses would become a table of expressions that PTX cannot hold.
+        entry.set_option("no-jump-tables", "true");
     }
 
     fn position<'c>(
@@ -62,5 +68,101 @@ impl Grid for Nvptx {
             read("ntid")?,
             read("tid")?,
         ))
+    }
+
+    fn group_position<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        axis: usize,
+    ) -> Result<Value<'c>, Error> {
+        read_axis(module, builder, "nvvm.read.ptx.sreg.ctaid", axis)
+    }
+
+    fn local_index<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        _: Option<u32>,
+    ) -> Result<Value<'c>, Error> {
+        read_axis(module, builder, "nvvm.read.ptx.sreg.tid", 0)
+    }
+
+    fn names_local_memory(&self) -> bool {
+        true
+    }
+
+    fn barrier<'c>(&self, module: &Module<'c>, builder: &Builder<'c>) -> Result<(), Error> {
+        match module.intrinsic("nvvm.barrier.cta.sync.aligned.all", &[]) {
+            Ok(barrier) => builder.call(barrier, &[module.int(32).zero()]),
+            // Its name before LLVM 21.
+            Err(_) => builder.call(module.intrinsic("nvvm.barrier0", &[])?, &[]),
+        };
+        Ok(())
+    }
+
+    fn vote<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        vote: Value<'c>,
+        is_extra: bool,
+    ) -> Result<Option<Value<'c>>, Error> {
+        let zero = module.int(32).zero();
+        if let Ok(any) = module.intrinsic("nvvm.barrier.cta.red.or.aligned.all", &[]) {
+            // Barrier 1 tells a reader of the PTX what panics cost.
+            let barrier = zero.ty().const_int(is_extra.into());
+            return Ok(Some(*builder.call(any, &[barrier, vote])));
+        }
+        // Its name before LLVM 22.
+        let any = builder.call(
+            module.intrinsic("nvvm.barrier0.or", &[])?,
+            &[builder.resize(vote, zero.ty())],
+        );
+        Ok(Some(builder.compare(IntPredicate::NE, *any, zero)))
+    }
+
+    fn shuffle<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        word: Value<'c>,
+        lane: Value<'c>,
+        members: Value<'c>,
+    ) -> Result<Value<'c>, Error> {
+        let (members, last_lane) = (builder.resize(members, lane.ty()), lane.ty().const_int(31));
+        Ok(*builder.call(
+            module.intrinsic("nvvm.shfl.sync.idx.i32", &[])?,
+            &[members, word, lane, last_lane],
+        ))
+    }
+
+    fn ballot<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        vote: Value<'c>,
+        members: Value<'c>,
+        _: u32,
+    ) -> Result<Value<'c>, Error> {
+        let members = builder.resize(members, module.int(32));
+        Ok(*builder.call(
+            module.intrinsic("nvvm.vote.ballot.sync", &[])?,
+            &[members, vote],
+        ))
+    }
+
+    /// Before sm_70 only fences have a scope.
+    fn scope<'c>(&self, module: &Module<'c>, inst: Inst<'c>, scope: Scope) -> Result<(), Error> {
+        if inst.opcode() == Opcode::Fence {
+            let name = if scope == Scope::Device {
+                "nvvm.membar.gl"
+            } else {
+                "nvvm.membar.cta"
+            };
+            Builder::before(inst).call(module.intrinsic(name, &[])?, &[]);
+            inst.erase();
+        }
+        Ok(())
     }
 }

@@ -30,6 +30,9 @@ impl<'c> Emitter<'_, 'c> {
             Opcode::Freeze => return Ok(operands[0]),
             Opcode::BitCast if source == value.ty() => return Ok(operands[0]),
             Opcode::Select => Op::Select,
+            Opcode::AShr if is_sign_of_negation(value) => {
+                return self.sign_of_negation(value.operand(0).operand(1), bits);
+            }
             Opcode::And if to_bool => Op::LogicalAnd,
             Opcode::Or if to_bool => Op::LogicalOr,
             Opcode::Xor if to_bool => Op::LogicalNotEqual,
@@ -68,6 +71,17 @@ impl<'c> Emitter<'_, 'c> {
             self.relax(id, flags(value));
         }
         Ok(id)
+    }
+
+    /// `-x >> (bits - 1)`, which Intel's CPU runtime gets wrong for the least `x`. The negation is
+    /// negative just where `x - 1` is not.
+    fn sign_of_negation(&mut self, x: Value<'c>, bits: u32) -> Result<Word, Error> {
+        let (ty, bool, x) = (self.out.int(bits), self.out.bool(), self.value(x)?);
+        let [zero, one, sign, ones] =
+            [0, 1, 1 << (bits - 1), u64::MAX >> (64 - bits)].map(|it| self.out.const_int(bits, it));
+        let before = self.out.apply(Op::ISub, ty, &[x, one]);
+        let is_negative = self.out.apply(Op::ULessThan, bool, &[before, sign]);
+        Ok(self.out.apply(Op::Select, ty, &[is_negative, ones, zero]))
     }
 
     fn relax(&mut self, id: Word, flags: FastMath) {
@@ -185,4 +199,12 @@ fn direct_equivalent(opcode: Opcode) -> Option<Op> {
         Opcode::BitCast => Op::Bitcast,
         _ => return None,
     })
+}
+
+fn is_sign_of_negation(shift: Value<'_>) -> bool {
+    let (value, top) = (
+        shift.operand(0),
+        shift.ty().int_bits().map(|bits| u64::from(bits) - 1),
+    );
+    value.opcode() == Opcode::Sub && value.operand(0).is_zero() && shift.operand(1).as_u64() == top
 }

@@ -75,7 +75,7 @@ impl<'c> Emitter<'_, 'c> {
         self.out.const_int(32, scope as u64)
     }
 
-    fn semantics(&mut self, ordering: Option<Ordering>) -> Word {
+    pub(super) fn semantics(&mut self, ordering: Option<Ordering>) -> Word {
         let memory = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
         let semantics = match ordering {
             None | Some(Ordering::Relaxed) => MemorySemantics::RELAXED,

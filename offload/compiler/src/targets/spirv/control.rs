@@ -6,6 +6,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Op, Word};
 
 use super::emitter::Emitter;
+use super::items::Operation;
 use super::writer::{Place, ids, literal};
 use crate::Error;
 use crate::analysis::cfg::reverse_post_order;
@@ -63,7 +64,10 @@ impl<'c> Emitter<'_, 'c> {
             Opcode::Store => self.store(inst).map(|()| None)?,
             Opcode::Load => Some(self.load(inst)?),
             Opcode::Alloca => Some(self.stack_slot(inst)?),
-            Opcode::Call => Some(self.call(inst)?),
+            Opcode::Call => match Operation::of(inst) {
+                Some(operation) => self.operate(operation, inst)?,
+                None => Some(self.call(inst)?),
+            },
             Opcode::ICmp => Some(self.compare_ints(inst)?),
             Opcode::FCmp => Some(self.compare_floats(inst)?),
             Opcode::ExtractValue => {

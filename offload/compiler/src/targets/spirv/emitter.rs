@@ -8,6 +8,7 @@ use tercet_triple::AddressSpaceMap;
 
 use super::writer::{Writer, ids, literal};
 use crate::Error;
+use crate::analysis::cfg::loops;
 use crate::llvm::{Function, Global, Module, Opcode, Position, Type, TypeKind, Value};
 use crate::passes::legalize_for_spirv::unsupported;
 
@@ -24,10 +25,12 @@ pub(super) struct Emitter<'m, 'c> {
 }
 
 /// Translates `kernel`, which has been legalised and calls no function that has a body.
+/// `sub_group` is the size that its sub-groups must have, if it uses any.
 pub(super) fn emit<'c>(
     module: &Module<'c>,
     kernel: Function<'c>,
     spaces: AddressSpaceMap,
+    sub_group: Option<u32>,
 ) -> Result<Vec<u8>, Error> {
     let mut emitter = Emitter {
         module,
@@ -44,7 +47,9 @@ pub(super) fn emit<'c>(
     let body = emitter.body(kernel)?;
     emitter.out.block = 0;
     emitter.out.perform(Op::Branch, ids(&[body]));
-    Ok(emitter.out.finish(&kernel.name()))
+    Ok(emitter
+        .out
+        .finish(&kernel.name(), sub_group, !loops(kernel).is_empty()))
 }
 
 impl<'c> Emitter<'_, 'c> {

@@ -1,4 +1,4 @@
-//! SPIR-V 1.2 for OpenCL and Level Zero. The toolchain's LLVM has no such back end, so this folder
+//! SPIR-V for OpenCL and Level Zero. The toolchain's LLVM has no such back end, so this folder
 //! translates legalised IR itself, an instruction at a time.
 
 mod arithmetic;
@@ -6,12 +6,16 @@ mod atomics;
 mod calls;
 mod control;
 mod emitter;
+mod items;
 mod memory;
 mod statics;
 mod writer;
 
+use items::Operation;
+use tercet_triple::Capabilities;
+
 use super::{Codegen, Grid};
-use crate::llvm::{Builder, Function, Module, Value};
+use crate::llvm::{Builder, Function, Inst, Module, Opcode, Scope, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -27,7 +31,16 @@ impl Codegen for SpirV {
             .module
             .function(&unit.entry)
             .ok_or_else(|| Error::internal("the entry point is gone"))?;
-        emitter::emit(&unit.module, entry, unit.info.llvm_address_spaces)
+        let sub_group = unit
+            .requires
+            .contains(Capabilities::SHUFFLES)
+            .then_some(unit.info.sub_group_size);
+        emitter::emit(
+            &unit.module,
+            entry,
+            unit.info.llvm_address_spaces,
+            sub_group,
+        )
     }
 }
 
@@ -41,9 +54,79 @@ impl Grid for SpirV {
         builder: &Builder<'c>,
         axis: usize,
     ) -> Result<Value<'c>, Error> {
-        let (size, index) = (module.int(64), module.int(32));
-        let global_id = module.declare(calls::GLOBAL_ID, size.function(&[index]));
-        global_id.make_pure();
-        Ok(*builder.call(global_id, &[index.const_int(axis as u64)]))
+        Ok(Operation::GlobalId.read_axis(module, builder, axis))
+    }
+
+    fn group_position<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        axis: usize,
+    ) -> Result<Value<'c>, Error> {
+        Ok(Operation::GroupId.read_axis(module, builder, axis))
+    }
+
+    /// Which items make up a sub-group is the driver's choice, so with those they are numbered anew.
+    fn local_index<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        sub_group: Option<u32>,
+    ) -> Result<Value<'c>, Error> {
+        let half = module.int(32);
+        let Some(size) = sub_group else {
+            return Ok(builder.resize(Operation::LocalId.read_axis(module, builder, 0), half));
+        };
+        let [id, lane] =
+            [Operation::SubGroupId, Operation::Lane].map(|it| it.call(module, builder, half, &[]));
+        Ok(builder.add_no_wrap(
+            builder.binary(Opcode::Mul, id, half.const_int(size.into())),
+            lane,
+        ))
+    }
+
+    fn names_local_memory(&self) -> bool {
+        false
+    }
+
+    fn barrier<'c>(&self, module: &Module<'c>, builder: &Builder<'c>) -> Result<(), Error> {
+        Operation::Barrier.call(module, builder, module.void(), &[]);
+        Ok(())
+    }
+
+    fn is_barrier(&self, inst: Inst<'_>) -> bool {
+        matches!(Operation::of(inst), Some(Operation::Barrier))
+    }
+
+    fn shuffle<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        word: Value<'c>,
+        lane: Value<'c>,
+        _: Value<'c>,
+    ) -> Result<Value<'c>, Error> {
+        Ok(Operation::Shuffle.call(module, builder, word.ty(), &[word, lane]))
+    }
+
+    fn ballot<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        vote: Value<'c>,
+        _: Value<'c>,
+        _: u32,
+    ) -> Result<Value<'c>, Error> {
+        Ok(Operation::Ballot.call(module, builder, module.int(32), &[vote]))
+    }
+
+    /// The emitter reads the names of the borrowed back end.
+    fn scope<'c>(&self, _: &Module<'c>, inst: Inst<'c>, scope: Scope) -> Result<(), Error> {
+        inst.set_scope(if scope == Scope::Device {
+            "device"
+        } else {
+            "block"
+        });
+        Ok(())
     }
 }

@@ -243,7 +243,7 @@ impl Writer {
     }
 
     /// Makes the function the kernel called `name`, and encodes the module.
-    pub(super) fn finish(mut self, name: &str) -> Vec<u8> {
+    pub(super) fn finish(mut self, name: &str, sub_group: Option<u32>, has_loops: bool) -> Vec<u8> {
         let kernel = self.close_function();
         self.require(Capability::Addresses);
         self.require(Capability::Kernel);
@@ -252,13 +252,28 @@ impl Writer {
             Operand::IdRef(kernel),
             name.into(),
         ];
-        let mode = vec![Operand::IdRef(kernel), ExecutionMode::ContractionOff.into()];
+        let mut modes = vec![vec![
+            Operand::IdRef(kernel),
+            ExecutionMode::ContractionOff.into(),
+        ]];
+        let mut add_mode = |mode: ExecutionMode, value: u32| {
+            modes.push(vec![Operand::IdRef(kernel), mode.into(), value.into()])
+        };
+        if let Some(size) = sub_group {
+            self.require(Capability::SubgroupDispatch);
+            add_mode(ExecutionMode::SubgroupSize, size);
+        } else if has_loops {
+            // This turns Intel's CPU vectoriser off. Where a loop has a condition that differs between
+            // items and not between rounds, that gives every item the first one's side.
+            const FOUR_FLOATS: u32 = 4 << 16 | 5;
+            add_mode(ExecutionMode::VecTypeHint, FOUR_FLOATS);
+        }
         let model = vec![
             AddressingModel::Physical64.into(),
             MemoryModel::OpenCL.into(),
         ];
         let mut header = dr::ModuleHeader::new(self.last_id + 1);
-        header.set_version(1, 2);
+        header.set_version(1, if sub_group.is_some() { 3 } else { 2 });
         let module = dr::Module {
             header: Some(header),
             memory_model: Some(statement(Op::MemoryModel, model)),
@@ -266,7 +281,10 @@ impl Writer {
                 Op::EntryPoint,
                 [entry, ids(&self.inputs)].concat(),
             )],
-            execution_modes: vec![statement(Op::ExecutionMode, mode)],
+            execution_modes: modes
+                .into_iter()
+                .map(|it| statement(Op::ExecutionMode, it))
+                .collect(),
             functions: vec![self.function],
             ..self.module
         };

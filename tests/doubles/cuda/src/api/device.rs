@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint};
 
-use super::launch::{MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS};
+use super::launch::{MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS, most_shared_bytes};
 use super::{Out, write_text};
 use crate::code::{Result, require};
 use crate::context::{Context, Handle};
@@ -71,6 +71,7 @@ fn attribute(which: c_uint, capability: u32) -> Result<u32> {
         8 => MAX_SHARED_BYTES as u32,
         75 => capability / 10,
         76 => capability % 10,
+        97 => most_shared_bytes(capability) as u32,
         _ => return Err("the double does not have this attribute".into()),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_uint, c_void};
 
-use tercet_ptx_interpreter::{JUNK, Kernel, Launch, Module};
+use tercet_ptx_interpreter::{JUNK, Kernel, Launch};
 
 use crate::code::{Result, require};
 use crate::context::Handle;
@@ -11,8 +11,17 @@ use crate::stream::Command;
 pub(super) const MAX_THREADS: u32 = 1024;
 pub(super) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub(super) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
-/// More takes an opt-in that the double does not have.
+/// More takes an opt-in.
 pub(super) const MAX_SHARED_BYTES: usize = 48 << 10;
+
+/// The most shared memory that a kernel can opt into at a compute capability.
+pub(super) fn most_shared_bytes(capability: u32) -> usize {
+    if capability >= 90 {
+        227 << 10
+    } else {
+        MAX_SHARED_BYTES
+    }
+}
 
 exports! {
     fn cuLaunchKernel(
@@ -38,7 +47,8 @@ exports! {
             // SAFETY: the caller gives a pointer to each of the kernel's parameters.
             params: unsafe { gather(&kernel, params) },
         };
-        check_limits(&module, &kernel, &launch)?;
+        check_limits(&kernel, &launch)?;
+        require(launch.dynamic_shared <= function.shared_bytes, "there is too much shared memory")?;
         context.enqueue(stream, Command::Launch(module, kernel, launch))
     }
 }
@@ -59,7 +69,7 @@ unsafe fn gather(kernel: &Kernel, params: *const *const u8) -> Vec<u8> {
     bytes
 }
 
-fn check_limits(module: &Module, kernel: &Kernel, launch: &Launch) -> Result {
+fn check_limits(kernel: &Kernel, launch: &Launch) -> Result {
     let within =
         |size: [u32; 3], most: [u32; 3]| (0..3).all(|at| (1..=most[at]).contains(&size[at]));
     require(
@@ -79,10 +89,5 @@ fn check_limits(module: &Module, kernel: &Kernel, launch: &Launch) -> Result {
     require(
         as_required,
         "the block differs from the kernel's `.reqntid`",
-    )?;
-    let shared = module.static_shared + launch.dynamic_shared;
-    require(
-        shared <= MAX_SHARED_BYTES,
-        "there is too much shared memory",
     )
 }

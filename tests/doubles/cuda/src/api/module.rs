@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tercet_ptx_interpreter::Module;
 
-use super::launch::{MAX_SHARED_BYTES, max_threads};
+use super::launch::{MAX_SHARED_BYTES, max_threads, most_shared_bytes};
 use super::{Out, write_text};
 use crate::code::{Code, INVALID_PTX, NOT_FOUND, Result, UNSUPPORTED_PTX_VERSION, require};
 use crate::context::{Context, Function, Handle};
@@ -15,6 +15,7 @@ const ERROR_LOG_BUFFER: c_uint = 5;
 const ERROR_LOG_BUFFER_SIZE_BYTES: c_uint = 6;
 const MAX_THREADS_PER_BLOCK: c_uint = 0;
 const SHARED_SIZE_BYTES: c_uint = 1;
+const MAX_DYNAMIC_SHARED_SIZE_BYTES: c_uint = 8;
 
 /// A code, and what the log says of it.
 type Refusal = (Code, String);
@@ -59,7 +60,18 @@ exports! {
         let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
         let kernel = context.modules.get(module)?.kernel(&name).ok_or(NOT_FOUND)?;
         let kernel = Arc::new(kernel.clone());
-        function.set(context.functions.insert(Function { module, kernel }))
+        let shared_bytes = MAX_SHARED_BYTES - context.modules.get(module)?.static_shared;
+        function.set(context.functions.insert(Function { module, kernel, shared_bytes }))
+    }
+
+    fn cuFuncSetAttribute(driver, function: Handle, which: c_uint, value: c_int) {
+        let context = driver.context()?;
+        require(which == MAX_DYNAMIC_SHARED_SIZE_BYTES, "the double does not have this attribute")?;
+        let module = context.functions.get(function)?.module;
+        let most = most_shared_bytes(context.capability) - context.modules.get(module)?.static_shared;
+        require((0..=most as c_int).contains(&value), "there is not that much shared memory")?;
+        context.functions.get(function)?.shared_bytes = value as usize;
+        Ok(())
     }
 
     fn cuFuncGetAttribute(driver, value: Out<'_, c_int>, which: c_uint, function: Handle) {

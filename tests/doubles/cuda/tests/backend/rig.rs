@@ -32,6 +32,7 @@ pub fn code(ptx: &str) -> Code {
         key: KernelKey(1),
         name: "rows".into(),
         entry: "rows".into(),
+        group: None,
         args_size: size_of::<Args>(),
         args_align: align_of::<Args>(),
         params: vec![
@@ -86,6 +87,7 @@ impl Rig {
             args: &ARGS.0,
             buffers: std::slice::from_ref(&self.buffer),
             extent: [1, rows, 1],
+            group: None,
         };
         // SAFETY: the caller's promise. The double checks each access.
         unsafe { stream.launch(&launch) }

@@ -6,16 +6,18 @@ use crate::program::{Meeting, MeetingKind, WARP_SIZE, fixed};
 use crate::{FaultKind, JUNK};
 
 /// Completes every meeting that all have reached. `live` is a block's threads, in order of id.
-pub(super) fn release(live: &mut [Thread<'_>]) -> Ran {
+/// Says whether the whole block passed its barrier 0.
+pub(super) fn release(live: &mut [Thread<'_>]) -> Ran<bool> {
     for warp in live.chunk_by_mut(same_warp) {
         for index in 0..warp.len() {
             release_lanes(warp, index)?;
         }
     }
     if live.iter().any(|it| matches!(it.state, State::Ready)) {
-        return Ok(());
+        return Ok(false);
     }
-    release_block(live)
+    let is_first = live[0].purpose().is_some_and(|(_, barrier)| barrier == 0);
+    release_block(live).map(|()| is_first)
 }
 
 fn same_warp(a: &Thread<'_>, b: &Thread<'_>) -> bool {

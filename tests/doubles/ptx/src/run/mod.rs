@@ -26,8 +26,9 @@ pub struct Launch {
 }
 
 impl Module {
-    /// Runs one of this module's kernels until it ends or a thread faults.
-    pub fn run(&self, kernel: &Kernel, launch: &Launch, memory: &mut Memory) -> Result<(), Fault> {
+    /// Runs one of this module's kernels until it ends or a thread faults. Returns the most
+    /// times that one block passed barrier 0.
+    pub fn run(&self, kernel: &Kernel, launch: &Launch, memory: &mut Memory) -> Result<u64, Fault> {
         let dynamic_start = (self.static_shared).next_multiple_of(self.dynamic_shared_align.max(1));
         let mut first = Thread::new(self, &self.functions[kernel.function]);
         first.set(fixed::DYNAMIC_SHARED, dynamic_start as u64);
@@ -44,7 +45,9 @@ impl Module {
             template: first,
             threads: Vec::new(),
         };
-        let ran = indices(launch.grid).try_for_each(|block| grid.run_block(block, launch.block));
+        let ran = indices(launch.grid).try_fold(0, |most, block| {
+            grid.run_block(block, launch.block).map(|it| it.max(most))
+        });
         ran.map_err(|fault| *fault)
     }
 }
@@ -62,7 +65,7 @@ struct Grid<'a> {
 }
 
 impl Grid<'_> {
-    fn run_block(&mut self, block: [u32; 3], size: [u32; 3]) -> Ran {
+    fn run_block(&mut self, block: [u32; 3], size: [u32; 3]) -> Ran<u64> {
         self.spaces.shared.fill(JUNK);
         let mut live = 0;
         for (id, index) in (0..).zip(indices(size)) {
@@ -74,11 +77,12 @@ impl Grid<'_> {
             thread.run(&mut self.spaces)?;
             live += usize::from(!matches!(thread.state, State::Finished));
         }
+        let mut barriers = 0;
         while live > 0 {
-            meeting::release(&mut self.threads[..live])?;
+            barriers += u64::from(meeting::release(&mut self.threads[..live])?);
             live = self.resume(live)?;
         }
-        Ok(())
+        Ok(barriers)
     }
 
     /// Gives each thread that is ready a turn, and counts those that are then still live.

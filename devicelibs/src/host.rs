@@ -1,0 +1,50 @@
+//! What the `host` device supplies in place of the compiler.
+
+use core::panic::Location;
+use core::ptr;
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+/// The work of the [markers](crate::markers) of the same names, for the item that is running.
+///
+/// # Safety
+/// Each method does as its marker says. Safe code relies on the indices, barriers and memory.
+#[expect(missing_docs, reason = "the markers describe them")]
+pub unsafe trait Host: Sync {
+    fn local_index(&self) -> usize;
+    fn sub_group_size(&self) -> usize;
+    fn barrier(&self, level: u32);
+    fn meet(&self, level: u32, place: &'static Location<'static>, tag: u64);
+    fn agree(&self, level: u32, operand: u32, word: usize);
+    fn abandon(&self);
+    fn local_memory(&self) -> *mut u8;
+    fn scratch(&self, area: u32, size: usize, slot: usize) -> *mut u8;
+    fn observe(&self, access: Access);
+}
+
+/// An unchecked read or write of one element of an array.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    /// The array's address.
+    pub start: usize,
+    /// Its length.
+    pub len: usize,
+    /// The element.
+    pub index: usize,
+    /// Whether it is a write.
+    pub writes: bool,
+    /// Where it is in the source.
+    pub place: &'static Location<'static>,
+}
+
+static HOST: AtomicPtr<&'static dyn Host> = AtomicPtr::new(ptr::null_mut());
+
+/// Makes the markers call `host`.
+pub fn install(host: &'static &'static dyn Host) {
+    HOST.store(ptr::from_ref(host).cast_mut(), Ordering::Release);
+}
+
+pub(crate) fn host() -> &'static dyn Host {
+    // SAFETY: it is null, or came from a reference that lives for ever.
+    let host = unsafe { HOST.load(Ordering::Acquire).as_ref() };
+    *host.expect("a group's operations work only inside a kernel")
+}

@@ -1,0 +1,138 @@
+//! The operations that work-groups are built from.
+//!
+//! The compiler knows each function here by name, and replaces its calls. The bodies serve only the
+//! `host` device, which [installs](crate::host::install) what they call.
+
+use core::mem::MaybeUninit;
+use core::panic::Location;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::host::{Access, host};
+
+/// The level of an operation that a whole group takes part in.
+pub const GROUP: u32 = 0;
+/// That of one for a sub-group.
+pub const SUB_GROUP: u32 = 1;
+
+/// For [`agree`]: a part of a shared array's handle.
+pub const ARRAY: u32 = 0;
+/// For [`agree`]: a parameter of a partition.
+pub const PARTITION: u32 = 1;
+/// For [`agree`]: the item that a broadcast is from.
+pub const SOURCE: u32 = 2;
+
+/// The item's position in its group, row by row.
+#[inline(never)]
+pub fn local_index() -> usize {
+    host().local_index()
+}
+
+/// [`local_index`] over [`sub_group_size`].
+#[inline(never)]
+pub fn sub_group_index() -> usize {
+    host().local_index() / host().sub_group_size()
+}
+
+/// The items in a full sub-group: a power of two up to 64.
+#[inline(never)]
+pub fn sub_group_size() -> usize {
+    host().sub_group_size()
+}
+
+/// Whether [`shuffle`] and [`ballot`] work. If not, sub-groups go through [`scratch`].
+#[inline(never)]
+pub fn has_shuffles() -> bool {
+    false
+}
+
+/// The `word` of the item `lane` of this sub-group.
+///
+/// # Safety
+/// [`has_shuffles`], all items of the sub-group call this together, and `lane` is one of them.
+#[inline(never)]
+pub unsafe fn shuffle(_word: MaybeUninit<u32>, _lane: u32) -> MaybeUninit<u32> {
+    unreachable!()
+}
+
+/// One bit for each item of this sub-group that passes `true`.
+///
+/// # Safety
+/// [`has_shuffles`], and all items of the sub-group call this together.
+#[inline(never)]
+pub unsafe fn ballot(_vote: bool) -> u64 {
+    unreachable!()
+}
+
+/// Waits for the other items of the `level`, and orders their accesses to memory.
+///
+/// # Safety
+/// They all call this together. For a sub-group, there is no [`has_shuffles`].
+#[inline(never)]
+pub unsafe fn barrier(level: u32) {
+    host().barrier(level);
+}
+
+/// Starts a collective. If it is `checked`, the compiler proves that all items of the `level` come
+/// here together. `host` checks at the next barrier that they did, and with the same `tag`.
+#[inline(never)]
+#[track_caller]
+pub fn meet(level: u32, _checked: bool, tag: u64) {
+    host().meet(level, Location::caller(), tag);
+}
+
+/// Likewise requires `word` to be the same for all items. `operand` says what it is.
+#[inline(never)]
+pub fn agree(level: u32, operand: u32, word: usize) {
+    host().agree(level, operand, word);
+}
+
+/// Says that the item is unwinding from between two barriers. `host` then lets no other item go on,
+/// since this one may catch the panic and read what they would write.
+#[inline(never)]
+pub fn abandon() {
+    host().abandon();
+}
+
+/// The array at `offset`, a multiple of 16, in the group's local memory.
+#[inline(never)]
+pub fn local_array(offset: usize) -> *mut u8 {
+    host().local_memory().wrapping_add(offset)
+}
+
+/// Room for `size` bytes, aligned to `align` or 16, in one of four areas that the group shares.
+/// There is a slot for each sub-group if [`has_shuffles`], or else for each item.
+#[inline(never)]
+pub fn scratch(area: u32, size: usize, _align: usize, slot: usize) -> *mut u8 {
+    host().scratch(area, size, slot)
+}
+
+/// Tells the checker of an access that only its caller vouches for.
+#[inline(never)]
+#[track_caller]
+pub fn observe(start: *const u8, len: usize, index: usize, writes: bool) {
+    let place = Location::caller();
+    host().observe(Access {
+        start: start.addr(),
+        len,
+        index,
+        writes,
+        place,
+    });
+}
+
+/// A relaxed atomic addition to the float in `cell`. It may flush subnormal numbers.
+#[inline(never)]
+pub fn add_f32(cell: &AtomicU32, value: f32) -> f32 {
+    let add = |bits| Some((f32::from_bits(bits) + value).to_bits());
+    let (Ok(old) | Err(old)) = cell.fetch_update(Relaxed, Relaxed, add);
+    f32::from_bits(old)
+}
+
+/// A relaxed atomic addition to the float in `cell`.
+#[inline(never)]
+pub fn add_f64(cell: &AtomicU64, value: f64) -> f64 {
+    let add = |bits| Some((f64::from_bits(bits) + value).to_bits());
+    let (Ok(old) | Err(old)) = cell.fetch_update(Relaxed, Relaxed, add);
+    f64::from_bits(old)
+}

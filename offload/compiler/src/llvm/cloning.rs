@@ -1,0 +1,70 @@
+//! Copying blocks and functions, which LLVM's C interface cannot.
+
+use std::collections::HashMap;
+
+use super::sys::core::*;
+use super::{Block, Builder, Function, Linkage, Module, Opcode, Value};
+
+impl<'c> Function<'c> {
+    /// Appends a copy of `blocks`, and returns each one's. Their edges to other blocks stay, so those
+    /// must have no phis. `values` says what stands for values from elsewhere.
+    pub(crate) fn copy_blocks(
+        self,
+        blocks: &[Block<'c>],
+        mut values: HashMap<Value<'c>, Value<'c>>,
+    ) -> HashMap<Block<'c>, Block<'c>> {
+        let copies: HashMap<_, _> = blocks.iter().map(|&it| (it, self.append_block())).collect();
+        let mut pairs = Vec::new();
+        for block in blocks {
+            let builder = Builder::at_end(copies[block]);
+            for inst in block.instructions() {
+                let copy = if inst.opcode() == Opcode::Phi {
+                    builder.phi(inst.ty())
+                } else {
+                    builder.copy(inst)
+                };
+                values.insert(*inst, *copy);
+                pairs.push((inst, copy));
+            }
+        }
+        values.extend(
+            copies
+                .iter()
+                .map(|(old, new)| (old.as_value(), new.as_value())),
+        );
+        let map = |value| values.get(&value).copied().unwrap_or(value);
+        for (inst, copy) in pairs {
+            if inst.opcode() == Opcode::Phi {
+                let inside = inst
+                    .incoming()
+                    .into_iter()
+                    .filter(|it| copies.contains_key(&it.1));
+                inside.for_each(|(value, from)| copy.add_incoming(map(value), copies[&from]));
+            } else {
+                let operands = inst.operands().into_iter().enumerate();
+                operands.for_each(|(at, it)| copy.set_operand(at, map(it)));
+            }
+        }
+        copies
+    }
+
+    /// A local function like this one, with the attributes of its parameters and no body.
+    pub(crate) fn declare_copy(self, module: &Module<'c>) -> Self {
+        let copy = module.add_function(&self.name(), self.value_type());
+        copy.set_linkage(Linkage::Internal);
+        copy.set_calling_convention(self.calling_convention());
+        for at in 1..=self.params().len() as u32 {
+            let count = llvm!(LLVMGetAttributeCountAtIndex(self.raw(), at));
+            let mut attributes = vec![std::ptr::null_mut(); count as usize];
+            llvm!(LLVMGetAttributesAtIndex(
+                self.raw(),
+                at,
+                attributes.as_mut_ptr()
+            ));
+            attributes
+                .into_iter()
+                .for_each(|it| llvm!(LLVMAddAttributeAtIndex(copy.raw(), at, it)));
+        }
+        copy
+    }
+}

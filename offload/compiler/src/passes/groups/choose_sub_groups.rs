@@ -1,0 +1,77 @@
+//! Choosing how a target runs a kernel's sub-groups.
+//!
+//! | | the kernel fixes no size | it fixes one |
+//! |---|---|---|
+//! | with shuffles | the hardware's | a part of the hardware's, or if larger as below |
+//! | without | on a CPU, a vector's lanes, through memory; elsewhere 1 | a whole group, through memory |
+
+use tercet_bundle::{GroupInfo, MAX_GROUP_ITEMS};
+use tercet_triple::Capabilities;
+
+use crate::llvm::{Builder, Opcode};
+use crate::markers::{self, Level, Marker};
+use crate::unit::{GROUP_ITEMS, Unit};
+use crate::{Error, targets};
+
+/// The items of a group that only holds sub-groups.
+const CARRIER_ITEMS: u64 = 128;
+
+/// Replaces the markers that ask about sub-groups by that choice.
+pub(in crate::passes) fn choose_sub_groups(unit: &mut Unit<'_>) -> Result<(), Error> {
+    let Some(grouping) = unit.kernel.grouping else {
+        return Ok(());
+    };
+    let (hardware, has_shuffles) = (
+        unit.info.sub_group_size.into(),
+        unit.available.contains(Capabilities::SHUFFLES),
+    );
+    let runs_loops = targets::lookup(&unit.info).grid().is_none();
+    let size = grouping
+        .sub_group_size
+        .unwrap_or(if has_shuffles || runs_loops {
+            hardware
+        } else {
+            1
+        });
+    let shuffles = size == 1 || has_shuffles && size <= hardware;
+    let items = grouping
+        .sub_group_size
+        .map(|_| if shuffles { CARRIER_ITEMS } else { size });
+    unit.group = Some(GroupInfo {
+        items: items.map(|it| it as usize),
+        unit_items: if shuffles { size as usize } else { 1 },
+        ..GroupInfo::new(size as usize)
+    });
+    if unit.fixed_group_items().is_none() && !unit.params.contains(&GROUP_ITEMS) {
+        unit.add_param(GROUP_ITEMS)?;
+    }
+
+    let (module, word) = (&unit.module, unit.module.int(64));
+    let is_whole_group = items == Some(size);
+    for call in Marker::ALL.iter().flat_map(|it| it.calls(module)) {
+        let builder = Builder::before(call);
+        let value = match Marker::of(call) {
+            Some(Marker::HasShuffles) => call.ty().const_int(shuffles.into()),
+            Some(Marker::SubGroupSize) => word.const_int(size),
+            Some(Marker::SubGroupIndex) if is_whole_group => word.zero(),
+            Some(Marker::SubGroupIndex) => builder.binary(
+                Opcode::LShr,
+                markers::local_index(module, &builder),
+                word.const_int(size.ilog2().into()),
+            ),
+            Some(Marker::Shuffle) if size == 1 => call.operand(0),
+            Some(Marker::Ballot) if size == 1 => builder.resize(call.operand(0), word),
+            Some(Marker::Barrier) if is_whole_group => {
+                call.set_operand(0, Level::Group.operand(module));
+                continue;
+            }
+            _ => continue,
+        };
+        call.replace_with(value);
+    }
+    let most = unit.fixed_group_items().unwrap_or(MAX_GROUP_ITEMS as u64);
+    Marker::LocalIndex
+        .function(module)
+        .inspect(|it| it.bound_result(most));
+    unit.run_passes("function(sccp,simplifycfg)")
+}

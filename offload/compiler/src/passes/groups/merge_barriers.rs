@@ -1,0 +1,75 @@
+//! One barrier for the whole kernel, on devices that cannot be trusted with more.
+//!
+//! OpenCL's CPU runtimes turn barriers into loops themselves. PoCL gets that wrong for some barriers
+//! under conditions, so they get the simplest shape there is: a loop that ends in its only barrier.
+
+use tercet_triple::Capabilities;
+
+use crate::llvm::{Block, Builder, Inst, Opcode};
+use crate::passes::variable::Variable;
+use crate::unit::Unit;
+use crate::{Error, targets};
+
+/// Makes each barrier, and the kernel's end, note where to go on and jump to a shared barrier.
+/// It runs on the entry point, after the optimiser.
+pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), Error> {
+    let (module, grid) = (&unit.module, targets::grid(&unit.info)?);
+    let entry = module
+        .function(&unit.entry)
+        .ok_or_else(|| Error::internal("the entry point is gone"))?;
+    let barriers = Vec::from_iter(
+        entry
+            .instructions()
+            .into_iter()
+            .filter(|&it| grid.is_barrier(it)),
+    );
+    if barriers.iter().all(|it| it.block() == entry.entry_block()) {
+        return Ok(());
+    }
+    if unit.available.contains(Capabilities::FREE_BARRIERS) {
+        unit.requires |= Capabilities::FREE_BARRIERS;
+        return Ok(());
+    }
+    barriers.iter().for_each(|&it| _ = Block::isolate(it));
+    unit.run_passes("function(reg2mem)")?;
+
+    let mut slots = entry.instructions();
+    slots.retain(|it| it.opcode() == Opcode::Alloca);
+    let (start, half) = (entry.entry_block(), module.int(32));
+    let before = start.first().map_or(start, Block::split_before);
+    let [choose, wait, end] = [(); 3].map(|()| entry.append_block());
+    let builder = Builder::at_end(before);
+    slots.into_iter().for_each(|it| builder.adopt(it));
+    let place = Variable::new(entry, half);
+    place.set(&builder, half.const_int(1));
+    builder.jump(choose);
+
+    let go_wait = |last: Inst<'c>, number| {
+        let builder = Builder::before(last);
+        place.set(&builder, half.const_int(number));
+        builder.jump(wait);
+        last.erase();
+    };
+    entry
+        .instructions()
+        .into_iter()
+        .filter(|it| it.opcode() == Opcode::Ret)
+        .for_each(|it| go_wait(it, 0));
+    let mut cases = Vec::new();
+    for (barrier, number) in barriers.into_iter().zip(2..) {
+        let block = barrier.block();
+        cases.push((half.const_int(number), block.successors()[0]));
+        barrier.erase();
+        block
+            .terminator()
+            .into_iter()
+            .for_each(|it| go_wait(it, number));
+    }
+    builder.move_to_end(choose);
+    builder.switch(place.get(&builder), start, &cases);
+    builder.move_to_end(wait);
+    grid.barrier(module, &builder)?;
+    builder.switch(place.get(&builder), choose, &[(half.zero(), end)]);
+    Builder::at_end(end).ret(None);
+    unit.run_passes("function(sroa)")
+}

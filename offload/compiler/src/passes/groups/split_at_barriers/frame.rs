@@ -1,0 +1,82 @@
+//! Room for what each item keeps across barriers.
+
+use tercet_bundle::{LOCAL_ALIGN, MAX_GROUP_ITEMS, NATIVE_LOCAL_ALIGN};
+
+use crate::analysis::liveness::is_alive_at;
+use crate::llvm::{Block, Builder, Function, Inst, Module, Opcode, Value};
+use crate::markers::{self, Marker};
+use crate::unit::Unit;
+
+/// Arrays go on the thread's stack up to this, where LLVM can tell them apart. The rest go in the
+/// reserved part of local memory.
+const STACK_BYTES: u64 = 128 << 10;
+
+pub(super) struct Frame<'m, 'c> {
+    module: &'m Module<'c>,
+    body: Function<'c>,
+    /// The most items that a group may have.
+    items: u64,
+    on_stack: u64,
+    reserved: u64,
+}
+
+impl<'m, 'c> Frame<'m, 'c> {
+    /// Gives the body a new entry block, which runs once for the group.
+    pub(super) fn new(unit: &'m Unit<'c>, body: Function<'c>, reserved: u64) -> Self {
+        let start = body.entry_block();
+        if let Some(first) = start.first() {
+            Builder::at_end(Block::split_before(first)).jump(start);
+        }
+        let items = unit.fixed_group_items().unwrap_or(MAX_GROUP_ITEMS as u64);
+        Self {
+            module: &unit.module,
+            body,
+            items,
+            on_stack: 0,
+            reserved,
+        }
+    }
+
+    pub(super) fn reserved_bytes(&self) -> u64 {
+        self.reserved.next_multiple_of(LOCAL_ALIGN as u64)
+    }
+
+    /// An array with `size` bytes, a multiple of `align`, for each item.
+    pub(super) fn array(&mut self, size: u64, align: u32) -> Value<'c> {
+        let (builder, bytes) = (Builder::at_entry(self.body), size * self.items);
+        if self.on_stack + bytes <= STACK_BYTES || align as usize > NATIVE_LOCAL_ALIGN {
+            self.on_stack += bytes;
+            return builder.alloca(self.module.int(8).array(bytes), align.max(64));
+        }
+        let offset = self.reserved.next_multiple_of(align.max(64).into());
+        self.reserved = offset + bytes;
+        markers::local_memory(self.module, &builder, offset)
+    }
+
+    /// Gives each item its own copy of the stack slots that hold anything at a barrier. Items take
+    /// turns in the others.
+    pub(super) fn separate_slots(&mut self, start: Block<'c>) {
+        let instructions = self.body.instructions();
+        let (kept, passing): (Vec<Inst<'c>>, Vec<Inst<'c>>) = instructions
+            .iter()
+            .filter(|it| it.opcode() == Opcode::Alloca)
+            .partition(|&&slot| is_alive_at(slot, |it| Marker::Barrier.is(*it)));
+        instructions.into_iter().for_each(Inst::leave_frame);
+        passing
+            .into_iter()
+            .for_each(|slot| Builder::at_entry(self.body).adopt(slot));
+        for slot in kept {
+            let size = self
+                .module
+                .size_of_slot(slot)
+                .next_multiple_of(slot.alignment().into());
+            let (array, builder) = (self.array(size, slot.alignment()), Builder::at_start(start));
+            let own = builder.index(
+                self.module.int(8).array(size),
+                array,
+                markers::local_index(self.module, &builder),
+            );
+            slot.replace_with(own);
+        }
+    }
+}

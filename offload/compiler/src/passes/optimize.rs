@@ -1,0 +1,24 @@
+//! LLVM's optimiser.
+
+use crate::Error;
+use crate::llvm::Position;
+use crate::unit::Unit;
+
+/// Runs `O3`, which vectorises only for a target that has vectors. The pipeline turns its vectorisers
+/// on whatever it is told, but they leave a function with this attribute alone.
+pub(super) fn optimize(unit: &Unit<'_>) -> Result<(), Error> {
+    const SCALAR: &str = "noimplicitfloat";
+    if unit.info.vector_bits == 0 {
+        unit.module
+            .definitions()
+            .iter()
+            .for_each(|it| it.add_attribute(Position::Function, SCALAR));
+    }
+    unit.run_passes("default<O3>")?;
+    // It would also keep the back end from merging neighbouring accesses.
+    unit.module
+        .definitions()
+        .iter()
+        .for_each(|it| it.remove_attribute(SCALAR));
+    Ok(())
+}

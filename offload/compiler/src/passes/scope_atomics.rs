@@ -1,0 +1,32 @@
+//! Giving atomics and fences no wider a scope than they need.
+
+use tercet_bundle::Param;
+
+use crate::analysis::origins::origins;
+use crate::llvm::Scope;
+use crate::markers::Marker;
+use crate::unit::{AXES, Unit};
+use crate::{Error, targets};
+
+/// Rust has only the whole system and one thread. A fence for one thread stands for the group here.
+///
+/// An atomic that may be on the launch's report is left alone, since that may be the host's memory.
+pub(super) fn scope_atomics(unit: &Unit<'_>) -> Result<(), Error> {
+    let (body, grid) = (unit.body()?, targets::grid(&unit.info)?);
+    let report = unit.params.iter().position(|it| it.param == Param::Report);
+    let report = report.map(|at| body.params()[AXES + at]);
+    for inst in body
+        .instructions()
+        .into_iter()
+        .filter(|it| it.ordering().is_some())
+    {
+        let scope = match inst.accessed().map(|(pointer, _)| origins(pointer)) {
+            None if inst.scope() == Scope::Item => Scope::Group,
+            Some(origins) if origins.iter().all(|&it| Marker::LocalArray.is(it)) => Scope::Group,
+            Some(origins) if report.is_some_and(|it| origins.contains(&it)) => continue,
+            _ => Scope::Device,
+        };
+        grid.scope(&unit.module, inst, scope)?;
+    }
+    Ok(())
+}

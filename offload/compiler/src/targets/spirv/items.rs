@@ -1,0 +1,171 @@
+//! An item's ids, and its operations with other items. LLVM holds them as calls.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, Scope, StorageClass, Word};
+
+use super::emitter::Emitter;
+use super::writer::ids;
+use crate::Error;
+use crate::llvm::{Builder, Inst, Module, Ordering, Position, Type, Value};
+use crate::passes::legalize_for_spirv::unsupported;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Operation {
+    GlobalId,
+    GroupId,
+    LocalId,
+    SubGroupId,
+    Lane,
+    Barrier,
+    Shuffle,
+    Ballot,
+}
+
+impl Operation {
+    const ALL: [Self; 8] = [
+        Self::GlobalId,
+        Self::GroupId,
+        Self::LocalId,
+        Self::SubGroupId,
+        Self::Lane,
+        Self::Barrier,
+        Self::Shuffle,
+        Self::Ballot,
+    ];
+
+    fn symbol(self) -> String {
+        format!("spirv.{self:?}")
+    }
+
+    pub(super) fn of(inst: Inst<'_>) -> Option<Self> {
+        let symbol = Some(inst.callee()?.name()).filter(|it| it.starts_with("spirv."))?;
+        Self::ALL.into_iter().find(|it| it.symbol() == symbol)
+    }
+
+    pub(super) fn call<'c>(
+        self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        result: Type<'c>,
+        arguments: &[Value<'c>],
+    ) -> Value<'c> {
+        let types = Vec::from_iter(arguments.iter().map(|it| it.ty()));
+        let function = module.declare(&self.symbol(), result.function(&types));
+        match self {
+            Self::Barrier | Self::Shuffle | Self::Ballot => {
+                ["convergent", "nomerge", "nounwind"]
+                    .iter()
+                    .for_each(|it| function.add_attribute(Position::Function, it));
+            }
+            _ => function.make_pure(),
+        }
+        *builder.call(function, arguments)
+    }
+
+    pub(super) fn read_axis<'c>(
+        self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        axis: usize,
+    ) -> Value<'c> {
+        self.call(
+            module,
+            builder,
+            module.int(64),
+            &[module.int(32).const_int(axis as u64)],
+        )
+    }
+}
+
+impl<'c> Emitter<'_, 'c> {
+    /// Translates a call of `operation`, and returns its result if it has one.
+    pub(super) fn operate(
+        &mut self,
+        operation: Operation,
+        call: Inst<'c>,
+    ) -> Result<Option<Word>, Error> {
+        let half = self.out.int(32);
+        Ok(Some(match operation {
+            Operation::GlobalId => self.read_axis(BuiltIn::GlobalInvocationId, call)?,
+            Operation::GroupId => self.read_axis(BuiltIn::WorkgroupId, call)?,
+            Operation::LocalId => self.read_axis(BuiltIn::LocalInvocationId, call)?,
+            Operation::SubGroupId => self.read(BuiltIn::SubgroupId, half),
+            Operation::Lane => self.read(BuiltIn::SubgroupLocalInvocationId, half),
+            Operation::Barrier => {
+                let group = self.out.const_int(32, Scope::Workgroup as u64);
+                let semantics = self.semantics(Some(Ordering::Sequential));
+                self.out
+                    .perform(Op::ControlBarrier, ids(&[group, group, semantics]));
+                return Ok(None);
+            }
+            Operation::Shuffle => self.among_lanes(
+                Op::GroupNonUniformShuffle,
+                Capability::GroupNonUniformShuffle,
+                half,
+                call,
+            )?,
+            Operation::Ballot => {
+                let words = self.vector(half, 4);
+                let all = self.among_lanes(
+                    Op::GroupNonUniformBallot,
+                    Capability::GroupNonUniformBallot,
+                    words,
+                    call,
+                )?;
+                self.component(all, half, 0)
+            }
+        }))
+    }
+
+    fn among_lanes(
+        &mut self,
+        op: Op,
+        capability: Capability,
+        ty: Word,
+        call: Inst<'c>,
+    ) -> Result<Word, Error> {
+        self.out.require(capability);
+        let operands = [
+            vec![self.out.const_int(32, Scope::Subgroup as u64)],
+            self.all(&call.arguments())?,
+        ];
+        Ok(self.out.apply(op, ty, &operands.concat()))
+    }
+
+    fn read_axis(&mut self, built_in: BuiltIn, call: Inst<'c>) -> Result<Word, Error> {
+        let (axis, size) = (
+            call.operand(0).as_u64().ok_or_else(|| unsupported(call))?,
+            self.out.int(64),
+        );
+        let vector = self.vector(size, 3);
+        let all = self.read(built_in, vector);
+        Ok(self.component(all, size, axis as u32))
+    }
+
+    fn read(&mut self, built_in: BuiltIn, ty: Word) -> Word {
+        let variable = *self.built_ins.entry(built_in).or_insert_with(|| {
+            let variable = self.out.variable(StorageClass::Input, ty, None);
+            self.out
+                .decorate(variable, Decoration::BuiltIn, Some(built_in.into()));
+            self.out.decorate(variable, Decoration::Constant, None);
+            variable
+        });
+        self.out.apply(Op::Load, ty, &[variable])
+    }
+
+    fn vector(&mut self, element: Word, len: u32) -> Word {
+        self.out.intern(
+            Op::TypeVector,
+            None,
+            vec![Operand::IdRef(element), len.into()],
+        )
+    }
+
+    fn component(&mut self, vector: Word, ty: Word, index: u32) -> Word {
+        self.out.compute(
+            Op::CompositeExtract,
+            ty,
+            vec![Operand::IdRef(vector), index.into()],
+        )
+    }
+}

@@ -1,0 +1,198 @@
+//! The group that a thread is running, as the markers reach it.
+
+use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
+use std::panic::Location;
+use std::ptr;
+
+use corosensei::Yielder;
+use tercet_devicelibs::host::{self, Access, Host};
+use tercet_hal::Group;
+
+use super::arrival::Arrival;
+use crate::checker::{Actor, Shadow};
+use crate::panic::{Fault, locate};
+
+/// A unit of scratch memory, with the alignment that slots are promised.
+#[repr(align(16))]
+struct Chunk(#[expect(dead_code)] MaybeUninit<[u8; 16]>);
+
+/// An area of scratch memory for values of one size.
+struct Scratch {
+    key: (u32, usize),
+    memory: Vec<Chunk>,
+}
+
+pub(super) struct Context<'a> {
+    pub(super) id: [usize; 3],
+    pub(super) group: Group,
+    /// The item that is running.
+    pub(super) item: Cell<usize>,
+    pub(super) barriers: Cell<u64>,
+    /// Each item's, at each level.
+    pub(super) arrivals: RefCell<Vec<[Arrival; 2]>>,
+    /// What the checker found, for which the item is unwinding.
+    pub(super) fault: Cell<Option<Fault>>,
+    pub(super) is_abandoned: Cell<bool>,
+    yielder: Cell<*const Yielder<(), u32>>,
+    local: *mut u8,
+    scratch: RefCell<Vec<Scratch>>,
+    /// The histories of buffers and of local memory, if the checker is on.
+    shadows: Option<(&'a Shadow, Shadow)>,
+}
+
+thread_local!(static CURRENT: Cell<*const Context<'static>> = const { Cell::new(ptr::null()) });
+
+impl<'a> Context<'a> {
+    pub(super) fn new(
+        id: [usize; 3],
+        group: Group,
+        local: *mut u8,
+        shadow: Option<&'a Shadow>,
+    ) -> Self {
+        Self {
+            id,
+            group,
+            item: Cell::new(0),
+            barriers: Cell::new(0),
+            arrivals: RefCell::new(vec![Default::default(); group.items]),
+            fault: Cell::new(None),
+            is_abandoned: Cell::new(false),
+            yielder: Cell::new(ptr::null()),
+            local,
+            scratch: RefCell::default(),
+            shadows: shadow.map(|buffers| (buffers, Shadow::default())),
+        }
+    }
+
+    /// Runs `work` with this as the thread's context.
+    pub(super) fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Leave;
+
+        impl Drop for Leave {
+            fn drop(&mut self) {
+                CURRENT.set(ptr::null());
+            }
+        }
+
+        CURRENT.set(ptr::from_ref(self).cast());
+        let _leave = Leave;
+        work()
+    }
+
+    fn arrival(&self, level: u32, change: impl FnOnce(&mut Arrival)) {
+        change(&mut self.arrivals.borrow_mut()[self.item.get()][level as usize]);
+    }
+}
+
+fn try_with<R>(work: impl FnOnce(&Context<'_>) -> R) -> Option<R> {
+    // SAFETY: the pointer is null unless `enter` is borrowing its context on this thread.
+    unsafe { CURRENT.get().as_ref() }.map(work)
+}
+
+fn with<R>(work: impl FnOnce(&Context<'_>) -> R) -> R {
+    try_with(work).expect("a group's operations work only on its own thread")
+}
+
+/// Notes how the item that is starting can wait.
+pub(super) fn begin_item(yielder: &Yielder<(), u32>) {
+    with(|it| it.yielder.set(yielder));
+}
+
+pub(crate) fn install() {
+    host::install(&(&Markers as &dyn Host));
+}
+
+struct Markers;
+
+// SAFETY: `Team` runs each item with its own index, and lets none pass a barrier until all agree.
+unsafe impl Host for Markers {
+    fn local_index(&self) -> usize {
+        with(|it| it.item.get())
+    }
+
+    fn sub_group_size(&self) -> usize {
+        with(|it| it.group.sub_group_size)
+    }
+
+    fn barrier(&self, level: u32) {
+        // A destructor that runs because the group has failed has nobody left to wait for, and
+        // could not go on without the others' values.
+        assert!(
+            !std::thread::panicking(),
+            "a collective cannot run while its work-item unwinds"
+        );
+        with(|it| {
+            let yielder = it.yielder.get();
+            // SAFETY: it is the running item's, which set it when it started or was last resumed.
+            unsafe { &*yielder }.suspend(level);
+            it.yielder.set(yielder);
+        });
+    }
+
+    fn meet(&self, level: u32, place: &'static Location<'static>, tag: u64) {
+        with(|it| {
+            it.arrival(level, |arrival| {
+                arrival.place = Some(place);
+                arrival.meetings.push((place, tag));
+            })
+        });
+    }
+
+    fn agree(&self, level: u32, operand: u32, word: usize) {
+        with(|it| it.arrival(level, |arrival| arrival.operands.push((operand, word))));
+    }
+
+    fn abandon(&self) {
+        with(|it| it.is_abandoned.set(true));
+    }
+
+    fn local_memory(&self) -> *mut u8 {
+        with(|it| it.local)
+    }
+
+    fn scratch(&self, area: u32, size: usize, slot: usize) -> *mut u8 {
+        with(|context| {
+            let mut all = context.scratch.borrow_mut();
+            let at = all
+                .iter()
+                .position(|it| it.key == (area, size))
+                .unwrap_or_else(|| {
+                    let memory = Vec::with_capacity(
+                        (size * context.group.items).div_ceil(size_of::<Chunk>()),
+                    );
+                    all.push(Scratch {
+                        key: (area, size),
+                        memory,
+                    });
+                    all.len() - 1
+                });
+            all[at]
+                .memory
+                .as_mut_ptr()
+                .cast::<u8>()
+                .wrapping_add(size * slot)
+        })
+    }
+
+    fn observe(&self, access: Access) {
+        try_with(|it| {
+            let Some((buffers, local)) = &it.shadows else {
+                return;
+            };
+            let is_local = access.start.wrapping_sub(it.local.addr()) < it.group.local_bytes;
+            let actor = Actor {
+                group: it.id,
+                item: it.item.get(),
+                barriers: it.barriers.get(),
+            };
+            if let Err(message) =
+                if is_local { local } else { buffers }.check(access, actor, is_local)
+            {
+                it.fault
+                    .set(Some((Some(locate(access.place)), message.clone())));
+                panic!("{message} (at {})", access.place);
+            }
+        });
+    }
+}

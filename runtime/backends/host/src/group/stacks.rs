@@ -1,0 +1,54 @@
+//! The stacks of coroutines, which all threads share.
+
+use std::io;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use corosensei::stack::DefaultStack;
+
+/// Only the pages that an item touches take memory.
+const STACK_BYTES: usize = 1 << 20;
+/// Each takes two of the 65,530 mappings that Linux allows a process by default.
+const MOST_STACKS: usize = 16 << 10;
+
+struct Store {
+    idle: Vec<DefaultStack>,
+    lent: usize,
+}
+
+static STORE: Mutex<Store> = Mutex::new(Store {
+    idle: Vec::new(),
+    lent: 0,
+});
+static RETURNED: Condvar = Condvar::new();
+
+fn store() -> MutexGuard<'static, Store> {
+    STORE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Stacks on loan, and how many were borrowed.
+pub(super) struct Stacks(pub(super) Vec<DefaultStack>, usize);
+
+impl Stacks {
+    /// Waits while other threads have too many.
+    pub(super) fn take(count: usize) -> io::Result<Self> {
+        let waited = RETURNED.wait_while(store(), |it| it.lent + count > MOST_STACKS);
+        let mut store = waited.unwrap_or_else(PoisonError::into_inner);
+        store.lent += count;
+        let keep = store.idle.len().saturating_sub(count);
+        let mut stacks = Self(store.idle.split_off(keep), count);
+        drop(store);
+        while stacks.0.len() < count {
+            stacks.0.push(DefaultStack::new(STACK_BYTES)?);
+        }
+        Ok(stacks)
+    }
+}
+
+impl Drop for Stacks {
+    fn drop(&mut self) {
+        let mut store = store();
+        store.idle.append(&mut self.0);
+        store.lent -= self.1;
+        RETURNED.notify_all();
+    }
+}

@@ -1,0 +1,103 @@
+//! Fitting a launch's groups to a kernel and its device.
+
+use std::env;
+use std::sync::LazyLock;
+
+use tercet_bundle::GroupInfo;
+use tercet_devicelibs::entry::Grouping;
+use tercet_hal::Group;
+
+use super::LoadedKernel;
+use crate::range::Geometry;
+use crate::shape::{checked_count, count};
+use crate::{Device, Error, Result};
+
+/// The sub-group size on `host`, or what is wrong with the one that was asked for.
+static HOST_SUB_GROUP: LazyLock<Result<usize, String>> = LazyLock::new(|| {
+    let Some(text) = env::var_os("TERCET_SUB_GROUP_SIZE").filter(|it| !it.is_empty()) else {
+        return Ok(32);
+    };
+    let size = text.to_str().and_then(|it| it.parse().ok());
+    size.filter(|&it: &usize| it.is_power_of_two() && it <= 64)
+        .ok_or_else(|| format!("TERCET_SUB_GROUP_SIZE is {text:?}, not a power of two up to 64"))
+});
+
+/// What a kernel takes for itself in each group.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reserved {
+    pub(crate) local_bytes: usize,
+    pub(crate) sub_groups: usize,
+}
+
+impl LoadedKernel {
+    /// Settles the size of the launch's groups, and checks it.
+    pub(crate) fn fit_group(&self, device: &Device, geometry: &mut Geometry) -> Result<Reserved> {
+        let Some(size) = geometry.group else {
+            return Ok(Reserved::default());
+        };
+        let info = self.group_info(device, geometry)?;
+        let size = info.items.map_or(size, |items| [items, 1, 1]);
+        let (items, most) = (
+            checked_count(size).unwrap_or(usize::MAX),
+            self.hal.limits().items,
+        );
+        if !(1..=most).contains(&items) {
+            let size = geometry.as_written(size);
+            return Err(self.refuse(
+                device,
+                format!("its groups are {size:?} work-items, and may have from 1 to {most}"),
+            ));
+        }
+        geometry.group = Some(size);
+        Ok(Reserved {
+            local_bytes: info.reserved_bytes(items),
+            sub_groups: items.div_ceil(info.sub_group_size),
+        })
+    }
+
+    /// The launch's groups, if it has any, with `local_bytes` of local memory in all.
+    pub(crate) fn group(
+        &self,
+        device: &Device,
+        geometry: &Geometry,
+        local_bytes: usize,
+    ) -> Result<Option<Group>> {
+        let Some(size) = geometry.group else {
+            return Ok(None);
+        };
+        let most = self.hal.limits().local_bytes;
+        if local_bytes > most {
+            return Err(self.refuse(
+                device,
+                format!("a group needs {local_bytes} bytes of local memory, and may have {most}"),
+            ));
+        }
+        let sub_group_size = self.group_info(device, geometry)?.sub_group_size;
+        Ok(Some(Group {
+            items: count(size),
+            sub_group_size,
+            local_bytes,
+        }))
+    }
+
+    fn group_info(&self, device: &Device, geometry: &Geometry) -> Result<GroupInfo> {
+        if let Some(info) = self.image.as_ref().and_then(|it| it.kernel.group) {
+            return Ok(info);
+        }
+        let size = match geometry.grouping {
+            Grouping::SubGroups(size) => size,
+            _ => HOST_SUB_GROUP
+                .clone()
+                .map_err(|reason| self.refuse(device, reason))?,
+        };
+        Ok(GroupInfo::new(size))
+    }
+
+    fn refuse(&self, device: &Device, reason: String) -> Error {
+        Error::GroupLimit {
+            kernel: self.name.clone(),
+            device: device.to_string(),
+            reason,
+        }
+    }
+}

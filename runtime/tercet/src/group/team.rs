@@ -1,0 +1,352 @@
+//! The collectives of a group or a sub-group.
+//!
+//! Through memory, each has the same two barriers. Items write the area `IN` before the first and read
+//! it before the second. `OUT` is written between them and read after. So none disturbs the next.
+//!
+//! Values are combined in one balanced tree over the items' ranks, whether by shuffles or through
+//! memory, so the bits of a result do not depend on the device.
+
+use tercet_bundle::LOCAL_ALIGN;
+use tercet_devicelibs::WorkItem;
+use tercet_devicelibs::entry::hash_type;
+use tercet_devicelibs::markers::{self, GROUP, SUB_GROUP, has_shuffles};
+
+use super::lanes::Lanes;
+use crate::Element;
+
+const IN: u32 = 0;
+const OUT: u32 = 1;
+
+/// An item's place among those of a `LEVEL`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Team<const LEVEL: u32> {
+    pub(super) rank: usize,
+    pub(super) len: usize,
+    /// The local index of rank 0.
+    first: usize,
+}
+
+/// A team whose items have all been required to come to one collective.
+#[derive(Clone, Copy)]
+pub(crate) struct Meeting<const LEVEL: u32>(Team<LEVEL>);
+
+impl Team<GROUP> {
+    #[inline]
+    pub(crate) fn group(item: WorkItem) -> Self {
+        Self {
+            rank: item.local_index(),
+            len: item.group_items(),
+            first: 0,
+        }
+    }
+}
+
+impl Team<SUB_GROUP> {
+    /// The running item's sub-group, which has `len` items.
+    #[inline]
+    pub(super) fn sub_group(len: usize) -> Self {
+        let size = markers::sub_group_size();
+        let first = markers::sub_group_index().wrapping_mul(size);
+        Self {
+            rank: markers::local_index() & size.wrapping_sub(1),
+            len,
+            first,
+        }
+    }
+}
+
+impl<const LEVEL: u32> Team<LEVEL> {
+    /// Starts a collective. `Kind` tells it from others that generic code has at the same line.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn meet<Kind>(self) -> Meeting<LEVEL> {
+        markers::meet(LEVEL, true, hash_type::<Kind>());
+        Meeting(self)
+    }
+
+    /// The items in the running item's sub-group.
+    #[inline]
+    pub(super) fn lanes(self) -> usize {
+        if LEVEL == SUB_GROUP {
+            return self.len;
+        }
+        let size = markers::sub_group_size();
+        size.min(
+            self.len
+                .wrapping_sub(markers::sub_group_index().wrapping_mul(size)),
+        )
+    }
+}
+
+/// The parts of a team that each bring one value to memory: sub-groups if they can shuffle, or items.
+struct Units {
+    own: usize,
+    count: usize,
+}
+
+impl<const LEVEL: u32> Meeting<LEVEL> {
+    /// Requires `word` to be the same for all items.
+    #[inline]
+    pub(super) fn agree(self, operand: u32, word: usize) {
+        markers::agree(LEVEL, operand, word);
+    }
+
+    #[inline]
+    pub(super) fn barrier(self) {
+        // SAFETY: the items are together, and a sub-group that can shuffle never comes here.
+        unsafe { markers::barrier(LEVEL) }
+    }
+
+    #[inline]
+    pub(super) fn reduce<T: Element>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        if let Some(lanes) = self.only_lanes() {
+            return lanes.shuffle(lanes.reduce(value, lanes.len, &combine), 0);
+        }
+        self.reduce_then(value, combine, |total| self.put(OUT, 0, total));
+        // SAFETY: the first item wrote it.
+        unsafe { self.get(OUT, 0) }
+    }
+
+    /// Calls `finish` with the total in the first item, through memory.
+    #[inline]
+    pub(crate) fn reduce_then<T: Element>(
+        self,
+        value: T,
+        combine: impl Fn(T, T) -> T,
+        finish: impl FnOnce(T),
+    ) {
+        let (units, lanes) = (self.units(), self.lanes());
+        let partial = lanes.map_or(value, |it| it.reduce(value, it.len, &combine));
+        if lanes.is_none_or(|it| it.rank == 0) {
+            self.put(IN, units.own, partial);
+        }
+        self.barrier();
+        let mut total = partial;
+        // SAFETY: each unit wrote its slot, and only the first unit now reaches them.
+        unsafe {
+            if let Some(lanes) = lanes.filter(|_| units.count <= markers::sub_group_size()) {
+                if markers::sub_group_index() == 0 {
+                    let slot = lanes.rank.min(units.count.wrapping_sub(1));
+                    total = lanes.reduce(self.get(IN, slot), units.count, &combine);
+                }
+            } else if self.0.rank == 0 {
+                total = self.fold(units.count, &combine);
+            }
+        }
+        if self.0.rank == 0 {
+            finish(total);
+        }
+        self.barrier();
+    }
+
+    /// The reduction of the values before this item's, and of its own if `inclusive`.
+    #[inline]
+    pub(super) fn scan<T: Element>(
+        self,
+        value: T,
+        inclusive: bool,
+        combine: impl Fn(T, T) -> T,
+    ) -> Option<T> {
+        let (units, lanes) = (self.units(), self.lanes());
+        let through = lanes.map_or(value, |it| it.scan(value, &combine));
+        let mut prefix = match lanes {
+            _ if inclusive => Some(through),
+            Some(it) => {
+                Some(it.shuffle(through, it.rank.saturating_sub(1))).filter(|_| it.rank > 0)
+            }
+            None => None,
+        };
+        if self.only_lanes().is_some() {
+            return prefix;
+        }
+        if lanes.is_none_or(|it| it.rank.wrapping_add(1) == it.len) {
+            self.put(IN, units.own, through);
+        }
+        self.barrier();
+        if self.0.rank == 0 {
+            // SAFETY: each unit wrote its slot.
+            unsafe { self.build_fenwick_tree(units.count.wrapping_sub(1), &combine) };
+        }
+        self.barrier();
+        let mut end = units.own;
+        while end > 0 {
+            // SAFETY: the tree has a node for each unit but the last.
+            let before = unsafe { self.get(OUT, end.wrapping_sub(1)) };
+            prefix = Some(prefix.map_or(before, |it| combine(before, it)));
+            end &= end.wrapping_sub(1);
+        }
+        prefix
+    }
+
+    /// The value of the item `source`, which all items must agree on.
+    #[inline]
+    #[track_caller]
+    pub(super) fn broadcast<T: Element>(self, value: T, source: usize) -> T {
+        let len = self.0.len;
+        self.agree(markers::SOURCE, source);
+        assert!(source < len, "cannot broadcast from item {source} of {len}");
+        if let Some(lanes) = self.only_lanes() {
+            return lanes.shuffle(value, source);
+        }
+        self.barrier();
+        if self.0.rank == source {
+            self.put(OUT, 0, value);
+        }
+        self.barrier();
+        // SAFETY: the source wrote it.
+        unsafe { self.get(OUT, 0) }
+    }
+
+    /// `value`, as one that the compiler knows to be the same for all items. Panics if it is not.
+    #[inline]
+    #[track_caller]
+    pub(super) fn uniform<T: Element + PartialEq>(self, value: T) -> T {
+        let first = self.broadcast(value, 0);
+        assert!(
+            first == value,
+            "a value that must be uniform differs from the first item's"
+        );
+        first
+    }
+
+    /// Reduces the first `len` slots of `IN`, pair by pair.
+    ///
+    /// # Safety
+    /// They hold `T`s, no other item reaches them, and `len` is not zero.
+    #[inline]
+    unsafe fn fold<T: Element>(self, mut len: usize, combine: impl Fn(T, T) -> T) -> T {
+        // SAFETY: the caller's promise, and each slot that is read is below `len`.
+        let get = |slot| unsafe { self.get::<T>(IN, slot) };
+        while len > 1 {
+            for pair in 0..len / 2 {
+                self.put(IN, pair, combine(get(pair << 1), get(pair << 1 | 1)));
+            }
+            if len % 2 == 1 {
+                self.put(IN, len / 2, get(len ^ 1));
+            }
+            len = len.wrapping_sub(len / 2);
+        }
+        get(0)
+    }
+
+    /// Makes each slot of `OUT` the total of the largest aligned run of `IN` that ends there.
+    ///
+    /// # Safety
+    /// The first `len` slots of `IN` hold `T`s.
+    #[inline]
+    unsafe fn build_fenwick_tree<T: Element>(self, len: usize, combine: impl Fn(T, T) -> T) {
+        for slot in 0..len {
+            // SAFETY: the caller's promise.
+            let (mut node, mut run) = (unsafe { self.get(IN, slot) }, 1);
+            while slot & run != 0 {
+                // SAFETY: it is an earlier node.
+                node = combine(unsafe { self.get(OUT, slot ^ run) }, node);
+                run <<= 1;
+            }
+            self.put(OUT, slot, node);
+        }
+    }
+
+    #[inline]
+    fn lanes(self) -> Option<Lanes> {
+        // SAFETY: the target has shuffles, and the items are together.
+        has_shuffles().then(|| unsafe { Lanes::new(self.0.lanes()) })
+    }
+
+    /// The lanes, if they are the whole team.
+    #[inline]
+    fn only_lanes(self) -> Option<Lanes> {
+        if const { LEVEL == GROUP } {
+            None
+        } else {
+            self.lanes()
+        }
+    }
+
+    #[inline]
+    fn units(self) -> Units {
+        let (Team { rank, len, .. }, size) = (self.0, markers::sub_group_size());
+        if !has_shuffles() {
+            return Units {
+                own: rank,
+                count: len,
+            };
+        }
+        let count = len
+            .wrapping_add(size.wrapping_sub(1))
+            .wrapping_shr(size.trailing_zeros());
+        Units {
+            own: markers::sub_group_index(),
+            count,
+        }
+    }
+
+    #[inline]
+    fn slot<T>(self, area: u32, unit: usize) -> *mut T {
+        let area = const { 2 * LEVEL } | area;
+        markers::scratch(
+            area,
+            size_of::<T>(),
+            align_of::<T>(),
+            self.0.first.wrapping_add(unit),
+        )
+        .cast()
+    }
+
+    /// The caller keeps to the module's rule for `area`, and is the only item that writes this slot.
+    #[inline]
+    fn put<T>(self, area: u32, unit: usize, value: T) {
+        let slot = self.slot::<T>(area, unit);
+        // SAFETY: the slot has room, and by that rule no other item reaches it now.
+        unsafe {
+            if const { align_of::<T>() > LOCAL_ALIGN } {
+                slot.write_unaligned(value)
+            } else {
+                slot.write(value)
+            }
+        }
+    }
+
+    /// # Safety
+    /// This collective has put a `T` there.
+    #[inline]
+    unsafe fn get<T>(self, area: u32, unit: usize) -> T {
+        let slot = self.slot::<T>(area, unit);
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { align_of::<T>() > LOCAL_ALIGN } {
+                slot.read_unaligned()
+            } else {
+                slot.read()
+            }
+        }
+    }
+}
+
+impl Meeting<SUB_GROUP> {
+    /// The value of the item `lane`, or this item's own if there is none.
+    #[inline]
+    pub(super) fn shuffle<T: Element>(self, value: T, lane: usize) -> T {
+        let Team { rank, len, .. } = self.0;
+        let lane = if lane < len { lane } else { rank };
+        if let Some(lanes) = self.lanes() {
+            return lanes.shuffle(value, lane);
+        }
+        self.put(IN, rank, value);
+        self.barrier();
+        // SAFETY: each item wrote its slot.
+        let other = unsafe { self.get(IN, lane) };
+        self.barrier();
+        other
+    }
+
+    #[inline]
+    pub(super) fn ballot(self, vote: bool) -> u64 {
+        match self.lanes() {
+            Some(lanes) => lanes.ballot(vote),
+            None => self.reduce(u64::from(vote).wrapping_shl(self.0.rank as u32), |a, b| {
+                a | b
+            }),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! A range without its type.
+
+use std::ops::Range;
+
+use tercet_devicelibs::entry::Grouping;
+
+use crate::shape::{Axes, checked_count, zip};
+use crate::{Error, Result};
+
+/// The work-items of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub(crate) dimensions: usize,
+    pub(crate) origin: Axes,
+    pub(crate) extent: Axes,
+    /// What the user asked for. A reduction gives groups to a range that has none.
+    pub(crate) grouping: Grouping,
+    /// The size of a group, if the launch has any.
+    pub(crate) group: Option<Axes>,
+}
+
+impl Geometry {
+    pub(super) fn new<const N: usize>(axes: [Range<usize>; N]) -> Self {
+        let mut geometry = Self {
+            dimensions: N,
+            origin: [0; 3],
+            extent: [1; 3],
+            grouping: Grouping::None,
+            group: None,
+        };
+        for (axis, range) in axes.into_iter().rev().enumerate() {
+            geometry.origin[axis] = range.start;
+            geometry.extent[axis] = range.len();
+        }
+        geometry
+    }
+
+    /// The items of the range. It is an error if they overflow, with those that pad its groups.
+    pub(crate) fn items(&self) -> Result<usize> {
+        let padded = zip(self.groups(), self.group_size(), usize::saturating_mul);
+        let fits = self.group.is_none() || checked_count(padded).is_some_and(|it| it < usize::MAX);
+        let items = checked_count(self.extent).filter(|_| fits);
+        items.ok_or_else(|| Error::RangeOverflow {
+            sizes: self.as_written(self.extent),
+        })
+    }
+
+    pub(crate) fn group_size(&self) -> Axes {
+        self.group.unwrap_or([1; 3])
+    }
+
+    /// The number of groups along each axis. With none, each item counts as one.
+    pub(crate) fn groups(&self) -> Axes {
+        zip(self.extent, self.group_size(), usize::div_ceil)
+    }
+
+    /// Whether the kernel's own code runs for items beyond the range.
+    pub(crate) fn has_padding(&self) -> bool {
+        let rest = zip(self.extent, self.group_size(), |items, size| items % size);
+        matches!(self.grouping, Grouping::Groups(_)) && rest != [0; 3] && !self.extent.contains(&0)
+    }
+
+    /// The index of the item that a device reports as `id`: its group's, but with the items of
+    /// each group counted along axis 0.
+    pub(crate) fn index_of(&self, [x, y, z]: Axes) -> Vec<usize> {
+        let size @ [width, height, depth] = self.group_size();
+        let (group, local) = (x / (width * height * depth), x % (width * height * depth));
+        let first = zip([group, y, z], size, usize::wrapping_mul);
+        let local = [
+            local % width,
+            local / width % height,
+            local / (width * height),
+        ];
+        let id = zip(first, local, usize::wrapping_add);
+        match self.grouping {
+            Grouping::SubGroups(lanes) => {
+                vec![self.origin[0].wrapping_add(id[0] / lanes), id[0] % lanes]
+            }
+            _ => self.as_written(zip(self.origin, id, usize::wrapping_add)),
+        }
+    }
+
+    /// The axes that the range has, in the order in which the user wrote them.
+    pub(crate) fn as_written(&self, axes: Axes) -> Vec<usize> {
+        axes[..self.dimensions].iter().rev().copied().collect()
+    }
+}

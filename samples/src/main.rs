@@ -7,6 +7,7 @@ mod edges;
 mod nbody;
 mod output;
 mod stream;
+mod textbook;
 mod timing;
 
 use std::process::ExitCode;
@@ -36,6 +37,8 @@ enum Sample {
     Nbody(nbody::Options),
     /// Measure memory bandwidth, with a variant of BabelStream
     Stream(stream::Options),
+    /// Run and check nine classic kernels that use work-groups
+    Textbook(textbook::Options),
     /// Compare a device with rayon, on triad and n-body
     Bench(bench::Options),
 }
@@ -62,6 +65,7 @@ fn run(Arguments { device, sample }: Arguments) -> Result<()> {
         Sample::Image(options) => edges::run(&queue()?, &options),
         Sample::Nbody(options) => nbody::run(&queue()?, &options),
         Sample::Stream(options) => stream::run(&queue()?, &options),
+        Sample::Textbook(options) => textbook::run(&queue()?, &options),
         Sample::Bench(options) => bench::run(&queue()?, &options),
     }
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use tercet_kernel_generator::{Case, SEEDS_VARIABLE};
 
-const QUICK_SET: &str = "0..30";
+const QUICK_SET: &str = "0..24,1013,2947,3575,1000000..1000008";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed={SEEDS_VARIABLE}");
@@ -18,9 +18,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (index, case) in cases.iter().enumerate() {
         let (module, source) = (format!("seed_{}_{index}", case.seed()), case.source());
         writeln!(modules, "mod {module} {{\nuse super::*;\n{source}")?;
+        let make = if case.has_groups() {
+            "group_case"
+        } else {
+            "case"
+        };
         writeln!(
             modules,
-            "pub const CASE: Case = case!(\"{case}\", {source:?}, kernel);\n}}"
+            "pub const CASE: Case = {make}!(\"{case}\", {source:?}, kernel);\n}}"
         )?;
         writeln!(entries, "{module}::CASE,")?;
     }

@@ -31,6 +31,21 @@ impl Folder {
         let names = listing.lines().filter_map(|line| line.split(' ').next());
         let names: Vec<String> = names.map(str::to_owned).collect();
         assert_eq!(names.last().unwrap(), "host");
+        let expected = std::env::var("TERCET_TEST_EXPECT").unwrap_or_default();
+        let parts = Vec::from_iter(expected.split(','));
+        // `cpu` is expected only of a build that has images.
+        let drivers = [
+            ("cpu", "\ncpu "),
+            ("pocl", "Portable Computing"),
+            ("intel-opencl", "Intel(R) OpenCL"),
+            ("cuda-double", "test double"),
+        ];
+        for (part, words) in drivers.into_iter().filter(|_| parts.contains(&"cpu")) {
+            assert!(
+                !parts.contains(&part) || format!("\n{listing}").contains(words),
+                "no {part} in {listing}"
+            );
+        }
         names
     }
 

@@ -72,3 +72,31 @@ fn bad_options_are_named() {
     folder.fail("stream --device abacus", "cannot use device `abacus`");
     folder.fail("bench --repeats 0", "--repeats");
 }
+
+#[test]
+fn the_textbook_kernels_check_themselves() {
+    let folder = Folder::new("textbook");
+    for device in folder.devices() {
+        for size in [3, 70] {
+            let output = folder.succeed(&format!("textbook --device {device} --size {size}"));
+            assert_eq!(field(&output, "check"), "all");
+        }
+    }
+}
+
+/// The double counts the barriers that it runs, but for those that are only votes on a panic.
+#[test]
+fn the_textbook_kernels_run_no_more_barriers_than_in_cuda() {
+    if !std::env::var("TERCET_TEST_EXPECT").is_ok_and(|it| it.contains("cuda-double")) {
+        return println!("skipped: TERCET_TEST_EXPECT does not list cuda-double");
+    }
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_tercet-samples"));
+    command
+        .args(["textbook", "--device=cuda", "--size=70"])
+        .env("TERCET_CUDA_DOUBLE_TRACE", "1");
+    let trace = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    let mut counts = Vec::from_iter(trace.split(' ').filter_map(|it| it.parse::<u32>().ok()));
+    counts.dedup();
+    // Multiply has five steps. Reduce and scan have as many as each other, as do sparse and relax.
+    assert_eq!(counts, [10, 1, 9, 46, 2, 4, 0], "{trace}");
+}

@@ -6,8 +6,7 @@ use tercet::prelude::*;
 use tercet::view::{Each, EachMut};
 
 use crate::input::{Input, TABLE, UNIFORM};
-use crate::reference::{self, Outcome, describe_panic};
-use crate::values::Digest;
+use crate::reference::{Outcome, Reference, describe_panic};
 
 /// A kernel's buffers: one for each field of [`Input`], so that loads can be vectorised.
 pub type Views<'a> = (
@@ -31,9 +30,9 @@ pub struct Case {
     /// Its source.
     pub source: &'static str,
     /// The kernel as plain Rust.
-    pub reference: fn(Input, &mut Digest),
-    /// Launches it over this many items, with this [`Input::uniform`].
-    pub launch: fn(&Queue, usize, u64, Views) -> tercet::Result<Event>,
+    pub reference: Reference,
+    /// Launches it over this many items, in groups of this many, with this [`Input::uniform`].
+    pub launch: fn(&Queue, usize, usize, u64, Views) -> tercet::Result<Event>,
 }
 
 /// The [`Case`] with this name, source and kernel.
@@ -43,11 +42,34 @@ macro_rules! case {
         $crate::Case {
             name: $name,
             source: $source,
-            reference: $kernel,
-            launch: |queue, items, uniform, views| {
+            reference: $crate::Reference::Item($kernel),
+            launch: |queue, items, _, uniform, views| {
                 queue.parallel_for(items, views, move |_, (fields, table, out)| {
                     *out = $crate::prelude::Input::load(fields, uniform, table).run($kernel);
                 })
+            },
+        }
+    };
+}
+
+/// As [`case!`], for a kernel with collectives.
+#[macro_export]
+macro_rules! group_case {
+    ($name:expr, $source:expr, $kernel:ident) => {
+        $crate::Case {
+            name: $name,
+            source: $source,
+            reference: $crate::Reference::Group(|x, h, g| $kernel(x, h, g)),
+            launch: |queue, items, size, uniform, views| {
+                let range = tercet::LaunchRange::groups(items, size);
+                queue.parallel_for(
+                    range,
+                    (views, tercet::local::filled(size, 0)),
+                    move |group, ((fields, table, out), local)| {
+                        let input = $crate::prelude::Input::load(fields, uniform, table);
+                        *out = input.run(|x, h| $kernel(x, h, &mut $crate::OnDevice(group, local)));
+                    },
+                )
             },
         }
     };
@@ -70,18 +92,35 @@ pub enum Mismatch {
 }
 
 impl Case {
-    /// Runs all items. If some should panic, one must, and the others then run without them.
+    /// Runs all items. If some should panic, one must, and the others then run without their groups.
     pub fn compare(&self, queue: &Queue) -> Result<(), Mismatch> {
-        let seed = self.name.split('-').next().and_then(|it| it.parse().ok());
-        let inputs = Input::all(seed.unwrap_or_default()).into_iter();
-        let mut items: Vec<_> = inputs
-            .map(|it| (it, reference::run(self.reference, it)))
-            .collect();
-        if items.iter().any(|it| it.1.is_err()) {
-            self.compare_items(queue, &items)?;
-            items.retain(|it| it.1.is_ok());
+        let mut groups = Vec::new();
+        for inputs in Input::all(self.seed()).chunks_exact(self.group_size()) {
+            groups.push(Vec::from_iter(
+                inputs.iter().copied().zip(self.reference.run(inputs)),
+            ));
         }
-        self.compare_items(queue, &items)
+        let succeeds = |group: &Vec<(_, Outcome)>| group.iter().all(|it| it.1.is_ok());
+        if !groups.iter().all(succeeds) {
+            self.compare_items(queue, &groups.concat())?;
+            groups.retain(succeeds);
+        }
+        self.compare_items(queue, &groups.concat())
+    }
+
+    fn seed(&self) -> u64 {
+        self.name
+            .split('-')
+            .next()
+            .and_then(|it| it.parse().ok())
+            .unwrap_or_default()
+    }
+
+    fn group_size(&self) -> usize {
+        match self.reference {
+            Reference::Item(_) => 1,
+            Reference::Group(_) => [8, 11, 35, 70][self.seed() as usize / 2 % 4],
+        }
     }
 
     fn compare_items(
@@ -124,6 +163,7 @@ impl Case {
         (self.launch)(
             queue,
             inputs.len(),
+            self.group_size(),
             UNIFORM,
             (fields!(a b c d single double id), &table, out.each_mut()),
         )?;

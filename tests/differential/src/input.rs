@@ -50,7 +50,7 @@ impl<'a> Input<'a> {
     }
 
     /// All that `kernel` feeds its digest.
-    pub fn run(self, kernel: impl Fn(Input, &mut Digest)) -> u64 {
+    pub fn run(self, kernel: impl FnOnce(Input, &mut Digest)) -> u64 {
         let mut digest = Digest::default();
         kernel(self, &mut digest);
         digest.0

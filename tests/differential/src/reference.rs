@@ -6,6 +6,7 @@ use std::panic;
 use std::sync::Once;
 
 use crate::input::Input;
+use crate::team::{Replay, Waiting};
 use crate::values::Digest;
 
 /// An item's digest, or where and why it panics.
@@ -16,12 +17,62 @@ thread_local! {
     static PANIC: Cell<String> = const { Cell::new(String::new()) };
 }
 
-pub(crate) fn run(kernel: fn(Input, &mut Digest), input: Input) -> Outcome {
+/// A kernel as plain Rust.
+#[derive(Clone, Copy)]
+pub enum Reference {
+    /// Each item on its own.
+    Item(fn(Input, &mut Digest)),
+    /// In groups.
+    Group(fn(Input, &mut Digest, &mut Replay)),
+}
+
+impl Reference {
+    /// The outcome of each item of one group.
+    pub(crate) fn run(self, inputs: &[Input]) -> Vec<Outcome> {
+        let mut rounds = Vec::new();
+        loop {
+            let run = |(rank, input): (usize, &Input)| {
+                let mut team = Replay {
+                    rounds: rounds.iter(),
+                    rank,
+                    items: inputs.len(),
+                };
+                catch(|| {
+                    input.run(|x, h| match self {
+                        Self::Item(kernel) => kernel(x, h),
+                        Self::Group(kernel) => kernel(x, h, &mut team),
+                    })
+                })
+            };
+            let stops = Vec::from_iter(inputs.iter().enumerate().map(run));
+            if stops.iter().any(Result::is_ok) {
+                let stopped = |_| Err("no end, since another item panics".to_owned());
+                return stops
+                    .into_iter()
+                    .map(|it| it.unwrap_or_else(stopped))
+                    .collect();
+            }
+            rounds.push(
+                stops
+                    .into_iter()
+                    .filter_map(Result::err)
+                    .map(|it| it.0)
+                    .collect(),
+            );
+        }
+    }
+}
+
+fn catch(item: impl FnOnce() -> u64) -> Result<Outcome, Waiting> {
     record_panics();
     IS_RUNNING.set(true);
-    let result = panic::catch_unwind(|| input.run(kernel));
+    let result = panic::catch_unwind(panic::AssertUnwindSafe(item));
     IS_RUNNING.set(false);
-    result.map_err(|_| PANIC.take())
+    match result.map_err(|payload| payload.downcast()) {
+        Ok(digest) => Ok(Ok(digest)),
+        Err(Ok(waiting)) => Err(*waiting),
+        Err(Err(_)) => Ok(Err(PANIC.take())),
+    }
 }
 
 fn record_panics() {

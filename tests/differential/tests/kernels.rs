@@ -1,6 +1,7 @@
 //! The generated kernels, and proof that a wrong one would be noticed.
 
 use tercet::prelude::*;
+use tercet_differential::Reference;
 use tercet_differential::prelude::*;
 use tercet_tests::{devices, on_each_device};
 
@@ -22,11 +23,14 @@ mod generated {
 
 #[test]
 fn generated_kernels_match_plain_rust() -> tercet::Result<()> {
+    let skipped = std::env::var("TERCET_TEST_SKIP").unwrap_or_default();
+    let mut cases = Vec::from_iter(generated::CASES);
+    cases.retain(|case| !skipped.split(',').any(|it| it == case.name));
     let mut failing = Vec::new();
     for device in devices() {
         let queue = Queue::on(&device)?;
         let mut matches = 0;
-        for case in generated::CASES {
+        for case in &cases {
             // If a driver crashes, `--nocapture` shows on which kernel.
             eprint!("{} ", case.name);
             if let Err(mismatch) = case.compare(&queue) {
@@ -39,10 +43,7 @@ fn generated_kernels_match_plain_rust() -> tercet::Result<()> {
                 matches += 1;
             }
         }
-        println!(
-            "\n{matches} of {} match on {device}",
-            generated::CASES.len()
-        );
+        println!("\n{matches} of {} match on {device}", cases.len());
     }
     if !failing.is_empty() {
         failing.sort_unstable();
@@ -61,8 +62,8 @@ fn sample(x: Input, h: &mut Digest, number: u32, last: u128) {
 
 #[test]
 fn each_kind_of_difference_is_noticed() {
-    type Reference = fn(Input, &mut Digest);
-    let wrong_references: [(Reference, &str); 4] = [
+    type Plain = fn(Input, &mut Digest);
+    let wrong_references: [(Plain, &str); 4] = [
         (|x, h| sample(x, h, 1, 1 << 127), "item 70 gave 0x"),
         (|x, h| sample(x, h, 2, 0), ": 1, not a panic at"),
         (|x, _| assert!(x.id != 5, "1"), ": 1, not a panic at"),
@@ -73,10 +74,13 @@ fn each_kind_of_difference_is_noticed() {
     on_each_device(|queue| {
         right.compare(queue).unwrap();
         let notices = |case: &Case, reference, expected| {
-            let message = Case { reference, ..*case }
-                .compare(queue)
-                .unwrap_err()
-                .to_string();
+            let message = Case {
+                reference: Reference::Item(reference),
+                ..*case
+            }
+            .compare(queue)
+            .unwrap_err()
+            .to_string();
             assert!(message.contains(expected), "{message}");
         };
         for (reference, expected) in wrong_references {

@@ -2,7 +2,8 @@
 
 use tercet::prelude::*;
 use tercet_tests::{Bits, check, on_each_device, pairs, words};
-use tercet_triple::ImageFormat;
+
+use crate::inspect::ptx_of;
 
 macro_rules! ieee {
     ($test:ident, $float:ident, $bits:ident) => {
@@ -137,22 +138,54 @@ fn approximate_functions_are_close() {
 }
 
 #[test]
+fn fast_math_does_not_reorder_a_dependency() {
+    let inputs = [10.0_f64, 100.3, -7.5];
+    on_each_device(|queue| {
+        let mut x = Buffer::from_fn(3, |i| [inputs[i]; 2]);
+        queue.parallel_for(3.fast_math(), x.each_mut(), |_, x| {
+            *x = [libm::sin(x[0]), libm::rint(x[1])]
+        })?;
+        for (x, [sine, whole]) in inputs.into_iter().zip(x.to_vec()?) {
+            assert!(
+                (sine - x.sin()).abs() < 1e-14 && whole == x.round_ties_even(),
+                "{x}: {sine}, {whole}"
+            );
+        }
+        Ok(())
+    });
+}
+
+#[kernel(contract)]
+fn fused(&[a, b, big]: &[f32; 3], out: &mut [f32; 2]) {
+    *out = [a * b - 1.0, a + big - big];
+}
+
+#[test]
+fn contract_may_fuse_and_does_nothing_else() {
+    let input = [1.0 + f32::EPSILON, 1.0 - f32::EPSILON, 1e10];
+    on_each_device(|queue| {
+        let mut out = Buffer::filled(1, [9.0; 2]);
+        fused::launch(queue, 1, Buffer::filled(1, input).each(), out.each_mut())?;
+        let ([product, sum], exact) = (out.to_vec()?[0], input[0].mul_add(input[1], -1.0));
+        let may_not_fuse = matches!(queue.device().backend(), Backend::Host | Backend::Cpu);
+        assert!(
+            sum == 0.0 && (product == exact || may_not_fuse && product == 0.0),
+            "{product}, {sum}"
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn only_fast_math_gets_approximate_instructions() {
-    let mut images = crate::images::images();
-    images.retain(|it| it.target.info().format == ImageFormat::Ptx);
-    let mut checked = 0;
-    for image in images {
-        let code = String::from_utf8_lossy(&image.code);
-        let wanted: &[&str] = match &*image.kernel.name {
-            "suite::floats::rough" => &["sin.approx", "cos.approx", "ex2.approx", "lg2.approx"],
-            "suite::floats::relaxed" => &["sqrt.approx"],
-            _ => {
-                assert!(!code.contains(".approx"), "{}", image.kernel.name);
-                continue;
-            }
-        };
-        assert!(wanted.iter().all(|it| code.contains(it)), "{code}");
-        checked += 1;
+    for instruction in ["sin.approx", "cos.approx", "ex2.approx", "lg2.approx"] {
+        assert!(ptx_of("floats::rough").all(|it| it.contains(instruction)));
     }
-    assert!(checked >= 2, "build with the target nvptx64");
+    assert!(ptx_of("floats::relaxed").all(|it| it.contains("sqrt.approx")));
+    assert!(
+        ["floats::fused", "math::smooth"]
+            .into_iter()
+            .flat_map(ptx_of)
+            .all(|it| !it.contains(".approx"))
+    );
 }

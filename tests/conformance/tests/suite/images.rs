@@ -8,7 +8,7 @@ use std::{env, fs};
 use object::{Object, ObjectSection};
 use tercet_bundle::{BUNDLE_SECTION, Image};
 use tercet_tests::is_expected;
-use tercet_triple::{ImageFormat, Target, Triple};
+use tercet_triple::{Capabilities, ImageFormat, Target, Triple};
 
 pub(crate) fn images() -> Vec<Image<'static>> {
     let executable = fs::read(env::current_exe().unwrap()).unwrap();
@@ -63,9 +63,10 @@ pub(crate) fn run(command: &mut Command) -> String {
 
 #[test]
 fn spirv_is_valid() {
-    validate("spirv-val", ImageFormat::SpirV, |_, path| {
+    validate("spirv-val", ImageFormat::SpirV, |image, path| {
+        let shuffles = image.kernel.requires.contains(Capabilities::SHUFFLES);
         run(Command::new("spirv-val")
-            .args(["--target-env", "spv1.2"])
+            .args(["--target-env", if shuffles { "spv1.3" } else { "spv1.2" }])
             .arg(path));
     });
 }

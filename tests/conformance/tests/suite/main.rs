@@ -1,10 +1,15 @@
 //! The conformance suite. Under `cargo tercet test` it covers every device; under plain cargo, `host`.
 
+mod atomics;
 mod calls;
+mod collectives;
 mod crates;
 mod devices;
 mod floats;
+mod group_panics;
+mod groups;
 mod images;
+mod inspect;
 mod language;
 mod launches;
 mod legalization;
@@ -15,4 +20,6 @@ mod native;
 mod panics;
 mod printing;
 mod reduced;
+mod reductions;
 mod statics;
+mod views;

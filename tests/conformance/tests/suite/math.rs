@@ -3,6 +3,10 @@
 use tercet::prelude::*;
 use tercet_devicelibs::exports::math as library;
 use tercet_tests::{Bits, check, map, on_each_device, words};
+use tercet_triple::{Capabilities, ImageFormat};
+
+use crate::images::images;
+use crate::inspect::ptx_of;
 
 /// Compares each `method` in a kernel with its `function` called here. `host` has the platform's math.
 macro_rules! methods {
@@ -125,4 +129,82 @@ fn a_loop_of_functions_keeps_its_bits_in_vectors() {
         }
         Ok(())
     });
+}
+
+#[kernel]
+fn narrow(x: &mut f32) {
+    *x = tercet::math::f16_to_f32(tercet::math::f32_to_f16(*x));
+}
+
+#[test]
+fn a_gpu_converts_to_f16_in_one_instruction() {
+    on_each_device(|queue| {
+        let mut x = Buffer::from_slice(&[2049.0, 2051.0]);
+        narrow::launch(queue, 2, x.each_mut())?;
+        assert_eq!(x.to_vec()?, [2048.0, 2052.0]);
+        Ok(())
+    });
+    assert!(ptx_of("math::narrow").all(|it| it.contains("cvt.rn.f16.f32")));
+}
+
+#[kernel]
+fn every_f32_function(x: &mut f32) {
+    use tercet::math::{erf, erfc, lgamma, tgamma};
+    let v = *x;
+    *x = v.sin()
+        + v.cos()
+        + v.tan()
+        + v.asin()
+        + v.acos()
+        + v.atan()
+        + v.atan2(0.3)
+        + v.sinh()
+        + v.cosh()
+        + v.tanh()
+        + v.asinh()
+        + (v + 1.0).acosh()
+        + v.atanh()
+        + v.exp()
+        + v.exp2()
+        + v.exp_m1()
+        + v.ln()
+        + v.log2()
+        + v.log10()
+        + v.ln_1p()
+        + v.log(3.0)
+        + v.powf(v)
+        + v.powi(v as i32)
+        + v.cbrt()
+        + v.hypot(2.0)
+        + v % 0.3
+        + v.midpoint(4.0)
+        + v.round()
+        + erf(v)
+        + erfc(v)
+        + lgamma(v)
+        + tgamma(v);
+}
+
+#[test]
+fn only_a_kernel_with_f64_asks_a_device_for_it() {
+    let (mut x, mut expected) = (Buffer::filled(1, 0.5), 0.5);
+    every_f32_function::launch(
+        &Queue::on(&"host".parse().unwrap()).unwrap(),
+        1,
+        x.each_mut(),
+    )
+    .unwrap();
+    every_f32_function(&mut expected);
+    assert_eq!(x.to_vec().unwrap(), [expected]);
+
+    let mut images = images();
+    images.retain(|it| it.target.info().format == ImageFormat::SpirV);
+    let needs_f64 = |name: &str| {
+        let image = images
+            .iter()
+            .find(|it| it.kernel.name.ends_with(name))
+            .unwrap();
+        image.kernel.requires.contains(Capabilities::F64)
+    };
+    assert!(!needs_f64("::every_f32_function") && needs_f64("lockstep::mix"));
 }

@@ -6,17 +6,17 @@ use std::process::Command;
 use tercet_tests::is_expected;
 use tercet_triple::ImageFormat;
 
-use crate::images::{images, run};
+use crate::images::run;
+use crate::inspect::images_of;
 
 /// Asserts that `kernel` uses `instruction` at each SIMD level from `lowest` on, if `llvm-objdump` was installed.
 fn assert_uses(kernel: &str, instruction: &str, lowest: &str) {
     if !is_expected("llvm-tools") {
         return println!("skipped: TERCET_TEST_EXPECT does not list llvm-tools");
     }
-    let mut images = images();
-    images.retain(|it| it.kernel.name == kernel && it.target.info().format == ImageFormat::Native);
+    let mut images = images_of(kernel, ImageFormat::Native);
     images.retain(|it| it.target.processor() >= lowest);
-    assert!(!images.is_empty(), "no image of {kernel}");
+    assert!(!images.is_empty());
     for image in images {
         let code = run(Command::new("llvm-objdump")
             .arg(format!("--disassemble-symbols={}", image.kernel.entry))
@@ -27,17 +27,22 @@ fn assert_uses(kernel: &str, instruction: &str, lowest: &str) {
 
 #[test]
 fn a_check_with_a_message_leaves_the_loop_vectorised() {
-    assert_uses("suite::panics::can_panic", "mulps", "x86-64");
+    assert_uses("panics::can_panic", "mulps", "x86-64");
 }
 
 #[test]
 fn loops_that_all_items_share_run_in_lockstep() {
-    assert_uses("suite::lockstep::pull", "sqrtps", "x86-64");
-    assert_uses("suite::lockstep::mix", "divpd", "x86-64");
+    assert_uses("lockstep::pull", "sqrtps", "x86-64");
+    assert_uses("lockstep::mix", "divpd", "x86-64");
 }
 
 /// The library is built on FMA, which the lower levels lack.
 #[test]
 fn the_math_library_vectorises_with_its_caller() {
-    assert_uses("suite::math::smooth", "vfmadd213ps", "x86-64-v3");
+    assert_uses("math::smooth", "vfmadd213ps", "x86-64-v3");
+}
+
+#[test]
+fn sixteen_bit_floats_are_converted_in_hardware() {
+    assert_uses("math::narrow", "vcvtps2ph", "x86-64-v3");
 }

@@ -1,6 +1,7 @@
 //! One case of each kind of fault that generated kernels have found.
 
-use tercet_tests::{check, pairs, words};
+use tercet::Backend;
+use tercet_tests::{check, map, on_each_device, pairs, words};
 
 /// Intel's CPU runtime wrote the upper half to the wrong place.
 #[test]
@@ -34,5 +35,92 @@ fn the_address_of_a_static_is_a_number() {
             is_odd == (address % 2 == 1),
             wide / (BYTES.as_ptr().addr() as u128),
         )
+    });
+}
+
+/// Intel's CPU runtime took the negation of the least number to be positive.
+#[test]
+fn the_sign_of_a_negation() {
+    check(&words(20, 10), |x| {
+        let narrow = (
+            (x as i8).wrapping_neg() >> 7,
+            (x as i16).wrapping_neg() >> 15,
+            (x as i32).wrapping_neg() >> 31,
+        );
+        (narrow, i128::from((x as i64).wrapping_neg()))
+    });
+}
+
+/// Intel's CPU vectoriser gave every item the side that the first one took.
+#[test]
+fn a_condition_that_differs_between_items_and_not_between_rounds() {
+    let rounds = std::hint::black_box(7);
+    check(&words(71, 11), move |x| {
+        (0..rounds).fold(0_u64, |sum, round| {
+            (sum.rotate_left(11) + if x & 1 == 0 { round } else { 9 }) & 0xff_ffff_ffff
+        })
+    });
+}
+
+/// rustc 1.95 itself loses an element here when it optimises, so `host` is no reference.
+#[test]
+fn reversing_a_tail_again_and_again() {
+    let inputs = pairs(&[0, 1, 2, 3, 4, 7]);
+    on_each_device(|queue| {
+        if queue.device().backend() == Backend::Host {
+            return Ok(());
+        }
+        let actual = map(queue, &inputs, |(from, times): (usize, usize)| {
+            let mut values = [from, times, 100, 200];
+            (0..times).for_each(|_| values[from % 4..].reverse());
+            values
+        })?;
+        for (&(from, times), actual) in inputs.iter().zip(actual) {
+            let is_moved = |at| times % 2 == 1 && at >= from % 4;
+            let source = [0, 1, 2, 3].map(|at| if is_moved(at) { 3 + from % 4 - at } else { at });
+            assert_eq!(actual, source.map(|at| [from, times, 100, 200][at]));
+        }
+        Ok(())
+    });
+}
+
+/// LLVM made a table of these addresses, which its NVPTX back end could not write.
+#[test]
+fn a_switch_between_places_in_a_static() {
+    static BYTES: [u8; 9] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
+    check(&pairs(&words(20, 12)), |(a, b)| {
+        let tail = match a % 6 {
+            0 => &BYTES[3..],
+            1 => &BYTES[1..],
+            2 => &BYTES[6..],
+            3 => &BYTES[2..],
+            4 => &BYTES[5..],
+            _ => &BYTES[..],
+        };
+        tail[b as usize % 3]
+    });
+}
+
+fn cofactors(matrix: &[[f64; 4]; 4], row: usize, used: u8) -> f64 {
+    if row == 4 {
+        return 1.0;
+    }
+    let columns = (0..4)
+        .filter(|column| used >> column & 1 == 0)
+        .zip([1.0, -1.0].into_iter().cycle());
+    columns
+        .map(|(column, sign)| {
+            sign * matrix[row][column] * cofactors(matrix, row + 1, used | 1 << column)
+        })
+        .sum()
+}
+
+/// LLVM vectorised the search for a column, with an operation that SPIR-V lacks.
+#[test]
+fn a_determinant_by_cofactors() {
+    check(&words(20, 13), |word| {
+        let matrix =
+            [0, 16, 32, 48].map(|row| [0, 4, 8, 12].map(|at| (word >> (row + at) & 15) as f64));
+        cofactors(&matrix, 0, 0) as i64
     });
 }

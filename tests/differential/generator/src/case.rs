@@ -43,7 +43,12 @@ impl Case {
         self.seed
     }
 
-    /// The source of `fn kernel(x: Input, h: &mut Digest)`.
+    /// Whether the kernel has collectives, as those of seeds from 1,000,000 on do.
+    pub fn has_groups(&self) -> bool {
+        crate::grow::has_groups(self.seed)
+    }
+
+    /// The source of `fn kernel(x: Input, h: &mut Digest)`. With groups it also takes `g: &mut impl Team`.
     pub fn source(&self) -> String {
         Grower::kernel(self.seed).render(&self.cuts)
     }

@@ -23,6 +23,13 @@ const INPUTS: [(&str, &str); 8] = [
 const EXPRESSION_DEPTH: u32 = 2;
 const BLOCK_DEPTH: u32 = 3;
 
+/// Seeds from this on give kernels with collectives.
+const FIRST_GROUP_SEED: u64 = 1_000_000;
+
+pub(crate) fn has_groups(seed: u64) -> bool {
+    seed >= FIRST_GROUP_SEED
+}
+
 #[derive(Clone)]
 pub(crate) struct Variable {
     pub(crate) name: String,
@@ -36,6 +43,8 @@ pub(crate) struct Scope {
     pub(crate) variables: Vec<Variable>,
     pub(crate) labels: Vec<String>,
     blocks: u32,
+    /// Whether all items of a group are here together.
+    is_shared: bool,
 }
 
 impl Scope {
@@ -58,6 +67,7 @@ pub(crate) struct Grower {
     /// How many variables are declared before anything else is done.
     first_variables: usize,
     has_dynamic_calls: bool,
+    has_groups: bool,
 }
 
 impl Grower {
@@ -65,19 +75,29 @@ impl Grower {
         let mut rng = Rng::with_seed(seed);
         // A long kernel takes twice the time to compile.
         let is_long = seed.is_multiple_of(3);
+        let has_groups = has_groups(seed);
         let mut grower = Self {
             palette: Type::palette(&mut rng),
-            scope: Scope::default(),
+            scope: Scope {
+                is_shared: has_groups,
+                ..Scope::default()
+            },
             count: 0,
-            statements_left: rng.u32(if is_long { 4..=9 } else { 3..=4 }),
+            statements_left: rng.u32(if is_long || has_groups { 4..=9 } else { 3..=4 }),
             is_straight: rng.u32(..4) == 0,
-            may_panic: rng.u32(..8) == 0,
+            may_panic: rng.u32(..if has_groups { 2 } else { 8 }) == 0,
             first_variables: 1 + usize::from(is_long),
             has_dynamic_calls: seed % 8 == 7,
+            has_groups,
             rng,
         };
+        let group = if has_groups {
+            ", g: &mut impl Team"
+        } else {
+            ""
+        };
         grower.expand(
-            "fn kernel(x: Input, h: &mut Digest) {\n$_}",
+            &format!("fn kernel(x: Input, h: &mut Digest{group}) {{\n$_}}"),
             Letters::default(),
             0,
         )
@@ -118,6 +138,7 @@ impl Grower {
         let mut mutable = self.scope.variables.clone();
         mutable.retain(|it| it.is_mutable);
         let may_nest = self.scope.blocks < BLOCK_DEPTH && self.statements_left > 0;
+        let is_collective = self.scope.is_shared && self.rng.u32(..5) < 3;
         let rules: &[Rules] = match self.rng.u32(..12) {
             _ if mutable.is_empty()
                 || self.scope.blocks == 1 && mutable.len() < self.first_variables =>
@@ -125,6 +146,8 @@ impl Grower {
                 return self.declaration();
             }
             0 => return self.declaration(),
+            1..=5 if is_collective && may_nest => &[rules::SHARED_CONTROL],
+            _ if is_collective => &[rules::COLLECTIVES],
             1..=3 if may_nest && !self.is_straight => &[rules::LOOPS],
             4..=5 if may_nest => &[rules::BRANCHES],
             6..=8 if !self.scope.labels.is_empty() => &[rules::JUMPS],
@@ -139,11 +162,14 @@ impl Grower {
             target.ty.family.writers,
             rules::WRITERS,
         ];
-        self.apply(
+        let was_shared = std::mem::replace(&mut self.scope.is_shared, is_collective);
+        let statement = self.apply(
             if rules.is_empty() { &writers } else { rules },
             letters,
             EXPRESSION_DEPTH,
-        )
+        );
+        self.scope.is_shared = was_shared;
+        statement
     }
 
     fn declaration(&mut self) -> Piece {
@@ -220,6 +246,10 @@ impl Grower {
         let mut rules = rules.concat();
         if !self.palette.iter().any(Type::is_float) {
             rules.retain(|it| !it.contains("$F"));
+        }
+        // An item that returned on its own would leave the others waiting.
+        if self.has_groups {
+            rules.retain(|it| !it.contains("h.feed(@V); return;"));
         }
         let rule = *pick(&mut self.rng, &rules);
         self.expand(rule, letters, depth)

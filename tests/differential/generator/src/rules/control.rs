@@ -78,3 +78,25 @@ pub(crate) const PANICS: Rules = &[
     "assert_ne!($y % 16, @k);",
     "if $y % 16 == @k { `panic unreachable`!(\"at {}\", $I) };",
 ];
+
+/// Statements that all items of a group must come to.
+pub(crate) const COLLECTIVES: Rules = &[
+    "h.feed(g.exchange(digest(@V), $z));",
+    "@V = g.broadcast($T, @k);",
+    "@V = g.`reduce scan`($T, |a, b| if a `< >` b { a } else { b });",
+    "h.feed(g.reduce($I, #I::`wrapping_add wrapping_sub min`));",
+    "h.feed(g.scan($I, #I::`wrapping_add wrapping_mul max`));",
+    "if g.any($b) { @V = $T; };",
+    "h.feed(g.lanes_agree($w));",
+];
+
+/// Loops and branches that all items of a group take alike.
+pub(crate) const SHARED_CONTROL: Rules = &[
+    "for %z in 0..g.shared(@k) % 4 {\n$_}",
+    "for %w in 0..`2 3`_u32 {\n$_if g.any($b && $b) { `break continue`; }\n$_}",
+    "{\nlet mut n = 0;\nwhile n < 3 && g.any($b) {\nn += 1;\n$_}\n}",
+    "{\nlet mut n = 0_u32;\nloop {\n$_n += 1;\nif !g.any($b) || n == 3 { break; }\n}\n}",
+    "if g.shared(@k) % 2 == 0 {\n$_} else {\n$_}",
+    "if g.any($b) {\n$_}",
+    "match g.broadcast($y, @k) & 3 {\n0 => {\n$_}\n1 => return,\n_ => {}\n}",
+];

@@ -27,7 +27,10 @@ mod control;
 mod scalars;
 
 pub(crate) use compounds::COMPOUNDS;
-pub(crate) use control::{BRANCHES, CALLS, CHOICES, DYNAMIC_CALLS, JUMPS, LOOPS, PANICS, WRITERS};
+pub(crate) use control::{
+    BRANCHES, CALLS, CHOICES, COLLECTIVES, DYNAMIC_CALLS, JUMPS, LOOPS, PANICS, SHARED_CONTROL,
+    WRITERS,
+};
 pub(crate) use scalars::{BOOL, CHAR, FLOAT, SIGNED, UNSIGNED};
 
 pub(crate) type Rules = &'static [&'static str];

@@ -1,0 +1,416 @@
+//! Work-groups: ids, barriers and local memory.
+
+use std::ptr;
+
+use tercet::prelude::*;
+use tercet::view::Unchecked;
+use tercet::{Error, Result};
+use tercet_tests::{on_each_device, words};
+
+#[test]
+fn ids_in_three_dimensions_with_an_offset_and_padding() {
+    let (range, size) = (|| [1..4, 2..7, 3..10], [2, 3, 4]);
+    on_each_device(|queue| {
+        let (mut ids, mut padding) = (Buffer::filled(3 * 5 * 7, [[0; 3]; 5]), Buffer::filled(8, 0));
+        let views = (ids.each_mut().padded(), padding.per_group_mut());
+        queue.parallel_for(range().groups(size), views, |group, (ids, padding)| {
+            assert_eq!((ids.is_some(), group.items()), (group.in_range(), 24));
+            let idle = group.reduce(usize::from(ids.is_none()), |a, b| a + b);
+            if let Some(ids) = ids {
+                *ids = [
+                    group.global_id(),
+                    group.local_id(),
+                    group.id(),
+                    group.count(),
+                    group.size(),
+                ];
+            }
+            if let Some(padding) = padding {
+                *padding = idle;
+            }
+        })?;
+        for (at, ids) in ids.to_vec()?.into_iter().enumerate() {
+            let [z, y, x] = [at / 35, at / 7 % 5, at % 7];
+            assert_eq!(
+                ids,
+                [
+                    [z + 1, y + 2, x + 3],
+                    [z % 2, y % 3, x % 4],
+                    [z / 2, y / 3, x / 4],
+                    [2; 3],
+                    size
+                ]
+            );
+        }
+        assert_eq!(padding.to_vec()?, [0, 6, 8, 12, 12, 15, 16, 18]);
+        Ok(())
+    });
+}
+
+/// More rows of groups than one CUDA grid has.
+#[test]
+fn groups_past_a_grids_limit() {
+    on_each_device(|queue| {
+        let mut rows = Buffer::filled(66_000, 0);
+        queue.parallel_for(
+            [66_000, 2].groups(Fixed2::<1, 2>),
+            rows.per_group_mut(),
+            |group, row| {
+                row.into_iter().for_each(|it| *it = group.id()[0]);
+            },
+        )?;
+        assert!(rows.to_vec()?.into_iter().eq(0..66_000));
+        Ok(())
+    });
+}
+
+#[kernel]
+fn hand_over(#[index] group: &mut Group, x: &[u64], mut cell: Shared<'_, u64>, out: &mut u64) {
+    let (id, first) = (group.local_id(), group.id() * group.size());
+    // An optimiser would like to join these two, by copying the barriers between them.
+    let read = if id == 0 { Some(x[first]) } else { None };
+    group.write(cell.leader(), |cell| {
+        cell.into_iter().for_each(|it| it[0] = x[first + 1])
+    });
+    if let Some(read) = read {
+        *out = read;
+    }
+    *out ^= cell[0] ^ x[first + id];
+}
+
+#[test]
+fn tests_of_one_id_and_bounds_checks_around_a_barrier() {
+    let x = words(128, 30);
+    on_each_device(|queue| {
+        let mut out = Buffer::filled(128, 0);
+        hand_over::launch(
+            queue,
+            128.groups(64),
+            &Buffer::from_slice(&x),
+            local::filled(1, 0),
+            out.each_mut(),
+        )?;
+        let expected = (0..128).map(|i| x[i / 64 * 64 + 1] ^ if i % 64 == 0 { 0 } else { x[i] });
+        assert_eq!(out.to_vec()?, Vec::from_iter(expected));
+        Ok(())
+    });
+}
+
+/// What an item keeps across barriers: scalars of several kinds, and an array that it indexes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Walker {
+    word: u64,
+    wide: u128,
+    flag: bool,
+    ring: [u16; 7],
+}
+
+impl Walker {
+    fn new(word: u64) -> Self {
+        Self {
+            word,
+            wide: word.into(),
+            flag: word.is_multiple_of(3),
+            ring: [word as u16; 7],
+        }
+    }
+
+    fn step(&mut self, other: u64, round: u64) {
+        self.ring[(other % 7) as usize] ^= self.word as u16;
+        self.wide = self.wide.rotate_left(17) ^ u128::from(other);
+        self.flag ^= other & 4 == 0;
+        self.word = (self.word ^ other.rotate_left(7)).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ round;
+    }
+}
+
+/// Calls `exchange` with a distance and a round, in loops and branches that depend on the group.
+fn schedule(group: usize, rounds: u64, mut exchange: impl FnMut(usize, u64)) {
+    'outer: for round in 0..rounds {
+        for inner in 0..=(group as u64 + round) % 3 {
+            if inner == 2 && round == 4 {
+                break 'outer;
+            } else if (inner + round) % 2 == 0 {
+                exchange(1, round);
+                continue;
+            }
+            exchange(3, inner);
+        }
+    }
+    if group % 2 == 1 {
+        exchange(2, 99);
+    }
+}
+
+#[test]
+fn barriers_in_nested_loops_and_branches_keep_each_items_values() {
+    for (size, rounds) in [(1, 3), (5, 6), (64, 0), (100, 6)] {
+        let mut expected = Vec::from_iter(words(3 * size, 31).into_iter().map(Walker::new));
+        let start = expected.clone();
+        for (group, walkers) in expected.chunks_mut(size).enumerate() {
+            schedule(group, rounds, |distance, round| {
+                let shown = Vec::from_iter(walkers.iter().map(|it| it.word));
+                (0..size).for_each(|i| walkers[i].step(shown[(i + distance) % size], round));
+            });
+        }
+        on_each_device(|queue| {
+            let mut walkers = Buffer::from_slice(&start);
+            let views = (local::filled(size, 0), walkers.each_mut());
+            queue.parallel_for(
+                (3 * size).groups(size),
+                views,
+                move |group, (mut shown, out)| {
+                    let (mut walker, id) = (*out, group.local_id());
+                    schedule(group.id(), rounds, |distance, round| {
+                        group.write(shown.each(), |it| *it.unwrap() = walker.word);
+                        walker.step(shown[(id + distance) % shown.len()], round);
+                    });
+                    *out = walker;
+                },
+            )?;
+            assert_eq!(walkers.to_vec()?, expected);
+            Ok(())
+        });
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(256))]
+struct Page(u32);
+
+#[test]
+fn the_group_chooses_between_arrays_and_none_is_null_or_misaligned() {
+    on_each_device(|queue| {
+        let mut out = Buffer::filled(12, (0, 0, 0, false));
+        let views = (
+            [local::filled(3, 1_u8), local::filled(5, 2)],
+            local::filled(2, Page(7)),
+            out.each_mut(),
+        );
+        queue.parallel_for(
+            12.groups(3),
+            views,
+            |group, ([mut a, mut b], pages, out)| {
+                let chosen = if group.id() % 2 == 0 { &mut a } else { &mut b };
+                group.write(chosen.striped(), |own| {
+                    own.for_each(|(i, it)| *it += 10 * i as u8)
+                });
+                let (id, page) = (group.local_id(), &pages[group.local_id() % 2]);
+                let first = a.get(id).or(b.get(id)).map_or(ptr::null(), ptr::from_ref);
+                *out = (
+                    a[id],
+                    b[id + 2],
+                    page.0,
+                    !first.is_null() && ptr::from_ref(page).addr() % 256 == 0,
+                );
+            },
+        )?;
+        let expected = (0..12).map(|i| match (i / 3 % 2, i % 3) {
+            (0, id) => (1 + 10 * id, 2, 7, true),
+            (_, id) => (1, 22 + 10 * id, 7, true),
+        });
+        assert_eq!(out.to_vec()?, Vec::from_iter(expected));
+        Ok(())
+    });
+}
+
+fn sum_of_local(queue: &Queue, size: usize, words: usize) -> Result<u64> {
+    let mut sum = Buffer::filled(1, 0);
+    let views = (local::uninit(words), sum.per_group_mut());
+    queue.parallel_for(1.groups(size), views, |group, (array, sum)| {
+        let array = group.init(array, |i| i as u64);
+        sum.into_iter()
+            .for_each(|it| *it = array.as_slice().iter().sum());
+    })?;
+    Ok(sum.to_vec()?[0])
+}
+
+/// The number that ends a limit's message.
+fn limit(result: Result<u64>, words: &str) -> usize {
+    let error = result.unwrap_err();
+    assert!(
+        matches!(error, Error::GroupLimit { .. }) && error.to_string().contains(words),
+        "{error}"
+    );
+    error
+        .to_string()
+        .rsplit(' ')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn a_launch_gets_all_that_the_device_allows_and_an_error_past_that() {
+    on_each_device(|queue| {
+        let items = limit(
+            sum_of_local(queue, 1025, 1),
+            "its groups are [1025] work-items, and may have from 1 to",
+        );
+        limit(sum_of_local(queue, 0, 1), "its groups are [0]");
+        let bytes = limit(
+            sum_of_local(queue, 8, 1 << 24),
+            "bytes of local memory, and may have",
+        );
+        let is_old = queue.device().name().contains("sm_50")
+            || queue.device().kind() == tercet::DeviceKind::Gpu
+                && queue.device().backend() == Backend::OpenCl;
+        assert!(
+            items >= 256 && (bytes > 48 << 10 || is_old),
+            "{items} items, {bytes} bytes"
+        );
+        let words = (bytes as u64 - 64) / 8;
+        assert_eq!(
+            sum_of_local(queue, items, words as usize)?,
+            words * (words - 1) / 2
+        );
+        Ok(())
+    });
+}
+
+fn depth(n: u64) -> u64 {
+    if n < 2 {
+        n
+    } else {
+        depth(n / 2).wrapping_mul(3) ^ depth(n / 5)
+    }
+}
+
+#[test]
+fn recursion_and_large_variables_on_both_sides_of_a_barrier() {
+    on_each_device(|queue| {
+        let mut out = Buffer::filled(14, 0);
+        queue.parallel_for(14.groups(7), out.each_mut(), |group, out| {
+            let id = group.global_id();
+            let mut table = [id as u64; 300];
+            table[id * 20] = depth(id as u64 * 9);
+            let sum = group.reduce(table[id * 20], |a, b| a + b);
+            *out = depth(sum % 500) + table[id * 20] + table[(sum % 19) as usize + 1];
+        })?;
+        let own = |id: u64| depth(id * 9);
+        let expected = (0..14).map(|id| {
+            depth((id / 7 * 7..id / 7 * 7 + 7).map(own).sum::<u64>() % 500) + own(id) + id
+        });
+        assert_eq!(out.to_vec()?, Vec::from_iter(expected));
+        Ok(())
+    });
+}
+
+/// As CUDA C would have it. The loop's length is read from memory that the compiler cannot vouch for.
+#[kernel(group = 32)]
+unsafe fn rotate(
+    #[index] group: &mut Group,
+    &rounds: &usize,
+    tile: Unchecked<'_, u32>,
+    data: Unchecked<'_, u32>,
+) {
+    let (id, at) = (group.local_id(), group.global_id());
+    // SAFETY: barriers part the accesses, and the caller gives all items of a group the same `rounds`.
+    unsafe {
+        for _ in 0..rounds {
+            tile.set(id, data.get(at));
+            group.barrier_unchecked();
+            data.set(at, tile.get((id + 1) % 32));
+            group.barrier_unchecked();
+        }
+    }
+}
+
+#[test]
+fn unchecked_memory_and_barriers() {
+    on_each_device(|queue| {
+        let (rounds, mut data) = (
+            Buffer::from_fn(96, |i| i / 32 * 2),
+            Buffer::from_fn(96, |i| i as u32),
+        );
+        // SAFETY: each group has one number of rounds.
+        unsafe {
+            rotate::launch(
+                queue,
+                96,
+                rounds.each(),
+                local::unchecked(32),
+                data.unchecked(),
+            )
+        }?;
+        assert_eq!(
+            data.to_vec()?,
+            Vec::from_iter((0..96).map(|i| i / 32 * 32 + (i + i / 32 * 2) % 32))
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_checked_uniform_value_may_steer_collectives() {
+    on_each_device(|queue| {
+        let run = |rounds: &[u32]| {
+            let mut out = Buffer::filled(rounds.len(), 1_u32);
+            let views = (Buffer::from_slice(rounds), out.each_mut());
+            queue.parallel_for(
+                rounds.len().groups(4),
+                (views.0.each(), views.1),
+                |group, (&rounds, out)| {
+                    for _ in 0..group.uniform(rounds) {
+                        *out = group.reduce(*out, |a, b| a + b);
+                    }
+                },
+            )?;
+            out.to_vec()
+        };
+        assert_eq!(
+            run(&[1, 1, 1, 1, 3, 3, 3, 3])?,
+            [4, 4, 4, 4, 64, 64, 64, 64]
+        );
+        let error = run(&[1, 1, 1, 1, 3, 3, 2, 3]).unwrap_err();
+        let panic = error.as_panic().unwrap();
+        assert!(
+            panic.item == [6] && panic.message.contains("must be uniform"),
+            "{error}"
+        );
+        assert_eq!(panic.location.as_ref().unwrap().file, file!());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_loop_of_each_items_own_may_start_a_loop_of_the_groups() {
+    let settle = |mut value: u32| {
+        while !value.is_multiple_of(3) {
+            value += 1;
+        }
+        value
+    };
+    on_each_device(|queue| {
+        let (mut x, [mut sum, mut count]) = (
+            Buffer::from_fn(40, |i| i as u32 % 7),
+            [(); 2].map(|()| Buffer::filled(1, 0)),
+        );
+        let views = (x.each_mut(), local::filled(40, 0), [sum.sum(), count.sum()]);
+        queue.parallel_for(
+            40.groups(40),
+            views,
+            |group, (x, mut shown, [sum, count])| {
+                let mut value = *x;
+                loop {
+                    while !value.is_multiple_of(3) {
+                        value = value.wrapping_add(1);
+                    }
+                    if group.all(value > 20) {
+                        break;
+                    }
+                    value = value.wrapping_add(1);
+                }
+                group.write(shown.each(), |own| *own.unwrap() = value);
+                (*x, *sum, *count) = (value, shown[39 - group.local_id()], 1);
+            },
+        )?;
+        let expected = Vec::from_iter((0..40).map(|i| settle(i % 7) + 21));
+        assert_eq!(
+            [sum.to_vec()?, count.to_vec()?],
+            [[expected.iter().sum()], [40]]
+        );
+        assert_eq!(x.to_vec()?, expected);
+        Ok(())
+    });
+}

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tercet_bundle::{Block, Image, NativeEntry};
 use tercet_triple::{Backend, Capabilities, Target};
 
-use crate::{Result, Stream};
+use crate::{GridLimits, Result, Stream};
 
 /// What sort of hardware a device is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +90,11 @@ pub trait Memory: Any + Send + Sync {
 pub trait Kernel: Any + Send + Sync {
     /// The largest group that it can be launched with.
     fn limits(&self) -> GroupLimits;
+
+    /// The largest grid that it can be launched with, if its device launches grids.
+    fn grid_limits(&self) -> Option<GridLimits> {
+        None
+    }
 }
 
 /// The most that one group may have.

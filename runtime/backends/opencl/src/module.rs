@@ -79,6 +79,10 @@ impl hal::Kernel for Kernel {
     fn limits(&self) -> GroupLimits {
         self.group_limits
     }
+
+    fn grid_limits(&self) -> Option<GridLimits> {
+        Some(self.limits)
+    }
 }
 
 /// A kernel whose arguments are being set, in order.

@@ -110,7 +110,8 @@ impl<'c> Flow<'c> {
     ///
     /// The stops are the end, the given blocks, and each branch that decides between stops, which is
     /// Danicic's weak control closure. So is the header of each loop with a stop: to LLVM, items are
-    /// together only if they have passed it equally often.
+    /// together only if they have passed it equally often. And so is the block before such a header:
+    /// if dead items came to one vote from both inside and outside, LLVM would see two loops there.
     fn next_stops(&self, mut stops: Vec<Block<'c>>) -> HashMap<Block<'c>, Point<'c>> {
         loop {
             let ends = self
@@ -157,7 +158,12 @@ impl<'c> Flow<'c> {
                         .copied()
                         .filter(|it| !is_stop.contains(it) && has_stop(it)),
                 );
-                stops.extend(headers);
+                for header in headers {
+                    let mut entering = self.predecessors(header);
+                    entering.retain(|it| !self.loops[&header].contains(it));
+                    let is_only_way = matches!(entering[..], [one] if one.successors() == [header]);
+                    stops.extend(entering.into_iter().filter(|_| is_only_way).chain([header]));
+                }
             }
             if stops.len() == known {
                 return next;

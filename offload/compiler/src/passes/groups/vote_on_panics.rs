@@ -34,16 +34,7 @@ pub(in crate::passes) fn vote_on_panics(unit: &Unit<'_>) -> Result<(), Error> {
         // With every value in memory, new edges need no repair.
         let own_slots = HashSet::<Value<'_>>::from_iter(slots(body));
         unit.run_passes("function(reg2mem)")?;
-        // A header may be a stop, where items must not part. So it keeps none of its block's checks.
-        let loops = loops(body);
-        for first in body
-            .blocks()
-            .into_iter()
-            .filter(|it| loops.contains_key(it))
-            .filter_map(Block::first)
-        {
-            Builder::at_end(Block::split_before(first)).jump(first.block());
-        }
+        frame_loops(body);
         let registers = slots(body).filter(|it| !own_slots.contains(it)).collect();
         Votes::new(module, body, &collectives, registers).divert_panics();
         unit.run_passes("function(sroa)")?;
@@ -53,6 +44,23 @@ pub(in crate::passes) fn vote_on_panics(unit: &Unit<'_>) -> Result<(), Error> {
         optimize_groups(unit)?;
     }
     Ok(())
+}
+
+/// Gives each loop an empty header, and an empty block by which it is entered. Both may be stops, where
+/// items must not part, so neither may keep a check.
+fn frame_loops(body: Function<'_>) {
+    let loops = loops(body);
+    for old in body.blocks() {
+        let (Some(inside), Some(first)) = (loops.get(&old), old.first()) else {
+            continue;
+        };
+        let mut entering = old.predecessors();
+        entering.retain(|it| !inside.contains(it));
+        let (header, before) = (Block::split_before(first), body.append_block());
+        Builder::at_end(header).jump(old);
+        entering.iter().for_each(|it| it.redirect(header, before));
+        Builder::at_end(before).jump(header);
+    }
 }
 
 fn slots(body: Function<'_>) -> impl Iterator<Item = Value<'_>> {

@@ -1,5 +1,8 @@
 //! Features that a kernel may need and a device may lack.
 
+/// The SPIR-V extension that has [`Capabilities::FLOAT_ATOMIC_ADD`].
+pub(crate) const FLOAT_ADD_EXTENSION: &str = "SPV_EXT_shader_atomic_float_add";
+
 bitflags::bitflags! {
     /// A set of optional device features.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,6 +21,12 @@ bitflags::bitflags! {
         const SHUFFLES = 1 << 5;
         /// A barrier may stand anywhere that a whole group comes to.
         const FREE_BARRIERS = 1 << 6;
+        /// Atomics on 64-bit values.
+        const I64_ATOMICS = 1 << 7;
+        /// One instruction adds to an `f32` atomically.
+        const F32_ATOMIC_ADD = 1 << 8;
+        /// One instruction adds to an `f64` atomically.
+        const F64_ATOMIC_ADD = 1 << 9;
     }
 }
 
@@ -30,9 +39,23 @@ impl Capabilities {
     /// Work-groups as a GPU runs them.
     pub const GPU_GROUPS: Self = Self::SHUFFLES.union(Self::FREE_BARRIERS);
 
+    /// Atomic addition in both widths.
+    pub const FLOAT_ATOMIC_ADD: Self = Self::F32_ATOMIC_ADD.union(Self::F64_ATOMIC_ADD);
+
+    /// What every NVIDIA and AMD GPU has.
+    pub(crate) const GPU: Self = Self::IEEE
+        .union(Self::GPU_GROUPS)
+        .union(Self::F16_CONVERSION)
+        .union(Self::I64_ATOMICS);
+
     /// The features in words, for an error message.
     pub fn describe(self) -> String {
-        const WORDS: [(Capabilities, &str); 7] = [
+        self.words().join(" and ")
+    }
+
+    /// Each feature in words.
+    pub fn words(self) -> Vec<&'static str> {
+        const WORDS: &[(Capabilities, &str)] = &[
             (Capabilities::F64, "f64"),
             (Capabilities::F32_SUBNORMALS, "subnormal f32 values"),
             (Capabilities::F32_EXACT_DIVIDE, "exact f32 division"),
@@ -40,9 +63,11 @@ impl Capabilities {
             (Capabilities::BF16_CONVERSION, "bf16 conversion"),
             (Capabilities::SHUFFLES, "sub-group shuffles"),
             (Capabilities::FREE_BARRIERS, "barriers under conditions"),
+            (Capabilities::I64_ATOMICS, "64-bit atomics"),
+            (Capabilities::F32_ATOMIC_ADD, "atomic f32 addition"),
+            (Capabilities::F64_ATOMIC_ADD, "atomic f64 addition"),
         ];
         let present = WORDS.iter().filter(|(flag, _)| self.contains(*flag));
-        let words: Vec<&str> = present.map(|&(_, words)| words).collect();
-        words.join(" and ")
+        present.map(|&(_, words)| words).collect()
     }
 }

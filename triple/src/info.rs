@@ -1,5 +1,6 @@
 //! Everything that differs between targets.
 
+use crate::capabilities::FLOAT_ADD_EXTENSION;
 use crate::{AddressSpaceMap, Backend, Capabilities, Pass};
 
 /// What a target's images are.
@@ -32,16 +33,22 @@ pub struct TargetInfo {
     /// The numbers in use while LLVM holds the kernel. They differ from the target's own only where
     /// it borrows a back end.
     pub llvm_address_spaces: AddressSpaceMap,
+    /// The version of the images, if they are SPIR-V. One that uses sub-groups has at least 1.3.
+    pub spirv_version: Option<(u32, u32)>,
     /// The size of the hardware's sub-groups, or on a CPU the number of `f32`s in a vector.
     pub sub_group_size: u32,
+    /// The sizes that an image can ask for, in order, where the hardware has a choice.
+    pub sub_group_sizes: &'static [u32],
     /// The integer widths that the target computes with.
     pub integer_bits: &'static [u32],
     /// The width of the vectors that work-items are packed into, or 0 where the device does that.
     pub vector_bits: u32,
     /// What every device of this target has.
     pub capabilities: Capabilities,
-    /// What only some have. An image records which of these it needs.
+    /// What only some have. Where a pass can do without one, a second image does.
     pub optional_capabilities: Capabilities,
+    /// Whether an image records the capabilities that it needs, since devices that load it differ.
+    pub checks_capabilities: bool,
     /// How many bytes of statics an image may hold, if there is a limit.
     pub max_static_bytes: Option<u64>,
     /// How many bytes of stack an item may have, if the target fixes that.
@@ -52,4 +59,23 @@ pub struct TargetInfo {
     pub format: ImageFormat,
     /// The back ends that can load them.
     pub backends: &'static [Backend],
+}
+
+impl TargetInfo {
+    /// What a device of this target may have.
+    pub fn possible_capabilities(&self) -> Capabilities {
+        self.capabilities | self.optional_capabilities
+    }
+
+    /// The SPIR-V extensions that images may use.
+    pub fn spirv_extensions(&self) -> Vec<&'static str> {
+        let adds = self
+            .possible_capabilities()
+            .intersects(Capabilities::FLOAT_ATOMIC_ADD);
+        Vec::from_iter(
+            self.spirv_version
+                .filter(|_| adds)
+                .map(|_| FLOAT_ADD_EXTENSION),
+        )
+    }
 }

@@ -1,6 +1,6 @@
 //! Tercet's target model. It knows no LLVM and does no I/O.
 //!
-//! A [`Target`] is a [`Triple`] and a processor. [`Target::info`] gives the [`TargetInfo`] from
+//! A [`Target`] is a [`Triple`], a processor and features. [`Target::info`] gives the [`TargetInfo`] from
 //! which the compiler and the runtime take every decision that differs between targets: nothing
 //! outside this crate and a target's own folder in the compiler matches on an architecture.
 //!
@@ -17,7 +17,9 @@ mod address_space;
 mod backend;
 mod capabilities;
 mod error;
+mod feature;
 mod info;
+mod list;
 mod pass;
 mod target;
 mod targets;
@@ -30,4 +32,4 @@ pub use error::ParseError;
 pub use info::{ImageFormat, TargetInfo};
 pub use pass::Pass;
 pub use target::Target;
-pub use triple::{Arch, Triple};
+pub use triple::{Arch, SubArch, Triple};

@@ -1,31 +1,52 @@
-//! A triple with a processor: what one image is compiled for.
+//! A triple with a processor and features: what one image is compiled for.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::targets::{Family, lookup};
-use crate::{ParseError, TargetInfo, Triple};
+use crate::targets::{Family, lookup, nvptx, spir};
+use crate::{Arch, ParseError, SubArch, TargetInfo, Triple};
 
-/// What one image is compiled for. It displays and parses as `TRIPLE:PROCESSOR`.
+/// What one image is compiled for. It displays and parses as `TRIPLE:PROCESSOR`, followed by any
+/// `:+FEATURE` and `:-FEATURE`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     triple: Triple,
     /// An index into the family's processors.
     processor: usize,
+    /// Whether each feature that was named is on, by its index in the family's.
+    features: BTreeMap<usize, bool>,
 }
 
 impl Target {
-    /// The processor called `processor` of `triple`.
-    pub fn new(triple: Triple, processor: &str) -> Result<Self, ParseError> {
-        let known = lookup(triple.arch()).processors();
-        match known.iter().position(|&name| name == processor) {
-            Some(processor) => Ok(Self { triple, processor }),
-            None => Err(ParseError::UnknownProcessor {
+    /// The [variant](Self::variant) of `triple` with this name.
+    pub fn new(triple: Triple, variant: &str) -> Result<Self, ParseError> {
+        let mut parts = variant.split(':');
+        let (processor, known) = (parts.next().unwrap_or_default(), triple.processors());
+        let Some(processor) = known.iter().position(|&name| name == processor) else {
+            return Err(ParseError::UnknownProcessor {
                 triple: triple.to_string(),
                 processor: processor.to_owned(),
                 known,
-            }),
-        }
+            });
+        };
+        let known = triple.features();
+        let feature = |part: &str| {
+            let name = part.strip_prefix(['+', '-']);
+            let index = known.iter().position(|&it| Some(it) == name);
+            let unknown = || ParseError::UnknownFeature {
+                triple: triple.to_string(),
+                feature: part.to_owned(),
+                known: known.clone(),
+            };
+            Ok((index.ok_or_else(unknown)?, part.starts_with('+')))
+        };
+        let features = parts.map(feature).collect::<Result<_, _>>()?;
+        Ok(Self {
+            triple,
+            processor,
+            features,
+        })
     }
 
     /// The target of every device that takes SPIR-V.
@@ -35,41 +56,30 @@ impl Target {
 
     /// The oldest processor of `triple`.
     pub fn baseline(triple: Triple) -> Self {
+        Self::plain(triple, 0)
+    }
+
+    fn plain(triple: Triple, processor: usize) -> Self {
+        let features = BTreeMap::new();
         Self {
             triple,
-            processor: 0,
+            processor,
+            features,
         }
     }
 
     /// The newest target whose PTX runs on a GPU of compute capability `major.minor`.
     pub fn for_compute_capability(major: u32, minor: u32) -> Option<Self> {
-        let processor = crate::targets::nvptx::newest_for(major, minor)?;
-        let triple = Triple::nvptx64();
-        Some(Self { triple, processor })
+        Some(Self::plain(
+            Triple::nvptx64(),
+            nvptx::newest_for(major, minor)?,
+        ))
     }
 
-    /// What a program for `host` is compiled for when the user does not choose.
-    pub fn defaults(host: &Triple) -> Vec<Self> {
-        Self::triples(host)
-            .into_iter()
-            .flat_map(Self::defaults_of)
-            .collect()
-    }
-
-    /// The targets that a comma-separated list names, without repeats.
-    ///
-    /// An entry is `TRIPLE:PROCESSOR`, a processor alone, or a triple alone, which stands for its
-    /// default processors. `cpu` is the triple `host`, and `default` is [`Target::defaults`].
-    pub fn parse_list(list: &str, host: &Triple) -> Result<Vec<Self>, ParseError> {
-        let mut targets = Vec::new();
-        for entry in list.split(',') {
-            for target in Self::parse_entry(entry.trim(), host)? {
-                if !targets.contains(&target) {
-                    targets.push(target);
-                }
-            }
-        }
-        Ok(targets)
+    /// The newest target of a device whose driver takes SPIR-V up to this version.
+    pub fn for_spirv_device(sub_arch: Option<SubArch>, version: (u32, u32)) -> Option<Self> {
+        let triple = Triple::spir(Arch::Spir64, sub_arch);
+        Some(Self::plain(triple, spir::newest_for(version)?))
     }
 
     /// The triple.
@@ -77,71 +87,46 @@ impl Target {
         &self.triple
     }
 
-    /// The processor's name, which also names this target in `--offload-targets`.
+    /// The processor's name.
     pub fn processor(&self) -> &'static str {
         self.family().processors()[self.processor]
     }
 
+    /// The processor's name with the features, as in `spirv1.4:+fp16`.
+    pub fn variant(&self) -> String {
+        let features = self.features.iter().map(|(&index, &is_on)| {
+            let name = self.family().features()[index].name;
+            format!(":{}{name}", if is_on { '+' } else { '-' })
+        });
+        self.processor().to_owned() + &features.collect::<String>()
+    }
+
+    /// The entry of `--offload-targets` to recommend for a device of this target.
+    pub fn entry(&self) -> &'static str {
+        self.family().common_entry().unwrap_or(self.processor())
+    }
+
     /// The facts about this target.
     pub fn info(&self) -> TargetInfo {
-        self.family().info(&self.triple, self.processor)
+        let mut info = self.family().info(&self.triple, self.processor);
+        for (&index, &is_on) in &self.features {
+            self.family().features()[index].apply(&mut info, is_on);
+        }
+        info
     }
 
     /// How well an image for this target suits a `device`: higher is better, and `None` cannot run.
     pub fn fit(&self, device: &Self) -> Option<usize> {
+        let sub_arch = self.triple.sub_arch();
+        let [image_age, device_age] = [self, device].map(|it| it.family().generation(it.processor));
         let runs = self.triple.arch() == device.triple.arch()
-            && self.family().runs_on(self.processor, device.processor);
-        runs.then_some(self.processor)
+            && (sub_arch.is_none() || sub_arch == device.triple.sub_arch())
+            && self.family().runs_on(image_age, device_age);
+        runs.then_some(usize::from(sub_arch.is_some()) << 8 | image_age)
     }
 
     fn family(&self) -> &'static dyn Family {
-        lookup(self.triple.arch())
-    }
-
-    fn triples(host: &Triple) -> [Triple; 4] {
-        [
-            Triple::spir64(),
-            Triple::nvptx64(),
-            Triple::amdgcn(),
-            host.clone(),
-        ]
-    }
-
-    fn defaults_of(triple: Triple) -> Vec<Self> {
-        let names = lookup(triple.arch()).default_processors();
-        names
-            .iter()
-            .flat_map(|name| Self::new(triple.clone(), name))
-            .collect()
-    }
-
-    fn parse_entry(entry: &str, host: &Triple) -> Result<Vec<Self>, ParseError> {
-        if entry == "default" {
-            return Ok(Self::defaults(host));
-        }
-        let mut triples = Self::triples(host).into_iter();
-        if let Some(triple) = triples.find(|it| lookup(it.arch()).claims(entry)) {
-            return Ok(vec![Self::new(triple, entry)?]);
-        }
-        let (name, processor) = match entry.split_once(':') {
-            Some((name, processor)) => (name, Some(processor)),
-            None => (entry, None),
-        };
-        let triple = if name == "cpu" {
-            host.clone()
-        } else {
-            name.parse()?
-        };
-        if triple.is_host() && triple != *host {
-            return Err(ParseError::ForeignHost {
-                triple: triple.to_string(),
-                host: host.to_string(),
-            });
-        }
-        match processor {
-            Some(processor) => Ok(vec![Self::new(triple, processor)?]),
-            None => Ok(Self::defaults_of(triple)),
-        }
+        lookup(&self.triple)
     }
 }
 
@@ -149,62 +134,76 @@ impl FromStr for Target {
     type Err = ParseError;
 
     fn from_str(name: &str) -> Result<Self, ParseError> {
-        let (triple, processor) = name.split_once(':').unwrap_or((name, ""));
-        Self::new(triple.parse()?, processor)
+        let (triple, variant) = name.split_once(':').unwrap_or((name, ""));
+        Self::new(triple.parse()?, variant)
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.triple, self.processor())
+        write!(f, "{}:{}", self.triple, self.variant())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Capabilities;
 
-    fn processors(list: &str) -> Result<Vec<&'static str>, String> {
-        let host = "x86_64-unknown-linux-gnu".parse().unwrap();
-        let targets = Target::parse_list(list, &host).map_err(|error| error.to_string())?;
-        Ok(targets.iter().map(Target::processor).collect())
-    }
-
-    #[test]
-    fn defaults_cover_every_vendor_and_simd_level() {
-        assert_eq!(
-            processors("default").unwrap().join(" "),
-            "spirv1.2 sm_50 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201 \
-             x86-64 x86-64-v2 x86-64-v3 x86-64-v4"
-        );
-    }
-
-    #[test]
-    fn entries_name_triples_processors_or_both() {
-        assert_eq!(
-            processors("spir64, sm_90,amdgcn-amd-amdhsa:gfx1101,cpu:x86-64-v3,nvptx64:sm_90"),
-            Ok(vec!["spirv1.2", "sm_90", "gfx1101", "x86-64-v3"])
-        );
-    }
-
-    #[test]
-    fn bad_entries_say_what_is_wrong() {
-        let error = |list| processors(list).unwrap_err();
-        assert!(error("spir46").starts_with("unknown offload target `spir46`"));
-        assert!(error("cpu,").starts_with("unknown offload target ``"));
-        assert!(error("sm_91").starts_with("unknown processor `sm_91` for nvptx64-nvidia-cuda"));
-        assert!(error("wasm32-unknown-unknown").starts_with("Tercet cannot compile kernels"));
-        assert!(error("aarch64-unknown-linux-gnu").contains("is built for x86_64"));
+    fn info(name: &str) -> TargetInfo {
+        name.parse::<Target>().unwrap().info()
     }
 
     #[test]
     fn names_round_trip() {
-        for host in ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"] {
-            for target in Target::defaults(&host.parse().unwrap()) {
+        for triple in Triple::all() {
+            let features = triple.features().into_iter().map(|it| format!(":-{it}"));
+            let features: String = features.collect();
+            for processor in triple.processors() {
+                let target =
+                    Target::new(triple.clone(), &format!("{processor}{features}")).unwrap();
                 assert_eq!(target.to_string().parse(), Ok(target.clone()));
-                assert_eq!(target.info().pointer_bits, 64);
+                let bits = if triple.arch() == Arch::Spir { 32 } else { 64 };
+                assert_eq!(target.info().pointer_bits, bits);
             }
         }
+    }
+
+    #[test]
+    fn sub_architectures_and_features_change_the_facts() {
+        let may_have = |name, wanted| info(name).possible_capabilities().contains(wanted);
+        assert!(may_have(
+            "spir64:spirv1.2",
+            Capabilities::F64 | Capabilities::SHUFFLES
+        ));
+        assert!(!may_have("spir64:spirv1.2:-fp64", Capabilities::F64));
+        assert!(!may_have("spir64_gen:dg2", Capabilities::F64));
+        assert!(!may_have("spir64_x86_64:spirv1.2", Capabilities::SHUFFLES));
+        assert!(!may_have("spir64:spirv1.2", Capabilities::F16_CONVERSION));
+        assert!(
+            info("spir64:spirv1.2:+fp16")
+                .capabilities
+                .contains(Capabilities::F16_CONVERSION)
+        );
+        assert_eq!(info("spir64:spirv1.4").spirv_version, Some((1, 4)));
+        assert_eq!(info("spir64_gen:pvc").sub_group_sizes, [16, 32]);
+        assert_eq!(info("spir64:spirv1.2").spirv_extensions(), [""; 0]);
+        assert_eq!(info("spir64_gen:pvc").spirv_extensions().len(), 1);
+        let narrow = info("x86_64-unknown-linux-gnu:x86-64-v4:+prefer-256-bit");
+        assert_eq!((narrow.vector_bits, narrow.sub_group_size), (256, 8));
+    }
+
+    #[test]
+    fn a_spirv_image_needs_its_version_and_its_kind_of_device() {
+        let device = Target::for_spirv_device(Some(SubArch::Gen), (1, 3)).unwrap();
+        let fit = |image: &str| image.parse::<Target>().unwrap().fit(&device);
+        assert!(fit("spir64:spirv1.2").is_some());
+        assert!(fit("spir64:spirv1.3") > fit("spir64:spirv1.2"));
+        assert!(fit("spir64_gen:pvc") > fit("spir64:spirv1.3"));
+        assert_eq!(fit("spir64:spirv1.4"), None);
+        assert_eq!(fit("spir64_x86_64:spirv1.2"), None);
+        assert_eq!(Target::for_spirv_device(None, (1, 1)), None);
+        assert_eq!(device.entry(), "spir64");
     }
 
     #[test]

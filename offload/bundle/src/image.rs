@@ -98,7 +98,7 @@ impl Image<'_> {
         let sites: Vec<String> = kernel.sites.iter().map(write_site).collect();
         vec![
             ("triple", self.target.triple().to_string()),
-            ("arch", self.target.processor().to_owned()),
+            ("arch", self.target.variant()),
             ("tercet.version", FORMAT_VERSION.to_string()),
             ("tercet.key", kernel.key.to_string()),
             ("tercet.name", kernel.name.clone()),

@@ -24,7 +24,7 @@ pub struct KernelInfo {
     pub args_size: usize,
     /// The alignment of the argument block, likewise.
     pub args_align: usize,
-    /// The entry point's parameters. Native code has none: it reads the block itself.
+    /// The entry point's parameters. Native code takes them from the block itself.
     pub params: Vec<Param>,
     /// What a device needs to run this image.
     pub requires: Capabilities,
@@ -36,6 +36,13 @@ pub struct KernelInfo {
     pub report_words: usize,
     /// The places that can write to the report.
     pub sites: Vec<Site>,
+}
+
+impl KernelInfo {
+    /// Whether this is the image for launches that take several grids.
+    pub fn has_offset(&self) -> bool {
+        self.params.iter().any(|it| matches!(it, Param::Start(_)))
+    }
 }
 
 /// A place in the source that can panic or print.

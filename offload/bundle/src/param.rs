@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use crate::error::{BundleError, corrupt};
 
+/// The alignment that every back end gives a buffer, which lets a kernel make wide accesses.
+pub const BUFFER_ALIGN: usize = 16;
+
 /// What the runtime passes for one parameter of an entry point. Each parameter is 8 bytes wide.
 ///
 /// Offsets count from the start of the launch's argument block.
@@ -22,9 +25,10 @@ pub enum Param {
     Statics,
     /// The group's local memory, on a target that takes it as a parameter.
     Local,
-    /// The id, along this axis, of the grid's first item, or with groups of its first group.
+    /// The id, along this axis, of the grid's first item, or with groups of its first group. An
+    /// image that has none runs only launches that fit one grid, of fewer than 2^31 items.
     Start(usize),
-    /// The launch's extent along this axis. Items at or past it do nothing.
+    /// The position in the grid, along this axis, from which items do nothing. It fits 32 bits.
     End(usize),
 }
 

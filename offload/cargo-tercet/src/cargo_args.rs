@@ -40,6 +40,25 @@ impl CargoArgs {
         self.own.iter().any(|it| it == flag)
     }
 
+    /// Removes `flag`, and returns whether it was there.
+    pub(crate) fn take_flag(&mut self, flag: &str) -> bool {
+        let had = self.has(flag);
+        self.own.retain(|it| it != flag);
+        had
+    }
+
+    /// Removes the first argument, unless it is an option.
+    pub(crate) fn take_word(&mut self) -> Option<String> {
+        let word = self
+            .own
+            .first()?
+            .to_str()
+            .filter(|it| !it.starts_with('-'))?
+            .to_owned();
+        self.own.remove(0);
+        Some(word)
+    }
+
     /// Removes each `NAME VALUE` and `NAME=VALUE`, and returns the values.
     pub(crate) fn take(&mut self, name: &str) -> Result<Vec<String>> {
         let mut values = Vec::new();

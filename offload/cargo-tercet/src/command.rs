@@ -1,30 +1,39 @@
 //! The `cargo tercet` command.
 
-use std::collections::BTreeMap;
-use std::env;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, bail, ensure};
 use tercet_triple::{Target, Triple};
 
 use crate::cargo_args::CargoArgs;
-use crate::device;
-use crate::settings::{Mode, Settings};
+use crate::invocation::{cargo_for, host_triple, warn_about};
+use crate::mailbox::{self, Letter};
+use crate::settings::Mode;
+use crate::{emit, targets};
+
+const CARGO_FAILED: u8 = 101;
 
 const HELP: &str = "\
 Runs cargo, and compiles the program's Tercet kernels for GPUs and CPUs
 
-Usage: cargo tercet <build|check|run|test|bench> [--offload-targets LIST] [CARGO'S ARGUMENTS]
+Usage: cargo tercet <build|check|run|test|bench> [OPTIONS] [CARGO'S ARGUMENTS]
+       cargo tercet emit <llvm-ir|ptx|gcn|spirv|asm> KERNEL [OPTIONS] [CARGO'S ARGUMENTS]
+       cargo tercet targets [TARGET]
+
+`emit` prints a kernel's code for the first offload target that has that form. `targets` lists the
+triples, or prints one target's facts and passes.
 
 Options:
       --offload-targets LIST  What to compile kernels for, separated by commas: spir64, nvptx64,
                               amdgcn, cpu, default, or a processor such as sm_90, gfx942 or
                               x86-64-v3 [default: `offload-targets` in [package.metadata.tercet],
                               or else all four]
+      --host-only             Compile no kernel: the program has only the `host` device
+      --device-only           With `build`, link no program: write its bundle, and print the path
   -h, --help                  Print this help. `cargo help build` lists cargo's arguments
   -V, --version               Print the version
 
@@ -33,181 +42,104 @@ Programs are built in the folder `tercet` of cargo's target folder.
 Examples:
   cargo tercet run --release
   cargo tercet test --offload-targets cpu,sm_90
-  TERCET_DEVICE=opencl:1 cargo tercet run";
+  TERCET_DEVICE=opencl:1 cargo tercet run
+  cargo tercet emit ptx saxpy --release
+  cargo tercet targets gfx942";
 
 pub(crate) fn run(args: &[OsString]) -> Result<ExitCode> {
     let subcommand = args
         .first()
         .map_or("help".into(), |it| it.to_string_lossy());
-    let args = CargoArgs::new(&subcommand, args.get(1..).unwrap_or_default());
-    match &*subcommand {
-        "-V" | "--version" => println!("cargo-tercet {}", env!("CARGO_PKG_VERSION")),
-        "help" | "-h" | "--help" => println!("{HELP}"),
-        _ if args.has("-h") || args.has("--help") => println!("{HELP}"),
-        "check" | "c" => return run_cargo("check", Mode::Check, args),
-        "build" | "b" | "run" | "r" | "test" | "t" | "bench" => {
-            return run_cargo(&subcommand, Mode::Build, args);
+    let mut args = CargoArgs::new(&subcommand, args.get(1..).unwrap_or_default());
+    let modes = ["--host-only", "--device-only"].map(|it| args.take_flag(it));
+    match (&*subcommand, modes) {
+        ("-V" | "--version", _) => print(format!("cargo-tercet {}\n", env!("CARGO_PKG_VERSION"))),
+        ("help" | "-h" | "--help", _) => print(format!("{HELP}\n")),
+        _ if args.has("-h") || args.has("--help") => print(format!("{HELP}\n")),
+        (_, [true, true]) => bail!("`--host-only` and `--device-only` exclude each other"),
+        ("build" | "b", [_, true]) => collect(
+            args,
+            |mailbox| Mode::DeviceOnly { mailbox },
+            |letters| {
+                ensure!(
+                    !letters.is_empty(),
+                    "the executables that were built launch no kernel"
+                );
+                Ok(letters.into_iter().map(|it| it.0 + "\n").collect())
+            },
+        ),
+        (_, [_, true]) => bail!("`--device-only` links no program, so it goes only with `build`"),
+        ("emit" | "targets", [true, _]) => bail!("`--host-only` does not go with `{subcommand}`"),
+        ("targets", _) => {
+            let (entry, host) = (args.take_word(), host_triple(&mut args)?);
+            ensure!(
+                args.own.is_empty(),
+                "`targets` takes one target at most, and `--target`"
+            );
+            warn_about(entry.as_slice());
+            print(targets::describe(entry.as_deref(), &host)?)
         }
-        _ => bail!("no such command: `{subcommand}`; expected build, check, run, test or bench"),
+        ("emit", _) => {
+            let (Some(form), Some(kernel)) = (args.take_word(), args.take_word()) else {
+                bail!(
+                    "`emit` takes a form and a kernel's name first, as in `cargo tercet emit ptx saxpy`"
+                );
+            };
+            emit::choose(&form, &Target::defaults(&Triple::host()?))?;
+            let name = kernel.clone();
+            collect(
+                args,
+                |mailbox| Mode::Emit {
+                    mailbox,
+                    form,
+                    kernel,
+                },
+                |letters| emit::join(&name, letters),
+            )
+        }
+        (
+            "check" | "c" | "build" | "b" | "run" | "r" | "test" | "t" | "bench",
+            [is_host_only, _],
+        ) => {
+            let mode = match &*subcommand {
+                _ if is_host_only => Mode::HostOnly,
+                "check" | "c" => Mode::Check,
+                _ => Mode::Build,
+            };
+            match cargo_for(&subcommand, mode, args)? {
+                Some(mut cargo) => Err(cargo.exec()).context("cannot run cargo"),
+                None => Ok(ExitCode::from(CARGO_FAILED)),
+            }
+        }
+        _ => bail!(
+            "no such command: `{subcommand}`; expected build, check, run, test, bench, emit or targets"
+        ),
     }
-    Ok(ExitCode::SUCCESS)
 }
 
-fn run_cargo(subcommand: &str, mode: Mode, mut args: CargoArgs) -> Result<ExitCode> {
-    let flag = args.take("--offload-targets")?;
-    let host = host_triple(&mut args)?;
-    // `cargo metadata` must see the same workspace and configuration as the build.
-    let mut shared = Vec::new();
-    for name in ["--manifest-path", "--config"] {
-        shared.extend(
-            args.take(name)?
-                .iter()
-                .map(|value| format!("{name}={value}")),
-        );
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(text: String) -> Result<ExitCode> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
     }
-    let Some(metadata) = metadata(&shared)? else {
-        return Ok(ExitCode::from(101));
-    };
-
-    let mut cargo = cargo();
-    // With `--target`, cargo marks which crates are for the program and which run during the build.
-    cargo.arg(subcommand).arg(format!("--target={host}"));
-    let target_dir = args.take("--target-dir")?.pop();
-    cargo.args(shared);
-    use_own_folders(&mut cargo, &metadata, target_dir.as_deref())?;
-    cargo.args(args.own).args(args.trailing);
-    let targets = offload_targets(&metadata, &flag, &host)?;
-    Settings {
-        tool: tool_identity()?,
-        mode,
-        targets,
-    }
-    .install(&mut cargo)?;
-    Err(cargo.exec()).context("cannot run cargo")
 }
 
-/// cargo does not notice a change of wrapper, so sharing its folders would reuse a plain build.
-fn use_own_folders(cargo: &mut Command, metadata: &Value, flag: Option<&str>) -> Result<()> {
-    let within = |folder: &str| std::path::absolute(Path::new(folder).join("tercet"));
-    let [target, build] = ["target_directory", "build_directory"].map(|it| metadata[it].as_str());
-    let mut root = within(flag.or(target).context("cargo named no target folder")?)?;
-    cargo.arg("--target-dir").arg(&root);
-    if let Some(build) = build.filter(|_| build != target) {
-        root = within(build)?;
-        // Not through the environment: a cargo that a build script runs would wait for our lock.
-        cargo.arg(format!("--config=build.build-dir={}", json!(root.to_str())));
-    }
-    cargo.env(device::ROOT_VARIABLE, root);
-    Ok(())
-}
-
-fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-}
-
-/// The workspace's description, or `None` if cargo has said why there is none.
-fn metadata(args: &[String]) -> Result<Option<Value>> {
-    let mut cargo = cargo();
-    cargo
-        .args(["metadata", "--format-version=1", "--no-deps"])
-        .args(args)
-        .stderr(Stdio::inherit());
-    let output = cargo.output().context("cannot run cargo")?;
-    let parsed = output
-        .status
-        .success()
-        .then(|| serde_json::from_slice(&output.stdout));
-    parsed
+/// Builds in a mode that has a mailbox, and prints what `show` makes of its letters. The mailbox is
+/// new each time, so cargo runs the wrapper for each executable again.
+fn collect(
+    args: CargoArgs,
+    mode: impl FnOnce(PathBuf) -> Mode,
+    show: impl FnOnce(Vec<Letter>) -> Result<String>,
+) -> Result<ExitCode> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let cargo = cargo_for("build", mode(folder.path().to_owned()), args)?;
+    match cargo
+        .map(|mut it| it.status())
         .transpose()
-        .context("cannot read the output of `cargo metadata`")
-}
-
-fn host_triple(args: &mut CargoArgs) -> Result<Triple> {
-    let mut named = args.take("--target")?;
-    if named.len() > 1 {
-        bail!("`cargo tercet` builds for one `--target` at a time");
+        .context("cannot run cargo")?
+    {
+        Some(status) if status.success() => print(show(mailbox::receive(folder.path())?)?),
+        _ => Ok(ExitCode::from(CARGO_FAILED)),
     }
-    let name = named.pop().or(env::var("CARGO_BUILD_TARGET").ok());
-    let triple = match name.filter(|it| it != "host-tuple") {
-        Some(name) => name.parse().ok().with_context(|| {
-            format!(
-                "cannot build for `--target {name}`: expected an x86-64 or AArch64 Linux triple"
-            )
-        })?,
-        None => Triple::host()?,
-    };
-    if !triple.is_host() {
-        bail!(
-            "`--target` is the triple that the program runs on; use `--offload-targets {triple}`"
-        );
-    }
-    Ok(triple)
-}
-
-/// Each member's targets: those of the flag, of its manifest, of the workspace's, or the defaults.
-fn offload_targets(
-    metadata: &Value,
-    flag: &[String],
-    host: &Triple,
-) -> Result<BTreeMap<String, String>> {
-    let mut all = BTreeMap::new();
-    for package in metadata["packages"].as_array().into_iter().flatten() {
-        let manifest = Path::new(package["manifest_path"].as_str().unwrap_or_default());
-        let (list, origin) = if !flag.is_empty() {
-            (flag.join(","), "`--offload-targets`".to_owned())
-        } else {
-            let origin = format!("`metadata.tercet` for {}", manifest.display());
-            let table = [package, metadata]
-                .map(|it| &it["metadata"]["tercet"])
-                .into_iter()
-                .find(|it| !it.is_null());
-            (
-                table
-                    .map_or(Ok("default".to_owned()), read_table)
-                    .with_context(|| format!("bad {origin}"))?,
-                origin,
-            )
-        };
-        Target::parse_list(&list, host).with_context(|| format!("bad {origin}"))?;
-        all.insert(
-            manifest.parent().unwrap_or(manifest).display().to_string(),
-            list,
-        );
-    }
-    Ok(all)
-}
-
-fn read_table(table: &Value) -> Result<String> {
-    const KEY: &str = "offload-targets";
-    let table = table.as_object().context("expected a table")?;
-    if let Some(key) = table.keys().find(|it| *it != KEY) {
-        bail!("unknown key `{key}`: expected `{KEY}`");
-    }
-    let names = match table.get(KEY) {
-        None => Some(vec!["default"]),
-        Some(Value::String(list)) => Some(vec![list.as_str()]),
-        Some(other) => other
-            .as_array()
-            .and_then(|names| names.iter().map(Value::as_str).collect()),
-    };
-    let names = names.filter(|it| !it.is_empty());
-    Ok(names
-        .with_context(|| format!("`{KEY}` must list at least one name"))?
-        .join(","))
-}
-
-fn tool_identity() -> Result<String> {
-    let file = env::current_exe()
-        .and_then(std::fs::metadata)
-        .context("cannot find cargo-tercet's own file")?;
-    let built = file
-        .modified()?
-        .duration_since(std::time::UNIX_EPOCH)
-        .unwrap_or_default();
-    Ok(format!(
-        "{}-{}-{}",
-        env!("CARGO_PKG_VERSION"),
-        file.len(),
-        built.as_nanos()
-    ))
 }

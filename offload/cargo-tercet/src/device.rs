@@ -60,7 +60,7 @@ impl DeviceCrate {
         self.0.parent().unwrap_or(&self.0)
     }
 
-    fn stem(&self) -> String {
+    pub(crate) fn stem(&self) -> String {
         self.0
             .file_name()
             .unwrap_or_default()

@@ -6,9 +6,14 @@
 mod cargo_args;
 mod command;
 mod device;
+mod emit;
+mod invocation;
+mod kernels;
+mod mailbox;
 mod report;
 mod rustc_args;
 mod settings;
+mod targets;
 mod wrapper;
 
 use std::ffi::OsString;

@@ -17,8 +17,18 @@ struct Span<'a> {
     bytes: Range<usize>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Severity {
+    Error,
+    Warning,
+}
+
 /// Prints `diagnostic` in rustc's JSON form, which cargo renders or passes on.
-pub(crate) fn emit(diagnostic: &Diagnostic, args: &RustcArgs) {
+pub(crate) fn emit(diagnostic: &Diagnostic, severity: Severity, args: &RustcArgs) {
+    let (level, word) = match severity {
+        Severity::Error => (Level::ERROR, "error"),
+        Severity::Warning => (Level::WARNING, "warning"),
+    };
     let span = diagnostic.location.as_ref().and_then(Span::find);
     let wants = |option| {
         args.values("--json")
@@ -31,7 +41,12 @@ pub(crate) fn emit(diagnostic: &Diagnostic, args: &RustcArgs) {
         Renderer::plain()
     };
     let is_short = wants("diagnostic-short");
-    let rendered = render(diagnostic, span.as_ref(), &renderer.short_message(is_short));
+    let rendered = render(
+        diagnostic,
+        level,
+        span.as_ref(),
+        &renderer.short_message(is_short),
+    );
 
     let child = |level, message| json!({ "message": message, "code": null, "level": level, "spans": [], "children": [], "rendered": null });
     let notes = diagnostic.notes.iter().map(|note| child("note", note));
@@ -39,7 +54,7 @@ pub(crate) fn emit(diagnostic: &Diagnostic, args: &RustcArgs) {
         "$message_type": "diagnostic",
         "message": diagnostic.message,
         "code": null,
-        "level": "error",
+        "level": word,
         "spans": span.iter().map(|it| it.to_json(&diagnostic.label)).collect::<Vec<_>>(),
         "children": notes.chain([child("help", &diagnostic.help)]).collect::<Vec<_>>(),
         "rendered": rendered + if is_short { "\n" } else { "\n\n" },
@@ -47,8 +62,13 @@ pub(crate) fn emit(diagnostic: &Diagnostic, args: &RustcArgs) {
     eprintln!("{message}");
 }
 
-fn render(diagnostic: &Diagnostic, span: Option<&Span<'_>>, renderer: &Renderer) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(&diagnostic.message));
+fn render(
+    diagnostic: &Diagnostic,
+    level: Level<'_>,
+    span: Option<&Span<'_>>,
+    renderer: &Renderer,
+) -> String {
+    let mut group = Group::with_title(level.primary_title(&diagnostic.message));
     if let Some(span) = span {
         let label = AnnotationKind::Primary
             .span(span.bytes.clone())

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::device;
 
@@ -16,7 +18,7 @@ pub(crate) const VARIABLE: &str = "TERCET_WRAPPER_SETTINGS";
 const INNER_WRAPPER: &str = "TERCET_INNER_WRAPPER";
 
 /// All that a bundle depends on, apart from the code.
-#[derive(Debug)]
+#[derive(Debug, Deserialize, Serialize)]
 pub(crate) struct Settings {
     /// A string that changes whenever this tool does.
     pub(crate) tool: String,
@@ -26,10 +28,22 @@ pub(crate) struct Settings {
 }
 
 /// How far kernels are taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) enum Mode {
+    /// Into the executable.
     Build,
+    /// Until their errors are known.
     Check,
+    /// Nowhere: the executable has only `host`.
+    HostOnly,
+    /// Into a file of their own, whose path goes to the mailbox. No executable is linked.
+    DeviceOnly { mailbox: PathBuf },
+    /// Into text, which goes to the mailbox. No executable is linked.
+    Emit {
+        mailbox: PathBuf,
+        form: String,
+        kernel: String,
+    },
 }
 
 /// Whether cargo started this process as its rustc wrapper.
@@ -51,7 +65,7 @@ impl Settings {
         } else {
             env::var_os("RUSTC_WRAPPER").or(env::var_os("CARGO_BUILD_RUSTC_WRAPPER"))
         };
-        let value = serde_json::to_string(&(&self.tool, self.mode == Mode::Check, &self.targets))?;
+        let value = serde_json::to_string(self)?;
         cargo
             .env(VARIABLE, value)
             .env(INNER_WRAPPER, inner.unwrap_or_default())
@@ -67,13 +81,7 @@ impl Settings {
     }
 
     pub(crate) fn from_environment() -> Result<Self> {
-        let (tool, checks, targets) = serde_json::from_str(&env::var(VARIABLE)?)
-            .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))?;
-        let mode = if checks { Mode::Check } else { Mode::Build };
-        Ok(Self {
-            tool,
-            mode,
-            targets,
-        })
+        serde_json::from_str(&env::var(VARIABLE)?)
+            .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))
     }
 }

@@ -3,21 +3,18 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use tercet_compiler::{Build, Error, Toolchain};
-use tercet_triple::{Target, Triple};
+use tercet_compiler::Error;
 
 use crate::device::{self, DeviceCrate};
-use crate::report;
-use crate::rustc_args::RustcArgs;
+use crate::kernels;
+use crate::report::{self, Severity};
+use crate::rustc_args::{Arg, RustcArgs};
 use crate::settings::{self, Mode, Settings};
-
-/// The crate that every program with kernels depends on.
-const DEVICELIBS: &str = "tercet_devicelibs";
 
 /// Runs `rustc args`. For a crate of the program, a device compile comes first: cargo starts on a
 /// crate's dependents as soon as the host compile has written its metadata.
@@ -61,15 +58,35 @@ pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
     let is_checked = settings.mode == Mode::Check && settings.offload_targets().is_some();
     if is_linked(&args) || is_checked {
         variables.push(settings::VARIABLE);
-        match compile_kernels(&this, rustc.path(), &triple.parse()?, &settings)? {
-            Outcome::NoBundle => {}
-            Outcome::Bundle => {
-                host.arg(format!("-Clink-arg={}", this.file("bundle.o").display()));
-            }
-            Outcome::Rejected(diagnostics) => {
-                diagnostics.iter().for_each(|it| report::emit(it, &args));
-                return Ok(ExitCode::FAILURE);
-            }
+        let program = program_path(&args, out_dir.as_ref(), name, &stem);
+        let outcome =
+            match kernels::process(&this, &program, rustc.path(), &triple.parse()?, &settings) {
+                Ok(outcome) => outcome,
+                Err(error) => match error.downcast_ref() {
+                    Some(Error::Rejected(diagnostics)) => {
+                        diagnostics
+                            .iter()
+                            .for_each(|it| report::emit(it, Severity::Error, &args));
+                        return Ok(ExitCode::FAILURE);
+                    }
+                    Some(error) => bail!("{error}"),
+                    None => return Err(error),
+                },
+            };
+        outcome
+            .warnings
+            .iter()
+            .for_each(|it| report::emit(it, Severity::Warning, &args));
+        host.args(
+            outcome
+                .object
+                .map(|it| format!("-Clink-arg={}", it.display())),
+        );
+        if matches!(settings.mode, Mode::DeviceOnly { .. } | Mode::Emit { .. })
+            && !is_library(&args)
+        {
+            host = rustc.command();
+            host.args(without_linking(&args).words());
         }
     }
 
@@ -122,44 +139,28 @@ fn is_linked(args: &RustcArgs) -> bool {
     args.has("--test") || kinds.peek().is_none() || kinds.any(|it| matches!(it, "bin" | "cdylib"))
 }
 
-enum Outcome {
-    NoBundle,
-    /// The crate's `bundle.o` has been written.
-    Bundle,
-    Rejected(Vec<tercet_compiler::Diagnostic>),
+/// Whether other crates may link this one, although it is also loaded.
+fn is_library(args: &RustcArgs) -> bool {
+    args.values("--crate-type")
+        .any(|it| matches!(it, "lib" | "rlib"))
 }
 
-fn compile_kernels(
-    this: &DeviceCrate,
-    rustc: &Path,
-    host: &Triple,
-    settings: &Settings,
-) -> Result<Outcome> {
-    let crates = this.with_dependencies()?;
-    if !crates.iter().any(|it| it.is_named(DEVICELIBS)) {
-        return Ok(Outcome::NoBundle);
+/// The same compile, stopping before any code is generated.
+fn without_linking(args: &RustcArgs) -> RustcArgs {
+    let stop = |arg: &Arg| match arg {
+        Arg::Option("--emit", _) => Arg::Option("--emit", "dep-info,metadata".to_owned()),
+        other => other.clone(),
+    };
+    RustcArgs(args.0.iter().map(stop).collect())
+}
+
+/// Where cargo leaves the crate's executable, but for dashes in its name.
+fn program_path(args: &RustcArgs, out_dir: &Path, name: &str, stem: &str) -> PathBuf {
+    match out_dir.parent() {
+        _ if args.has("--test") || args.value("--crate-type").is_none() => out_dir.join(stem),
+        Some(profile) if out_dir.ends_with("deps") => profile.join(name),
+        _ => out_dir.join(name),
     }
-    let build = Build {
-        toolchain: &Toolchain::of(rustc)?,
-        host,
-        crates: &crates.iter().map(|it| it.file("bc")).collect::<Vec<_>>(),
-        targets: &Target::parse_list(settings.offload_targets().unwrap_or("default"), host)?,
-        cache: &this.folder().join("cache"),
-        compiler_identity: &settings.tool,
-    };
-    let compiled = match settings.mode {
-        Mode::Build => tercet_compiler::compile(build).map(Some),
-        Mode::Check => tercet_compiler::check(build).map(|()| None),
-    };
-    let object = match compiled {
-        Ok(Some(object)) => object,
-        Ok(None) => return Ok(Outcome::NoBundle),
-        Err(Error::Rejected(diagnostics)) => return Ok(Outcome::Rejected(diagnostics)),
-        Err(error) => bail!("{error}"),
-    };
-    let path = this.file("bundle.o");
-    fs::write(&path, object).with_context(|| format!("cannot write `{}`", path.display()))?;
-    Ok(Outcome::Bundle)
 }
 
 /// Tells cargo, as rustc does for `env!`, to build the crate again when one of `variables` changes.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use tercet_bundle::Image;
 use tercet_triple::{Target, Triple};
 
 use crate::cache::Cache;
@@ -34,8 +35,30 @@ pub fn check(build: Build<'_>) -> Result<(), Error> {
     normalize_all(&link(build)?).map(drop)
 }
 
-/// Compiles every kernel for every target, and returns an object file to link into the program.
-pub fn compile(build: Build<'_>) -> Result<Vec<u8>, Error> {
+/// A program's images.
+#[derive(Debug)]
+pub struct Compiled {
+    images: Vec<Image<'static>>,
+    /// The kernels that a target cannot run.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Compiled {
+    /// An object file to link into the program.
+    pub fn into_object(self, build: Build<'_>) -> Result<Vec<u8>, Error> {
+        guard("writing the bundle", || {
+            package(self.images, build.host, build.toolchain)
+        })
+    }
+
+    /// The bundle alone, with native code as object files inside it, if there are any kernels.
+    pub fn bundle(&self) -> Option<Vec<u8>> {
+        (!self.images.is_empty()).then(|| tercet_bundle::write(&self.images))
+    }
+}
+
+/// Compiles every kernel for every target.
+pub fn compile(build: Build<'_>) -> Result<Compiled, Error> {
     let program = link(build)?;
     let kernels = normalize_all(&program)?;
 
@@ -50,19 +73,36 @@ pub fn compile(build: Build<'_>) -> Result<Vec<u8>, Error> {
             })
         })
     });
-    let images = collect(results)?.into_iter().flatten().collect();
-    guard("writing the bundle", || {
-        package(images, build.host, build.toolchain)
+    let images = collect(results)?;
+    let warnings = jobs
+        .iter()
+        .zip(&images)
+        .filter_map(|(job, images)| shortfall(job.0, images.last()?));
+    Ok(Compiled {
+        warnings: warnings.collect(),
+        images: images.into_iter().flatten().collect(),
     })
 }
 
-fn link(build: Build<'_>) -> Result<Program, Error> {
+/// It is no error, since the kernel may be meant for other devices.
+fn shortfall(kernel: &Kernel, image: &Image<'_>) -> Option<Diagnostic> {
+    let missing = image.kernel.requires - image.target.info().possible_capabilities();
+    (!missing.is_empty()).then(|| Diagnostic {
+        message: format!("the kernel `{}` needs {}", kernel.name, missing.describe()),
+        location: kernel.location.clone(),
+        label: format!("{} lacks that", image.target),
+        notes: Vec::new(),
+        help: "launching it on such a device will fail; other kernels are not affected".to_owned(),
+    })
+}
+
+pub(crate) fn link(build: Build<'_>) -> Result<Program, Error> {
     guard("linking the kernels", || {
         Program::link(build.toolchain, build.host, build.crates)
     })
 }
 
-fn normalize_all(program: &Program) -> Result<Vec<Kernel>, Error> {
+pub(crate) fn normalize_all(program: &Program) -> Result<Vec<Kernel>, Error> {
     let mut kernels = collect(workers::map(&program.roots, |root| {
         let place = root.signature.location.as_ref();
         let job = place.map_or("a kernel".to_owned(), |it| format!("the kernel at {it}"));

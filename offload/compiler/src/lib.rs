@@ -15,7 +15,10 @@ mod crash;
 mod diagnostic;
 mod dump;
 mod error;
+#[cfg(test)]
+mod filetests;
 mod link;
+mod listing;
 mod llvm;
 mod lower;
 mod markers;
@@ -31,7 +34,8 @@ mod toolchain;
 mod unit;
 mod workers;
 
-pub use build::{Build, check, compile};
+pub use build::{Build, Compiled, check, compile};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::Error;
+pub use listing::{Language, Listing, list};
 pub use toolchain::Toolchain;

@@ -1,59 +1,81 @@
 //! From a normalised kernel to its images for one target.
 
 use tercet_bundle::{Image, KernelInfo};
-use tercet_triple::{Capabilities, Target};
+use tercet_triple::{Capabilities, Pass, Target};
 
 use crate::analysis::requirements::{requirements, stack_bytes};
 use crate::dump::dump;
 use crate::llvm::Context;
 use crate::normalize::Kernel;
-use crate::unit::Unit;
+use crate::unit::{Unit, Variant};
 use crate::{Diagnostic, Error, Toolchain, passes, targets};
 
 /// What passes can do without, for the devices of a target that lack it. Each gets an image.
-const DISPENSABLE: [Capabilities; 2] = [Capabilities::F32_EXACT_DIVIDE, Capabilities::GPU_GROUPS];
+const DISPENSABLE: [Capabilities; 3] = [
+    Capabilities::F32_EXACT_DIVIDE,
+    Capabilities::GPU_GROUPS,
+    Capabilities::F16_CONVERSION.union(Capabilities::FLOAT_ATOMIC_ADD),
+];
 
-/// The kernel's image, and then slower ones if some devices cannot run the first.
+/// The kernel's image, then slower ones if some devices cannot run the first, and then each again
+/// with an offset if the target launches grids.
 pub(crate) fn lower(
     kernel: &Kernel,
     target: &Target,
     support: &[u8],
     toolchain: &Toolchain,
 ) -> Result<Vec<Image<'static>>, Error> {
-    let image = |lacking| {
-        let context = Context::create();
-        emit(
-            Unit::new(&context, kernel, target, support, lacking)?,
-            toolchain,
-        )
+    let image = |lacking, has_offset| {
+        let (context, variant) = (
+            Context::create(),
+            Variant {
+                lacking,
+                has_offset,
+            },
+        );
+        let mut unit = Unit::new(&context, kernel, target, support, variant)?;
+        run_pipeline(&mut unit)?;
+        emit(unit, toolchain)
     };
-    let mut images = vec![image(Capabilities::empty())?];
+    let (info, mut images) = (target.info(), vec![image(Capabilities::empty(), false)?]);
+    let uncertain = images[0].kernel.requires & info.optional_capabilities;
     let mut shortfalls = vec![Capabilities::empty()];
     for feature in DISPENSABLE
         .into_iter()
-        .filter(|&it| images[0].kernel.requires.intersects(it))
+        .filter(|&it| uncertain.intersects(it))
     {
         shortfalls.extend(shortfalls.clone().into_iter().map(|it| it | feature));
     }
     for &lacking in &shortfalls[1..] {
-        images.push(image(lacking)?);
+        images.push(image(lacking, false)?);
+    }
+    if info.passes.contains(&Pass::AddGlobalOffset) {
+        for lacking in shortfalls {
+            images.push(image(lacking, true)?);
+        }
     }
     Ok(images)
 }
 
-fn emit(mut unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Error> {
-    let kernel = unit.kernel;
-    let label = format!("{}-{}", unit.entry, kernel.key);
+/// Runs the passes that the unit's target lists.
+pub(crate) fn run_pipeline(unit: &mut Unit<'_>) -> Result<(), Error> {
+    let label = format!("{}-{}", unit.entry, unit.kernel.key);
+    let offset = if unit.has_offset { "-offset" } else { "" };
     for (step, &pass) in unit.info.passes.iter().enumerate() {
-        passes::run(pass, &mut unit).map_err(|error| error.during(format_args!("{pass:?}")))?;
-        dump(
-            &unit.module,
-            &label,
-            format_args!("{}-{step}-{pass:?}", unit.target.processor()),
-        );
+        passes::run(pass, unit).map_err(|error| error.during(format_args!("{pass:?}")))?;
+        let stage = format_args!("{}{offset}-{step}-{pass:?}", unit.target.variant());
+        dump(&unit.module, &label, stage);
     }
-    unit.module.verify()?;
-    let requires = requirements(&unit.module, kernel.float_mode) | unit.requires;
+    unit.module.verify()
+}
+
+pub(crate) fn emit(unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Error> {
+    let kernel = unit.kernel;
+    let done_without = Capabilities::from_iter(DISPENSABLE) - unit.available;
+    let requires = match unit.info.checks_capabilities {
+        true => (requirements(&unit.module, kernel.float_mode) | unit.requires) - done_without,
+        false => Capabilities::empty(),
+    };
     let stack_bytes = check_stack(&unit)?;
     let code = targets::lookup(&unit.info).emit(&unit, toolchain)?;
     Ok(Image {
@@ -65,7 +87,7 @@ fn emit(mut unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'static>, Err
             args_size: kernel.args_size,
             args_align: kernel.args_align,
             params: unit.params.iter().map(|it| it.param).collect(),
-            requires: requires & unit.available & unit.info.optional_capabilities,
+            requires,
             stack_bytes: stack_bytes as usize,
             group: unit.group,
             report_words: unit.report_words,

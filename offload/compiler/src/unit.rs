@@ -59,6 +59,15 @@ impl Parameter {
     }
 }
 
+/// Which of a kernel's images for one target is meant.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Variant {
+    /// What some devices have, but this image must do without.
+    pub(crate) lacking: Capabilities,
+    /// Whether it is for launches that take several grids.
+    pub(crate) has_offset: bool,
+}
+
 /// What a target's passes work on.
 pub(crate) struct Unit<'c> {
     context: &'c Context,
@@ -70,6 +79,10 @@ pub(crate) struct Unit<'c> {
     pub(crate) machine: Machine,
     /// What the image may rely on.
     pub(crate) available: Capabilities,
+    /// Whether its grids may start at another id than 0.
+    pub(crate) has_offset: bool,
+    /// The size of the hardware's sub-groups that it runs in.
+    pub(crate) hardware_lanes: u32,
     /// The parameters of the body after the item's id, and once there is an entry point, its own.
     pub(crate) params: Vec<Parameter>,
     /// The entry point's symbol.
@@ -85,13 +98,12 @@ pub(crate) struct Unit<'c> {
 }
 
 impl<'c> Unit<'c> {
-    /// `lacking` is what the target may have but this image must do without.
     pub(crate) fn new(
         context: &'c Context,
         kernel: &'c Kernel,
         target: &'c Target,
         support: &'c [u8],
-        lacking: Capabilities,
+        variant: Variant,
     ) -> Result<Self, Error> {
         let info = target.info();
         let machine = Machine::new(&info)?;
@@ -103,7 +115,9 @@ impl<'c> Unit<'c> {
             module,
             kernel,
             target,
-            available: (info.capabilities | info.optional_capabilities) - lacking,
+            available: info.capabilities | (info.optional_capabilities - variant.lacking),
+            has_offset: variant.has_offset,
+            hardware_lanes: info.sub_group_size,
             info,
             machine,
             params: kernel.params.clone(),
@@ -118,6 +132,12 @@ impl<'c> Unit<'c> {
     /// The function that runs one item. It exists until it is inlined into the entry point.
     pub(crate) fn body(&self) -> Result<Function<'c>, Error> {
         body_of(&self.module)
+    }
+
+    /// The entry point, once a pass has added it.
+    pub(crate) fn entry_point(&self) -> Result<Function<'c>, Error> {
+        let entry = self.module.function(&self.entry);
+        entry.ok_or_else(|| Error::internal("the entry point is gone"))
     }
 
     /// The items that [`names::WIDE_BODY`] runs: as many as a vector holds `f32`s.

@@ -45,6 +45,21 @@ impl GridLimits {
             })
     }
 
+    /// As [`cover`](Self::cover), but if the launch has groups of `items`, `extent` counts those.
+    pub fn cover_groups(
+        mut self,
+        extent: [usize; 3],
+        items: Option<usize>,
+    ) -> impl Iterator<Item = Grid> + use<> {
+        if let Some(items) = items {
+            (self.group_items, self.items) = (1, self.items / items);
+        }
+        self.cover(extent).map(move |grid| Grid {
+            group: items.map_or(grid.group, |it| [it, 1, 1]),
+            ..grid
+        })
+    }
+
     /// Fills the fastest axis first, so that neighbouring items touch neighbouring memory, and
     /// gives what a narrow range leaves over to the next.
     fn group_for(&self, extent: [usize; 3]) -> [usize; 3] {

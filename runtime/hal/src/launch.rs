@@ -14,7 +14,7 @@ pub struct Launch<'a> {
     /// The argument block, aligned as the kernel asks. On a device that uses host memory, each
     /// buffer slot holds an address. On any other it holds an index into `buffers`.
     pub args: &'a [MaybeUninit<u8>],
-    /// The buffers, all of this device.
+    /// The buffers. Those that the kernel's parameters name are of this device.
     pub buffers: &'a [Arc<dyn Memory>],
     /// The number of items along each axis, fastest first, or of groups if it has those. None is
     /// zero, and the number of all items fits a `usize`.
@@ -59,15 +59,8 @@ impl<'a> Launch<'a> {
     }
 
     /// Grids within `limits` that together run each item once.
-    pub fn grids(&self, mut limits: GridLimits) -> impl Iterator<Item = Grid> + use<> {
-        let items = self.group.map(|it| it.items);
-        if let Some(items) = items {
-            (limits.group_items, limits.items) = (1, limits.items / items);
-        }
-        limits.cover(self.extent).map(move |grid| Grid {
-            group: items.map_or(grid.group, |it| [it, 1, 1]),
-            ..grid
-        })
+    pub fn grids(&self, limits: GridLimits) -> impl Iterator<Item = Grid> + use<> {
+        limits.cover_groups(self.extent, self.group.map(|it| it.items))
     }
 
     /// The value of `param` when `grid` is launched.
@@ -88,7 +81,9 @@ impl<'a> Launch<'a> {
             Param::Statics => Argument::Statics,
             Param::Local => Argument::Local(self.local_bytes()),
             Param::Start(axis) => number(grid.start[axis]),
-            Param::End(axis) => number(self.extent[axis]),
+            Param::End(axis) => {
+                number((self.extent[axis] - grid.start[axis]).min(u32::MAX as usize))
+            }
         }
     }
 

@@ -23,6 +23,8 @@ pub(crate) struct Wanted<'a> {
     pub(crate) device: String,
     pub(crate) target: &'a Target,
     pub(crate) capabilities: Capabilities,
+    /// Whether the launch takes several grids.
+    pub(crate) has_offset: bool,
 }
 
 impl Bundle {
@@ -85,6 +87,9 @@ impl Bundle {
         let mut lacks = Vec::new();
         for (entry, native) in fitting {
             let image = entry.decode()?;
+            if image.kernel.has_offset() != wanted.has_offset {
+                continue;
+            }
             let missing = image.kernel.requires.difference(wanted.capabilities);
             if missing.is_empty() {
                 check_arguments(kernel, &image)?;
@@ -110,7 +115,7 @@ impl Bundle {
                 None => Error::NoImage {
                     kernel,
                     device,
-                    target: wanted.target.processor(),
+                    target: wanted.target.entry(),
                 },
             },
         )
@@ -188,6 +193,7 @@ mod tests {
                 device: "gpu".into(),
                 target,
                 capabilities,
+                has_offset: false,
             },
         ) {
             Ok(Code::Image(image)) => image.kernel.entry.clone(),

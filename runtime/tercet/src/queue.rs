@@ -81,12 +81,11 @@ impl Queue {
         F: for<'a> Fn(R::Index<'a>, V::Item<'a>) + Copy + Send + Sync + 'static,
     {
         let descriptor = Descriptor::of::<Launch<R, V, F>>();
-        let loaded = self.device.load(&descriptor)?;
         let (origin, mut geometry) = R::split(range);
         if let Grouping::Groups(Some(size)) = Launch::<R, V, F>::GROUPING {
             geometry.group = Some(size);
         }
-        let reserved = loaded.fit_group(&self.device, &mut geometry)?;
+        let (loaded, reserved) = self.device.prepare(&descriptor, &mut geometry)?;
         let uses_host_memory = self.device.uses_host_memory();
         let mut binder = Binder::new(descriptor.type_name, geometry, reserved, uses_host_memory)?;
         let frame = Frame {

@@ -11,12 +11,18 @@ const PROCESSORS: &[(&str, u32)] = &[
     ("gfx1030", 32),
     ("gfx1031", 32),
     ("gfx1032", 32),
+    ("gfx1033", 32),
+    ("gfx1034", 32),
+    ("gfx1035", 32),
+    ("gfx1036", 32),
     ("gfx1100", 32),
     ("gfx1101", 32),
     ("gfx1102", 32),
     ("gfx1103", 32),
     ("gfx1150", 32),
     ("gfx1151", 32),
+    ("gfx1152", 32),
+    ("gfx1153", 32),
     ("gfx1200", 32),
     ("gfx1201", 32),
 ];
@@ -45,9 +51,10 @@ impl Family for Amdgcn {
 
     fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
         let (name, sub_group_size) = PROCESSORS[processor];
-        let mut capabilities =
-            Capabilities::IEEE | Capabilities::F16_CONVERSION | Capabilities::GPU_GROUPS;
+        let mut capabilities = Capabilities::GPU;
         capabilities.set(Capabilities::BF16_CONVERSION, name == "gfx950");
+        capabilities.set(Capabilities::F32_ATOMIC_ADD, !name.starts_with("gfx10"));
+        capabilities.set(Capabilities::F64_ATOMIC_ADD, name.starts_with("gfx9"));
         TargetInfo {
             llvm_triple: triple.to_string(),
             llvm_processor: name,
@@ -56,10 +63,13 @@ impl Family for Amdgcn {
             address_spaces: AddressSpaceMap::GPU,
             llvm_address_spaces: AddressSpaceMap::GPU,
             sub_group_size,
+            sub_group_sizes: &[],
+            spirv_version: None,
             integer_bits: &[16, 32, 64],
             vector_bits: 0,
             capabilities,
             optional_capabilities: Capabilities::empty(),
+            checks_capabilities: false,
             max_static_bytes: None,
             // The hardware has just under 128 KiB on wave64, and spills need some.
             max_stack_bytes: Some(120 << 10),
@@ -73,10 +83,15 @@ impl Family for Amdgcn {
                 Pass::LowerCollectives,
                 Pass::ScopeAtomics,
                 Pass::PlaceLocalMemory,
+                Pass::AddGlobalOffset,
                 Pass::EnterFromGrid,
                 Pass::PlaceAllocas,
                 Pass::InferAddressSpaces,
                 Pass::Optimize,
+                Pass::InferAddressSpaces,
+                Pass::DropDeadArguments,
+                Pass::MarkReadOnlyLoads,
+                Pass::MergeAccesses,
             ],
             format: ImageFormat::CodeObject,
             backends: &[Backend::Hip],

@@ -1,6 +1,7 @@
 //! The CPUs that programs run on.
 
 use super::Family;
+use crate::feature::Feature;
 use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
 
 /// A CPU architecture and its SIMD levels.
@@ -8,6 +9,7 @@ pub(crate) struct Host {
     prefix: &'static str,
     names: &'static [&'static str],
     levels: &'static [Level],
+    features: &'static [Feature],
 }
 
 struct Level {
@@ -26,12 +28,14 @@ pub(crate) const X86_64: Host = Host {
         Level::new("x86-64-v3", "", 256, true),
         Level::new("x86-64-v4", "", 512, true),
     ],
+    features: &[Feature::vector_bits("prefer-256-bit", 256)],
 };
 
 pub(crate) const AARCH64: Host = Host {
     prefix: "armv",
     names: &["armv8-a"],
     levels: &[Level::new("generic", "+neon", 128, true)],
+    features: &[],
 };
 
 impl Level {
@@ -63,9 +67,13 @@ impl Family for Host {
         name.starts_with(self.prefix)
     }
 
+    fn features(&self) -> &'static [Feature] {
+        self.features
+    }
+
     fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
         let level = &self.levels[processor];
-        let mut capabilities = Capabilities::IEEE;
+        let mut capabilities = Capabilities::IEEE | Capabilities::I64_ATOMICS;
         capabilities.set(Capabilities::F16_CONVERSION, level.converts_f16);
         TargetInfo {
             llvm_triple: triple.to_string(),
@@ -75,10 +83,13 @@ impl Family for Host {
             address_spaces: AddressSpaceMap::FLAT,
             llvm_address_spaces: AddressSpaceMap::FLAT,
             sub_group_size: level.vector_bits / 32,
+            sub_group_sizes: &[],
+            spirv_version: None,
             integer_bits: &[8, 16, 32, 64],
             vector_bits: level.vector_bits,
             capabilities,
             optional_capabilities: Capabilities::empty(),
+            checks_capabilities: false,
             max_static_bytes: None,
             max_stack_bytes: None,
             passes: &[

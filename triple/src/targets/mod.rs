@@ -3,9 +3,10 @@
 mod amdgcn;
 mod host;
 pub(crate) mod nvptx;
-mod spir;
+pub(crate) mod spir;
 
-use crate::{Arch, TargetInfo, Triple};
+use crate::feature::Feature;
+use crate::{Arch, SubArch, TargetInfo, Triple};
 
 /// The processors of one architecture. They are passed around as indices into `processors`.
 pub(crate) trait Family {
@@ -18,7 +19,21 @@ pub(crate) trait Family {
     /// Whether `name` looks like one of them, even if it is not.
     fn claims(&self, name: &str) -> bool;
 
-    /// Whether code for `image` runs on `device`.
+    fn features(&self) -> &'static [Feature] {
+        &[]
+    }
+
+    /// The entry of `--offload-targets` that serves every device as well as any other would.
+    fn common_entry(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// A number that grows with what a processor's images ask of a device.
+    fn generation(&self, processor: usize) -> usize {
+        processor
+    }
+
+    /// Whether code of the generation `image` runs on a device of the generation `device`.
     fn runs_on(&self, image: usize, device: usize) -> bool {
         image <= device
     }
@@ -26,12 +41,30 @@ pub(crate) trait Family {
     fn info(&self, triple: &Triple, processor: usize) -> TargetInfo;
 }
 
-pub(crate) fn lookup(arch: Arch) -> &'static dyn Family {
-    match arch {
-        Arch::Spir64 => &spir::Spir,
-        Arch::Nvptx64 => &nvptx::Nvptx,
-        Arch::Amdgcn => &amdgcn::Amdgcn,
-        Arch::X86_64 => &host::X86_64,
-        Arch::Aarch64 => &host::AARCH64,
+pub(crate) fn lookup(triple: &Triple) -> &'static dyn Family {
+    match (triple.arch(), triple.sub_arch()) {
+        (Arch::Spir | Arch::Spir64, Some(SubArch::Gen)) => &spir::INTEL_GPUS,
+        (Arch::Spir | Arch::Spir64, _) => &spir::ANY,
+        (Arch::Nvptx64, _) => &nvptx::Nvptx,
+        (Arch::Amdgcn, _) => &amdgcn::Amdgcn,
+        (Arch::X86_64, _) => &host::X86_64,
+        (Arch::Aarch64, _) => &host::AARCH64,
+    }
+}
+
+impl Triple {
+    /// The names of its processors.
+    pub fn processors(&self) -> Vec<&'static str> {
+        lookup(self).processors()
+    }
+
+    /// Those that the triple alone stands for.
+    pub fn default_processors(&self) -> &'static [&'static str] {
+        lookup(self).default_processors()
+    }
+
+    /// The names of its features.
+    pub fn features(&self) -> Vec<&'static str> {
+        lookup(self).features().iter().map(|it| it.name).collect()
     }
 }

@@ -48,9 +48,10 @@ impl Family for Nvptx {
 
     fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
         let (number, name, features) = PROCESSORS[processor];
-        let mut capabilities =
-            Capabilities::IEEE | Capabilities::F16_CONVERSION | Capabilities::GPU_GROUPS;
+        let mut capabilities = Capabilities::GPU;
         capabilities.set(Capabilities::BF16_CONVERSION, number >= 80);
+        capabilities |= Capabilities::F32_ATOMIC_ADD;
+        capabilities.set(Capabilities::F64_ATOMIC_ADD, number >= 60);
         TargetInfo {
             llvm_triple: triple.to_string(),
             llvm_processor: name,
@@ -59,10 +60,13 @@ impl Family for Nvptx {
             address_spaces: AddressSpaceMap::GPU,
             llvm_address_spaces: AddressSpaceMap::GPU,
             sub_group_size: 32,
+            sub_group_sizes: &[],
+            spirv_version: None,
             integer_bits: &[16, 32, 64],
             vector_bits: 0,
             capabilities,
             optional_capabilities: Capabilities::empty(),
+            checks_capabilities: false,
             max_static_bytes: None,
             max_stack_bytes: Some(500 << 10),
             passes: &[
@@ -75,9 +79,14 @@ impl Family for Nvptx {
                 Pass::LowerCollectives,
                 Pass::ScopeAtomics,
                 Pass::PlaceLocalMemory,
+                Pass::AddGlobalOffset,
                 Pass::EnterFromGrid,
                 Pass::InferAddressSpaces,
                 Pass::Optimize,
+                Pass::InferAddressSpaces,
+                Pass::DropDeadArguments,
+                Pass::MarkReadOnlyLoads,
+                Pass::MergeAccesses,
             ],
             format: ImageFormat::Ptx,
             backends: &[Backend::Cuda],

@@ -1,40 +1,119 @@
 //! Devices that take SPIR-V.
 
 use super::Family;
-use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
+use crate::capabilities::FLOAT_ADD_EXTENSION;
+use crate::feature::Feature;
+use crate::{
+    AddressSpaceMap, Arch, Backend, Capabilities, ImageFormat, Pass, SubArch, TargetInfo, Triple,
+};
 
-/// The SPIR-V version stands in for a processor.
-const PROCESSORS: &[&str] = &["spirv1.2"];
+/// The SPIR-V versions, which stand in for processors.
+const VERSIONS: [(&str, (u32, u32)); 3] = [
+    ("spirv1.2", (1, 2)),
+    ("spirv1.3", (1, 3)),
+    ("spirv1.4", (1, 4)),
+];
 
-pub(crate) struct Spir;
+const FEATURES: &[Feature] = &[
+    Feature::capability("fp64", Capabilities::F64),
+    Feature::capability("fp16", Capabilities::F16_CONVERSION),
+    Feature::capability("exact-divide", Capabilities::F32_EXACT_DIVIDE),
+    Feature::capability("int64-atomics", Capabilities::I64_ATOMICS),
+    Feature::capability("sub-groups", Capabilities::SHUFFLES),
+    Feature::capability(FLOAT_ADD_EXTENSION, Capabilities::FLOAT_ATOMIC_ADD),
+];
+
+/// A GPU's name, its sub-group sizes, and what it lacks.
+type Gpu = (&'static str, &'static [u32], Capabilities);
+
+pub(crate) struct Spir {
+    /// The processors that follow the versions. Their images have the oldest version.
+    gpus: &'static [Gpu],
+}
+
+pub(crate) const ANY: Spir = Spir { gpus: &[] };
+
+pub(crate) const INTEL_GPUS: Spir = {
+    use Capabilities as C;
+    Spir {
+        gpus: &[
+            ("skl", &[8, 16, 32], C::FLOAT_ATOMIC_ADD),
+            ("tgllp", &[8, 16, 32], C::FLOAT_ATOMIC_ADD.union(C::F64)),
+            ("dg2", &[8, 16, 32], C::F64_ATOMIC_ADD.union(C::F64)),
+            ("mtl", &[8, 16, 32], C::F64_ATOMIC_ADD),
+            ("pvc", &[16, 32], C::empty()),
+            ("lnl", &[16, 32], C::empty()),
+            ("bmg", &[16, 32], C::empty()),
+        ],
+    }
+};
+
+pub(crate) fn newest_for(version: (u32, u32)) -> Option<usize> {
+    VERSIONS.iter().rposition(|it| it.1 <= version)
+}
 
 impl Family for Spir {
     fn processors(&self) -> Vec<&'static str> {
-        PROCESSORS.to_vec()
+        let versions = VERSIONS.iter().map(|it| it.0);
+        versions.chain(self.gpus.iter().map(|it| it.0)).collect()
     }
 
     fn default_processors(&self) -> &'static [&'static str] {
-        PROCESSORS
+        &["spirv1.2"]
     }
 
     fn claims(&self, name: &str) -> bool {
-        name.starts_with("spirv1")
+        name.starts_with("spirv1") || self.gpus.iter().any(|it| it.0 == name)
     }
 
-    fn info(&self, _: &Triple, _: usize) -> TargetInfo {
+    fn features(&self) -> &'static [Feature] {
+        FEATURES
+    }
+
+    fn common_entry(&self) -> Option<&'static str> {
+        Some("spir64")
+    }
+
+    fn generation(&self, processor: usize) -> usize {
+        if processor < VERSIONS.len() {
+            processor
+        } else {
+            0
+        }
+    }
+
+    fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
+        use Capabilities as C;
+        let gpu = processor
+            .checked_sub(VERSIONS.len())
+            .map(|at| self.gpus[at]);
+        let common = C::IEEE | C::I64_ATOMICS;
+        let (certain, possible, sub_group_sizes): (_, _, &[u32]) = match triple.sub_arch() {
+            None => (C::empty(), common | C::GPU_GROUPS, &[16]),
+            // Neither CPU runtime can be trusted with a GPU's groups.
+            Some(SubArch::X86_64) => (common - C::F32_EXACT_DIVIDE, common, &[]),
+            Some(SubArch::Gen) => (
+                C::F32_SUBNORMALS | C::FREE_BARRIERS,
+                common | C::GPU_GROUPS | C::F16_CONVERSION | C::FLOAT_ATOMIC_ADD,
+                gpu.map_or(&[16, 32], |it| it.1),
+            ),
+        };
         TargetInfo {
             llvm_triple: Triple::nvptx64().to_string(),
             llvm_processor: "sm_50",
             llvm_features: "",
-            pointer_bits: 64,
+            pointer_bits: if triple.arch() == Arch::Spir { 32 } else { 64 },
             address_spaces: AddressSpaceMap::SPIR,
             llvm_address_spaces: AddressSpaceMap::GPU,
-            // The one size that all of Intel's GPUs have.
+            spirv_version: Some(VERSIONS[self.generation(processor)].1),
+            // The one size that all of Intel's GPUs and its CPU runtime have.
             sub_group_size: 16,
+            sub_group_sizes,
             integer_bits: &[8, 16, 32, 64],
             vector_bits: 0,
-            capabilities: Capabilities::empty(),
-            optional_capabilities: Capabilities::IEEE | Capabilities::GPU_GROUPS,
+            capabilities: certain,
+            optional_capabilities: possible - certain - gpu.map_or(C::empty(), |it| it.2),
+            checks_capabilities: true,
             // OpenCL promises 64 KiB for each variable; the CPU runtimes report 64,000 bytes.
             max_static_bytes: Some(32 << 10),
             // The CPU runtimes keep it on a thread's stack, and do not check that it fits.
@@ -50,15 +129,17 @@ impl Family for Spir {
                 Pass::LowerCollectives,
                 Pass::ScopeAtomics,
                 Pass::PlaceLocalMemory,
+                Pass::AddGlobalOffset,
                 Pass::EnterFromGrid,
                 Pass::Optimize,
+                Pass::DropDeadArguments,
                 Pass::MergeBarriers,
                 Pass::LegalizeForSpirv,
                 Pass::PlaceAllocas,
                 Pass::InferAddressSpaces,
             ],
             format: ImageFormat::SpirV,
-            backends: &[Backend::OpenCl, Backend::LevelZero],
+            backends: &[Backend::LevelZero, Backend::OpenCl],
         }
     }
 }

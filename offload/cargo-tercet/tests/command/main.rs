@@ -2,5 +2,6 @@
 
 mod building;
 mod diagnostics;
+mod modes;
 mod project;
 mod targets;

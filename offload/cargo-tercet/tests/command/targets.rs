@@ -62,7 +62,7 @@ fn a_bad_target_is_refused_before_anything_is_built() {
     refused(
         "run --offload-targets sm_91",
         "error: bad `--offload-targets`: unknown processor `sm_91` for nvptx64-nvidia-cuda: \
-         expected one of sm_50, ",
+         did you mean `sm_90`? Otherwise, expected one of sm_50, ",
     );
     refused(
         "build --offload-targets",

@@ -11,11 +11,20 @@ pub(crate) fn origins(pointer: Value<'_>) -> Vec<Value<'_>> {
     while let Some(value) = stack.pop() {
         match value.opcode() {
             _ if !seen.insert(value) || value.is_undefined() => {}
-            Opcode::Gep | Opcode::Freeze => stack.push(value.operand(0)),
+            Opcode::Gep | Opcode::Freeze | Opcode::AddrSpaceCast => stack.push(value.operand(0)),
             Opcode::Select => stack.extend(&value.operands()[1..]),
             Opcode::Phi => stack.extend(value.operands()),
             _ => origins.push(value),
         }
     }
+    origins
+}
+
+/// The origins that an access through `pointer` can reach. Null and dangling pointers reach nothing.
+pub(crate) fn accessible_origins(pointer: Value<'_>) -> Vec<Value<'_>> {
+    let mut origins = origins(pointer);
+    origins.retain(|it| {
+        !(it.is_zero() || it.opcode() == Opcode::IntToPtr && it.operand(0).as_u64().is_some())
+    });
     origins
 }

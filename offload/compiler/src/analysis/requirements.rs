@@ -3,7 +3,7 @@
 use tercet_triple::Capabilities;
 
 use super::signature::FloatMode;
-use crate::llvm::{FastMath, Function, Inst, Module, Opcode, TypeKind, Value};
+use crate::llvm::{FastMath, Function, Inst, Module, Opcode, TypeKind, Update, Value};
 
 pub(crate) fn requirements(module: &Module<'_>, mode: FloatMode) -> Capabilities {
     let mut needs = Capabilities::empty();
@@ -24,8 +24,25 @@ pub(crate) fn requirements(module: &Module<'_>, mode: FloatMode) -> Capabilities
         if is_exact_f32_divide_or_sqrt(inst) {
             needs |= Capabilities::F32_EXACT_DIVIDE;
         }
+        if inst
+            .ordering()
+            .and(inst.accessed())
+            .is_some_and(|(_, ty)| module.size_of(ty) == 8)
+        {
+            needs |= Capabilities::I64_ATOMICS;
+        }
+        needs |= float_atomic(inst);
     }
     needs
+}
+
+/// What a device needs to run `inst` as it stands, if that adds to a float atomically.
+pub(crate) fn float_atomic(inst: Inst<'_>) -> Capabilities {
+    match inst.opcode() == Opcode::AtomicRmw && inst.update() == Some(Update::FloatAdd) {
+        true if is_float(*inst, 32) => Capabilities::F32_ATOMIC_ADD,
+        true => Capabilities::F64_ATOMIC_ADD,
+        false => Capabilities::empty(),
+    }
 }
 
 /// The bytes of all stack slots, as if none shared memory.

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::sys::core::*;
-use super::{Block, Builder, Function, Linkage, Module, Opcode, Value};
+use super::{Block, Builder, Function, Linkage, Module, Opcode, Position, Value};
 
 impl<'c> Function<'c> {
     /// Appends a copy of `blocks`, and returns each one's. Their edges to other blocks stay, so those
@@ -53,17 +52,8 @@ impl<'c> Function<'c> {
         let copy = module.add_function(&self.name(), self.value_type());
         copy.set_linkage(Linkage::Internal);
         copy.set_calling_convention(self.calling_convention());
-        for at in 1..=self.params().len() as u32 {
-            let count = llvm!(LLVMGetAttributeCountAtIndex(self.raw(), at));
-            let mut attributes = vec![std::ptr::null_mut(); count as usize];
-            llvm!(LLVMGetAttributesAtIndex(
-                self.raw(),
-                at,
-                attributes.as_mut_ptr()
-            ));
-            attributes
-                .into_iter()
-                .for_each(|it| llvm!(LLVMAddAttributeAtIndex(copy.raw(), at, it)));
+        for at in (0..self.params().len()).map(Position::Param) {
+            copy.copy_attributes(at, self, at);
         }
         copy
     }

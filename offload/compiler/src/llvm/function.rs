@@ -120,6 +120,39 @@ impl<'c> Function<'c> {
         ));
     }
 
+    /// Adds an attribute that takes a number, such as `align`.
+    pub(crate) fn add_number_attribute(self, at: Position, name: &str, number: u64) {
+        let attribute = llvm!(LLVMCreateEnumAttribute(
+            self.ty().context(),
+            kind(name),
+            number
+        ));
+        llvm!(LLVMAddAttributeAtIndex(self.raw(), at.index(), attribute));
+    }
+
+    pub(crate) fn number_attribute(self, at: Position, name: &str) -> Option<u64> {
+        let attribute = llvm!(LLVMGetEnumAttributeAtIndex(
+            self.raw(),
+            at.index(),
+            kind(name)
+        ));
+        (!attribute.is_null()).then(|| llvm!(LLVMGetEnumAttributeValue(attribute)))
+    }
+
+    /// Adds at `to` all the attributes that `model` has at `from`.
+    pub(crate) fn copy_attributes(self, to: Position, model: Self, from: Position) {
+        let count = llvm!(LLVMGetAttributeCountAtIndex(model.raw(), from.index()));
+        let mut attributes = vec![std::ptr::null_mut(); count as usize];
+        llvm!(LLVMGetAttributesAtIndex(
+            model.raw(),
+            from.index(),
+            attributes.as_mut_ptr()
+        ));
+        for attribute in attributes {
+            llvm!(LLVMAddAttributeAtIndex(self.raw(), to.index(), attribute));
+        }
+    }
+
     /// Says that the function's result, an `i64`, is below `end`.
     pub(crate) fn bound_result(self, end: u64) {
         let range = llvm!(LLVMCreateConstantRangeAttribute(

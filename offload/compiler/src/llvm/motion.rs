@@ -40,6 +40,17 @@ impl Inst<'_> {
         !llvm!(LLVMGetMetadata(self.raw(), self.metadata_kind(name))).is_null()
     }
 
+    /// Attaches metadata that has no contents, such as `invariant.load`.
+    pub(crate) fn mark(self, name: &str) {
+        let context = self.ty().context();
+        let empty = llvm!(LLVMMDNodeInContext2(context, std::ptr::null_mut(), 0));
+        llvm!(LLVMSetMetadata(
+            self.raw(),
+            self.metadata_kind(name),
+            LLVMMetadataAsValue(context, empty)
+        ));
+    }
+
     /// As [`forget_frame`](Self::forget_frame), and removes the instruction if it only marks a lifetime
     /// or declares such a scope.
     pub(crate) fn leave_frame(self) {

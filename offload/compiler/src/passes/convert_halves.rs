@@ -4,7 +4,7 @@ use tercet_triple::Capabilities;
 
 use crate::llvm::{Builder, Opcode};
 use crate::unit::Unit;
-use crate::{Error, names};
+use crate::{Error, names, targets};
 
 /// The exports that a target may do in one instruction. From `bf16` is only a shift.
 const HALF_CONVERSIONS: [(&str, Capabilities); 3] = [
@@ -33,7 +33,12 @@ pub(super) fn convert_halves(unit: &mut Unit<'_>) -> Result<(), Error> {
         } else {
             unit.module.bf16()
         };
+        unit.requires |= capability;
         for call in function.calls() {
+            if let Some(value) = targets::lookup(&unit.info).convert_half(&unit.module, call) {
+                call.replace_with(value);
+                continue;
+            }
             let (builder, x) = (Builder::before(call), call.operand(0));
             call.replace_with(match x.ty().int_bits() {
                 Some(_) => builder.cast(

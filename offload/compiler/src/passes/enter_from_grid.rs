@@ -1,24 +1,21 @@
 //! The entry point of a device that launches a grid of items.
 
-use tercet_bundle::Param;
+use tercet_bundle::{BUFFER_ALIGN, Param};
 
 use crate::llvm::{Builder, IntPredicate, Linkage, Opcode, Position};
 use crate::unit::{AXES, Access, Parameter, Unit};
 use crate::{Error, targets};
 
-/// Adds the entry point, which works out its item's id and runs the body if that is in range.
+/// Adds the entry point, which works out its item's position in the grid and runs the body if that is in range.
 ///
 /// Its pointers are in global memory. The body, which is inlined, sees them as generic.
 pub(super) fn enter_from_grid(unit: &mut Unit<'_>) -> Result<(), Error> {
     let grid = targets::grid(&unit.info)?;
     let body_params = unit.params.len();
     // A group's items all run, so it has no end to check.
-    let bounds_per_axis = if unit.group.is_some() { 1 } else { 2 };
-    let bounds = (0..unit.kernel.dimensions).flat_map(|axis| {
-        [Param::Start(axis), Param::End(axis)]
-            .into_iter()
-            .take(bounds_per_axis)
-    });
+    let bounds = (0..unit.kernel.dimensions)
+        .map(Param::End)
+        .filter(|_| unit.group.is_none());
     unit.params.extend(bounds.map(|param| Parameter {
         param,
         access: Access::Value,
@@ -46,6 +43,9 @@ pub(super) fn enter_from_grid(unit: &mut Unit<'_>) -> Result<(), Error> {
     entry.set_option("no-builtins", "");
     for (index, parameter) in unit.params.iter().enumerate() {
         parameter.describe(entry, index);
+        if matches!(parameter.param, Param::Buffer(_)) {
+            entry.add_number_attribute(Position::Param(index), "align", BUFFER_ALIGN as u64);
+        }
     }
     grid.mark_entry(unit, entry);
 
@@ -55,14 +55,22 @@ pub(super) fn enter_from_grid(unit: &mut Unit<'_>) -> Result<(), Error> {
     let (values, bounds) = params.split_at(body_params);
     let mut arguments = vec![module.int(64).zero(); AXES];
     let mut in_range = module.int(1).const_int(1);
-    for (axis, bound) in bounds.chunks(bounds_per_axis).enumerate() {
+    for (axis, id) in arguments
+        .iter_mut()
+        .enumerate()
+        .take(unit.kernel.dimensions)
+    {
         let position = match unit.group {
-            Some(_) => builder.resize(grid.group_position(module, &builder, axis)?, module.int(64)),
+            Some(_) => grid.group_position(module, &builder, axis)?,
             None => grid.position(module, &builder, axis)?,
         };
-        arguments[axis] = builder.binary(Opcode::Add, bound[0], position);
-        if let Some(&end) = bound.get(1) {
-            let below_end = builder.compare(IntPredicate::ULT, arguments[axis], end);
+        *id = builder.resize(position, module.int(64));
+        if let Some(&end) = bounds.get(axis) {
+            let below_end = builder.compare(
+                IntPredicate::ULT,
+                position,
+                builder.resize(end, position.ty()),
+            );
             in_range = builder.binary(Opcode::And, below_end, in_range);
         }
     }

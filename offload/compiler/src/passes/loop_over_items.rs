@@ -10,7 +10,11 @@ use crate::{Error, names};
 /// Adds a `tercet_bundle::NativeEntry` that runs the body for each item of a block, or for each group.
 pub(super) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
     // All kernels and SIMD levels share the program's symbol table.
-    let level = unit.target.processor().replace('-', "_");
+    let level = unit
+        .target
+        .variant()
+        .replace('+', "with_")
+        .replace(['-', ':'], "_");
     unit.entry = format!("{}_{}_{level}", unit.entry, unit.kernel.key);
 
     let loops = add_loops(unit)?;
@@ -43,8 +47,6 @@ pub(super) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
     arguments.extend(bounds.map(|pointer| builder.load(module.int(64), pointer, 8)));
     builder.call(loops, &arguments);
     builder.ret(None);
-
-    unit.params.clear();
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Those that `normalize` runs take a module. Those that a `TargetInfo` lists take a [`Unit`].
 
+mod add_global_offset;
 mod approximate_math;
 mod bind_arguments;
 mod convert_halves;
@@ -9,6 +10,7 @@ mod counted_loop;
 mod cut_formatters;
 mod cut_panics;
 mod defer_exports;
+mod drop_dead_arguments;
 mod drop_unused_params;
 mod emulate_exact_divide;
 mod enter_from_grid;
@@ -17,6 +19,7 @@ mod expand_indirect_calls;
 mod flatten_offsets;
 mod fold_cpu_features;
 mod groups;
+mod infer_address_spaces;
 mod inline;
 mod internalize;
 mod keep_paths;
@@ -25,6 +28,7 @@ mod loop_over_items;
 mod lower_local_atomics;
 mod lower_panics;
 mod lower_recursion;
+mod mark_read_only_loads;
 mod number_functions;
 mod optimize;
 mod place_allocas;
@@ -89,7 +93,11 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::EnterFromGrid => enter_from_grid::enter_from_grid(unit),
         Pass::LoopOverItems => loop_over_items::loop_over_items(unit),
         Pass::PlaceAllocas => place_allocas::place_allocas(unit),
-        Pass::InferAddressSpaces => unit.run_passes("function(infer-address-spaces)"),
+        Pass::InferAddressSpaces => infer_address_spaces::infer_address_spaces(unit),
+        Pass::AddGlobalOffset => add_global_offset::add_global_offset(unit),
+        Pass::DropDeadArguments => drop_dead_arguments::drop_dead_arguments(unit),
+        Pass::MarkReadOnlyLoads => mark_read_only_loads::mark_read_only_loads(unit),
+        Pass::MergeAccesses => unit.run_passes("function(infer-alignment,load-store-vectorizer)"),
         Pass::Optimize => optimize::optimize(unit),
         Pass::LegalizeForSpirv => legalize_for_spirv::legalize_for_spirv(unit),
     }

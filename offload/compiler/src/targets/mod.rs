@@ -35,8 +35,19 @@ pub(crate) trait Codegen {
         Ok(None)
     }
 
+    /// What stands for `call`, a conversion to or from the bits of an `f16`, unless LLVM's own will do.
+    fn convert_half<'c>(&self, _module: &Module<'c>, _call: Inst<'c>) -> Option<Value<'c>> {
+        None
+    }
+
     /// Makes the image of a unit that has been through the target's passes.
     fn emit(&self, unit: &Unit<'_>, toolchain: &Toolchain) -> Result<Vec<u8>, Error>;
+
+    /// That image's code, for people.
+    fn assembly(&self, unit: &Unit<'_>) -> Result<String, Error> {
+        let text = unit.machine.emit_assembly(&unit.module)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
 }
 
 /// A device that runs an entry point once for each item of a grid.
@@ -44,7 +55,7 @@ pub(crate) trait Grid {
     /// Makes `entry` a function that the driver can launch.
     fn mark_entry<'c>(&self, unit: &Unit<'c>, entry: Function<'c>);
 
-    /// The item's position in the grid along `axis`, as an `i64`.
+    /// The item's position in the grid along `axis`, as an integer of at least 32 bits.
     fn position<'c>(
         &self,
         module: &Module<'c>,
@@ -150,6 +161,5 @@ fn position_from<'c>(
     size: Value<'c>,
     local: Value<'c>,
 ) -> Value<'c> {
-    let position = builder.add_no_wrap(builder.binary(Opcode::Mul, group, size), local);
-    builder.resize(position, builder.int(64))
+    builder.add_no_wrap(builder.binary(Opcode::Mul, group, size), local)
 }

@@ -11,7 +11,7 @@ use opencl3::device::{
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 use tercet_hal::{Device as _, DeviceInfo, DeviceKind, Result};
-use tercet_triple::{Capabilities, Target};
+use tercet_triple::{Capabilities, SubArch, Target};
 
 use crate::context::Hardware;
 use crate::device::Device;
@@ -70,7 +70,7 @@ fn inspect(platform: &Platform, raw: RawDevice) -> Device {
         name: text(raw.name()),
         driver: format!("{platform} {}", text(raw.driver_version())),
         kind,
-        target: Some(Target::spir64()),
+        target: Some(target(raw, kind)),
         capabilities: capabilities(raw),
         uses_host_memory: false,
         unusable: hardware.as_ref().err().cloned(),
@@ -96,6 +96,23 @@ pub(crate) fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
     })
 }
 
+fn target(raw: RawDevice, kind: DeviceKind) -> Target {
+    const INTEL: u32 = 0x8086;
+    let sub_arch = match kind {
+        DeviceKind::Cpu if cfg!(target_arch = "x86_64") && !runs_groups_as_a_gpu(raw) => {
+            Some(SubArch::X86_64)
+        }
+        _ if runs_groups_as_a_gpu(raw) && raw.vendor_id().is_ok_and(|it| it == INTEL) => {
+            Some(SubArch::Gen)
+        }
+        _ => None,
+    };
+    let version = newest_spirv(&raw.il_version().unwrap_or_default());
+    version
+        .and_then(|it| Target::for_spirv_device(sub_arch, it))
+        .unwrap_or_else(Target::spir64)
+}
+
 fn capabilities(raw: RawDevice) -> Capabilities {
     let single = raw.single_fp_config().unwrap_or_default();
     let double = raw.double_fp_config().unwrap_or_default();
@@ -104,10 +121,41 @@ fn capabilities(raw: RawDevice) -> Capabilities {
     found.set(Capabilities::F32_SUBNORMALS, single & CL_FP_DENORM != 0);
     let exact = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
     found.set(Capabilities::F32_EXACT_DIVIDE, exact);
+    let extensions = raw.extensions().unwrap_or_default();
+    let has = |wanted| extensions.split(' ').any(|it| it == wanted);
+    let wide = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics");
+    found.set(Capabilities::I64_ATOMICS, wide);
+    let half = raw.half_fp_config().unwrap_or_default();
+    found.set(
+        Capabilities::F16_CONVERSION,
+        has("cl_khr_fp16") && half & CL_FP_DENORM != 0,
+    );
+    if has("cl_ext_float_atomics") {
+        found |= float_atomics(raw);
+    }
     let is_trusted = runs_groups_as_a_gpu(raw);
     found.set(Capabilities::FREE_BARRIERS, is_trusted);
     found.set(Capabilities::SHUFFLES, is_trusted && has_shuffles(raw));
     found
+}
+
+/// The widths that it adds in global and in local memory.
+fn float_atomics(raw: RawDevice) -> Capabilities {
+    /// `CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT`, and that for doubles.
+    const QUERIES: [(u32, Capabilities); 2] = [
+        (0x4231, Capabilities::F32_ATOMIC_ADD),
+        (0x4232, Capabilities::F64_ATOMIC_ADD),
+    ];
+    const ADDS: u64 = 1 << 1 | 1 << 17;
+    let bits = |query| {
+        Some(u64::from_ne_bytes(
+            raw.get_data(query).ok()?.try_into().ok()?,
+        ))
+    };
+    let present = QUERIES
+        .into_iter()
+        .filter(|it| bits(it.0).is_some_and(|it| it & ADDS == ADDS));
+    present.map(|it| it.1).collect()
 }
 
 /// A CPU does not. PoCL gets some barriers and sub-group operations wrong, and Intel's runtime has
@@ -132,9 +180,7 @@ fn has_shuffles(raw: RawDevice) -> bool {
     EXTENSIONS
         .iter()
         .all(|wanted| extensions.split(' ').any(|it| it == *wanted))
-        && formats
-            .split(' ')
-            .any(|it| version_after("SPIR-V_", it) >= Some((1, 3)))
+        && newest_spirv(&formats) >= Some((1, 3))
         && raw.get_data(SUB_GROUP_SIZES).is_ok_and(|sizes| {
             sizes
                 .chunks(size_of::<usize>())
@@ -164,10 +210,16 @@ fn check_features(hardware: &Hardware) -> Result<(), String> {
 }
 
 /// `languages` is a list such as `SPIR-V_1.0 SPIR-V_1.2`.
+fn newest_spirv(languages: &str) -> Option<Version> {
+    languages
+        .split_whitespace()
+        .filter_map(|it| version_after("SPIR-V_", it))
+        .max()
+}
+
 fn check_spirv(languages: &str) -> Result<(), String> {
-    let needed = version_after("spirv", Target::spir64().processor()).unwrap_or_default();
-    let versions = languages.split_whitespace();
-    match versions.filter_map(|it| version_after("SPIR-V_", it)).max() {
+    let needed = Target::spir64().info().spirv_version.unwrap_or_default();
+    match newest_spirv(languages) {
         None => Err("its driver takes no SPIR-V".into()),
         Some(newest) if newest < needed => Err(format!(
             "its driver takes SPIR-V {}.{}, and kernels need {}.{}",

@@ -3,16 +3,21 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use tercet_bundle::{Image, KernelKey, Site, SiteKind};
+use tercet_backend_host::HostMemory;
+use tercet_bundle::{Image, KernelKey, Param, Site, SiteKind};
 use tercet_hal::{self as hal, Code};
 
+use super::Reserved;
 use crate::bundle::{Bundle, Wanted};
 use crate::launch::Descriptor;
+use crate::range::Geometry;
+use crate::shape::count;
 use crate::{Device, Result, lock};
 
 #[derive(Default)]
 pub(super) struct Kernels {
-    loaded: Mutex<HashMap<KernelKey, Arc<LoadedKernel>>>,
+    /// By key, and whether the image has an offset.
+    loaded: Mutex<HashMap<(KernelKey, bool), Arc<LoadedKernel>>>,
     /// Held while a driver compiles, so that each kernel is compiled once and no launch of a
     /// loaded one has to wait.
     loading: Mutex<()>,
@@ -34,13 +39,55 @@ impl LoadedKernel {
     pub(crate) fn prints(&self) -> bool {
         self.sites().iter().any(|it| it.kind == SiteKind::Print)
     }
+
+    /// Whether the kernel can reach the buffer whose slot in `args` holds `slot`.
+    ///
+    /// # Safety
+    /// `args` is an argument block of this kernel.
+    pub(crate) unsafe fn uses(&self, args: &HostMemory, slot: usize) -> bool {
+        let holds = |param: &Param| {
+            // SAFETY: the image was checked against the block's layout, and a buffer's slot is an
+            // aligned pointer.
+            let read = |offset| unsafe { args.address().add(offset).cast::<usize>().read() };
+            matches!(*param, Param::Buffer(offset) if read(offset) == slot)
+        };
+        self.image
+            .as_ref()
+            .is_none_or(|it| it.kernel.params.iter().any(holds))
+    }
+
+    fn needs_offset(&self, geometry: &Geometry) -> bool {
+        let limits = self
+            .hal
+            .grid_limits()
+            .filter(|_| !geometry.extent.contains(&0));
+        limits.is_some_and(|it| {
+            it.cover_groups(geometry.groups(), geometry.group.map(count))
+                .nth(1)
+                .is_some()
+        })
+    }
 }
 
 impl Device {
-    /// `kernel`, ready to launch here.
-    pub(crate) fn load(&self, kernel: &Descriptor) -> Result<Arc<LoadedKernel>> {
+    /// `kernel`, ready to launch here over `geometry`, whose groups it settles.
+    pub(crate) fn prepare(
+        &self,
+        kernel: &Descriptor,
+        geometry: &mut Geometry,
+    ) -> Result<(Arc<LoadedKernel>, Reserved)> {
+        let mut loaded = self.load(kernel, false)?;
+        let mut reserved = loaded.fit_group(self, geometry)?;
+        if loaded.needs_offset(geometry) {
+            loaded = self.load(kernel, true)?;
+            reserved = loaded.fit_group(self, geometry)?;
+        }
+        Ok((loaded, reserved))
+    }
+
+    fn load(&self, kernel: &Descriptor, has_offset: bool) -> Result<Arc<LoadedKernel>> {
         let Kernels { loaded, loading } = &self.0.kernels;
-        let cached = || lock(loaded).get(&kernel.key).cloned();
+        let cached = || lock(loaded).get(&(kernel.key, has_offset)).cloned();
         if let Some(kernel) = cached() {
             return Ok(kernel);
         }
@@ -48,7 +95,7 @@ impl Device {
         if let Some(kernel) = cached() {
             return Ok(kernel);
         }
-        let code = self.code_for(kernel)?;
+        let code = self.code_for(kernel, has_offset)?;
         let image = match &code {
             Code::Rust(_) => None,
             Code::Native(image, _) | Code::Image(image) => Some(Arc::clone(image)),
@@ -58,11 +105,11 @@ impl Device {
             hal: self.hal().load(code)?,
             image,
         });
-        lock(loaded).insert(kernel.key, Arc::clone(&fresh));
+        lock(loaded).insert((kernel.key, has_offset), Arc::clone(&fresh));
         Ok(fresh)
     }
 
-    fn code_for(&self, kernel: &Descriptor) -> Result<Code> {
+    fn code_for(&self, kernel: &Descriptor, has_offset: bool) -> Result<Code> {
         let Some(target) = &self.hal().info().target else {
             return Ok(Code::Rust(kernel.entry));
         };
@@ -70,6 +117,7 @@ impl Device {
             device: self.to_string(),
             target,
             capabilities: self.capabilities(),
+            has_offset,
         };
         Bundle::linked()?.select(kernel, wanted)
     }

@@ -114,7 +114,7 @@ fn usable(device: &Device) -> Result<Device, Reason> {
         (Some(reason), _) => Err(reason.clone()),
         (None, Some(target)) if !bundle()?.runs_on(target) => Err(format!(
             "this program has no code for it; add `{}` to `--offload-targets`",
-            target.processor()
+            target.entry()
         )),
         _ => Ok(device.clone()),
     }

@@ -23,6 +23,10 @@ pub(crate) enum Access {
 pub(crate) struct Binding {
     pub(crate) storage: Arc<Storage>,
     pub(crate) access: Access,
+    /// What stands for it in the argument block.
+    pub(crate) slot: usize,
+    /// Whether the compiled kernel has a parameter for it.
+    pub(crate) is_reached: bool,
 }
 
 /// A buffer without its type.
@@ -101,6 +105,11 @@ impl Storage {
         Ok(())
     }
 
+    /// Stands in a launch's list for a buffer that its kernel never reaches.
+    pub(super) fn placeholder(&self) -> Arc<dyn Memory> {
+        Arc::clone(&self.host) as _
+    }
+
     /// The copy that `device` uses, made current.
     pub(super) fn place_on(&self, device: &Device) -> Result<Arc<dyn Memory>> {
         let state = &mut *lock(&self.state);
@@ -156,7 +165,8 @@ impl Binding {
         }
     }
 
-    /// Notes that `task`, the latest of its timeline, makes this use.
+    /// Notes that `task`, the latest of its timeline, makes this use. A kernel that never reaches
+    /// the buffer leaves its copies as they are, but is still its writer, so that a panic poisons it.
     pub(super) fn record(&self, task: &Arc<Task>) {
         let mut state = lock(&self.storage.state);
         match self.access {
@@ -169,7 +179,9 @@ impl Binding {
             Access::Write => {
                 state.writer = Some(Arc::clone(task));
                 state.readers.clear();
-                state.keep_only(Some(&task.device).filter(|it| !it.uses_host_memory()));
+                if self.is_reached {
+                    state.keep_only(Some(&task.device).filter(|it| !it.uses_host_memory()));
+                }
             }
         }
     }

@@ -69,15 +69,20 @@ impl Timeline {
     /// # Safety
     /// The arguments are the kernel's, bound for this device, geometry and bindings. Each buffer is
     /// borrowed as its binding's access demands.
-    pub(crate) unsafe fn submit(&self, request: Request) -> Result<Arc<Task>> {
+    pub(crate) unsafe fn submit(&self, mut request: Request) -> Result<Arc<Task>> {
         let runs = !request.geometry.extent.contains(&0);
         let mut dependencies = Vec::new();
-        for binding in &request.bindings {
+        for binding in &mut request.bindings {
+            // SAFETY: the arguments are the kernel's.
+            binding.is_reached = unsafe { request.kernel.uses(&request.args, binding.slot) };
             binding.add_dependencies(&mut dependencies);
         }
         // An empty launch changes no buffer, so later ones still depend on what it does.
         let used = if runs { &*request.bindings } else { &[] };
-        let buffers = used.iter().map(|it| it.storage.place_on(&self.device));
+        let buffers = used.iter().map(|it| match it.is_reached {
+            true => it.storage.place_on(&self.device),
+            false => Ok(it.storage.placeholder()),
+        });
         let buffers = buffers.collect::<Result<Vec<_>>>()?;
         for foreign in dependencies
             .iter()

@@ -168,6 +168,10 @@ impl Binder {
 
     /// Returns the value for the buffer's slot in the argument block.
     fn add(&mut self, storage: &Arc<Storage>, access: Access) -> Result<*mut u8> {
+        let slot = |position| match self.uses_host_memory {
+            true => storage.address(),
+            false => ptr::without_provenance_mut(position),
+        };
         let bindings = &mut self.bound.bindings;
         let known = bindings
             .iter()
@@ -183,16 +187,14 @@ impl Binder {
                 bindings.push(Binding {
                     storage: Arc::clone(storage),
                     access,
+                    slot: slot(bindings.len()).addr(),
+                    is_reached: true,
                 });
                 bindings.len() - 1
             }
         };
         self.asked += 1;
-        Ok(if self.uses_host_memory {
-            storage.address()
-        } else {
-            ptr::without_provenance_mut(position)
-        })
+        Ok(slot(position))
     }
 
     fn describe(&self, kind: &dyn Display) -> String {

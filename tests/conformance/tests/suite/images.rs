@@ -65,8 +65,11 @@ pub(crate) fn run(command: &mut Command) -> String {
 fn spirv_is_valid() {
     validate("spirv-val", ImageFormat::SpirV, |image, path| {
         let shuffles = image.kernel.requires.contains(Capabilities::SHUFFLES);
+        let (major, minor) = image.target.info().spirv_version.unwrap();
+        let minor = minor.max(if shuffles { 3 } else { 0 });
+        assert_eq!(image.code[5..7], [minor as u8, major as u8]);
         run(Command::new("spirv-val")
-            .args(["--target-env", if shuffles { "spv1.3" } else { "spv1.2" }])
+            .args(["--target-env", &format!("spv{major}.{minor}")])
             .arg(path));
     });
 }

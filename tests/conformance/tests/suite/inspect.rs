@@ -10,7 +10,11 @@ use crate::images::images;
 pub(crate) fn images_of(name: &str, format: ImageFormat) -> Vec<Image<'static>> {
     let mut images = images();
     images.retain(|it| {
-        it.kernel.name.strip_prefix("suite::") == Some(name) && it.target.info().format == format
+        it.kernel
+            .name
+            .split_once("::")
+            .is_some_and(|it| it.1 == name)
+            && it.target.info().format == format
     });
     assert!(!images.is_empty(), "no {format:?} image of {name}");
     images

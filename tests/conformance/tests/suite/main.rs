@@ -22,4 +22,5 @@ mod printing;
 mod reduced;
 mod reductions;
 mod statics;
+mod target_passes;
 mod views;

@@ -2,7 +2,7 @@
 //!
 //! | | the kernel fixes no size | it fixes one |
 //! |---|---|---|
-//! | with shuffles | the hardware's | a part of the hardware's, or if larger as below |
+//! | with shuffles | the hardware's | all or a part of one of the hardware's, or if larger as below |
 //! | without | on a CPU, a vector's lanes, through memory; elsewhere 1 | a whole group, through memory |
 
 use tercet_bundle::{GroupInfo, MAX_GROUP_ITEMS};
@@ -21,8 +21,16 @@ pub(in crate::passes) fn choose_sub_groups(unit: &mut Unit<'_>) -> Result<(), Er
     let Some(grouping) = unit.kernel.grouping else {
         return Ok(());
     };
+    let wanted = grouping
+        .sub_group_size
+        .unwrap_or(0)
+        .max(unit.hardware_lanes.into());
+    let mut sizes = unit.info.sub_group_sizes.iter();
+    unit.hardware_lanes = *sizes
+        .find(|&&it| u64::from(it) >= wanted)
+        .unwrap_or(&unit.hardware_lanes);
     let (hardware, has_shuffles) = (
-        unit.info.sub_group_size.into(),
+        unit.hardware_lanes.into(),
         unit.available.contains(Capabilities::SHUFFLES),
     );
     let runs_loops = targets::lookup(&unit.info).grid().is_none();

@@ -20,7 +20,7 @@ pub(in crate::passes) fn lower_collectives(unit: &mut Unit<'_>) -> Result<(), Er
         .iter()
         .any(|&it| Level::awaited_by(it) == Some(Level::SubGroup));
     unit.requires.set(Capabilities::SHUFFLES, shuffles);
-    let hardware = unit.info.sub_group_size;
+    let hardware = unit.hardware_lanes;
     let index = grid.local_index(
         module,
         &Builder::after_allocas(body),

@@ -14,9 +14,7 @@ use crate::{Error, targets};
 /// It runs on the entry point, after the optimiser.
 pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), Error> {
     let (module, grid) = (&unit.module, targets::grid(&unit.info)?);
-    let entry = module
-        .function(&unit.entry)
-        .ok_or_else(|| Error::internal("the entry point is gone"))?;
+    let entry = unit.entry_point()?;
     let barriers = Vec::from_iter(
         entry
             .instructions()

@@ -1,15 +1,22 @@
 //! Rewrites the atomic instructions that SPIR-V lacks: those on the stack, those narrower than 32
 //! bits, and the updates that it has no opcode for.
 
+use tercet_triple::Capabilities;
+
 use super::place::Place;
 use super::term::{Site, Term, width};
 use super::unsupported;
 use crate::Error;
+use crate::analysis::requirements::float_atomic;
 use crate::llvm::IntPredicate::{EQ, NE, SGT, SLT, UGT, ULT};
 use crate::llvm::{Inst, Module, Opcode, Type, Update, Value};
 
 /// Replaces `inst` if it is such an instruction.
-pub(super) fn expand<'c>(module: &Module<'c>, inst: Inst<'c>) -> Result<(), Error> {
+pub(super) fn expand<'c>(
+    module: &Module<'c>,
+    inst: Inst<'c>,
+    available: Capabilities,
+) -> Result<(), Error> {
     let Some((pointer, ty)) = inst.ordering().and(inst.accessed()) else {
         return Ok(());
     };
@@ -23,7 +30,7 @@ pub(super) fn expand<'c>(module: &Module<'c>, inst: Inst<'c>) -> Result<(), Erro
         let old = place.load(ty);
         place.store(updated(inst, old)?);
         old
-    } else if width(ty) < 32 || !has_opcode(inst) {
+    } else if width(ty) < 32 || !has_opcode(inst, available) {
         site.detach(inst);
         let old = retry(inst, site.term(pointer), ty)?;
         site.rejoin(inst);
@@ -58,13 +65,11 @@ fn is_on_stack(pointer: Value<'_>) -> bool {
     }
 }
 
-fn has_opcode(inst: Inst<'_>) -> bool {
+fn has_opcode(inst: Inst<'_>, available: Capabilities) -> bool {
     use Update::*;
-    inst.opcode() != Opcode::AtomicRmw
-        || !matches!(
-            inst.update(),
-            Some(Nand | FloatAdd | FloatSub | FloatMax | FloatMin)
-        )
+    available.contains(float_atomic(inst))
+        && (inst.opcode() != Opcode::AtomicRmw
+            || !matches!(inst.update(), Some(Nand | FloatSub | FloatMax | FloatMin)))
 }
 
 /// Updates the aligned word around the value until no other item interferes. Returns the old value.

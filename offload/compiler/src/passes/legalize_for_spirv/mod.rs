@@ -21,6 +21,7 @@ mod wide_integers;
 use std::fmt;
 
 use split::split;
+use tercet_triple::Capabilities;
 
 use crate::Error;
 use crate::llvm::{Function, Inst, Module};
@@ -36,14 +37,18 @@ pub(crate) const MULTIPLY_HIGH: &str = "spirv.multiply_high";
 pub(super) fn legalize_for_spirv(unit: &mut Unit<'_>) -> Result<(), Error> {
     let module = &unit.module;
     for function in module.definitions() {
-        legalize(module, function)?;
+        legalize(module, function, unit.available)?;
     }
     module.verify()?;
     unit.run_passes("function(early-cse,dce),globaldce")
 }
 
-fn legalize<'c>(module: &Module<'c>, function: Function<'c>) -> Result<(), Error> {
-    let each = |expand: fn(&Module<'c>, Inst<'c>) -> Result<(), Error>,
+fn legalize<'c>(
+    module: &Module<'c>,
+    function: Function<'c>,
+    available: Capabilities,
+) -> Result<(), Error> {
+    let each = |expand: &dyn Fn(&Module<'c>, Inst<'c>) -> Result<(), Error>,
                 wanted: fn(Inst<'c>) -> bool| {
         // An expansion may erase the users of its instruction's fields, so those are never listed.
         let mut chosen = function.instructions();
@@ -52,10 +57,13 @@ fn legalize<'c>(module: &Module<'c>, function: Function<'c>) -> Result<(), Error
     };
     split::<composites::Composites>(module, function)?;
     freezes::define_frozen_values(module, function)?;
-    each(atomics::expand, |inst| inst.ordering().is_some())?;
-    each(intrinsics::expand, Inst::is_call)?;
-    each(floats::contract, |inst| inst.fast_math().is_some())?;
-    each(long_division::expand, |_| true)?;
+    each(
+        &|module, inst| atomics::expand(module, inst, available),
+        |inst| inst.ordering().is_some(),
+    )?;
+    each(&intrinsics::expand, Inst::is_call)?;
+    each(&floats::contract, |inst| inst.fast_math().is_some())?;
+    each(&long_division::expand, |_| true)?;
     constant_expressions::expand(function);
     split::<odd_integers::OddIntegers>(module, function)?;
     split::<wide_integers::WideIntegers>(module, function)

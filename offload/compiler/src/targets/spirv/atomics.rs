@@ -5,7 +5,8 @@ use rspirv::spirv::{self, Capability, MemorySemantics, Op, Word};
 use super::emitter::Emitter;
 use super::writer::ids;
 use crate::Error;
-use crate::llvm::{Inst, Opcode, Ordering, Scope, Type, Update};
+use crate::analysis::requirements::float_atomic;
+use crate::llvm::{Inst, Opcode, Ordering, Scope, Type, Update, Value};
 use crate::passes::legalize_for_spirv::unsupported;
 
 impl<'c> Emitter<'_, 'c> {
@@ -23,6 +24,11 @@ impl<'c> Emitter<'_, 'c> {
             _ => values.remove(0),
         };
         let held = values.first().map_or(inst.ty(), |value| value.ty());
+        if !float_atomic(inst).is_empty() {
+            return self
+                .add_float(pointer, values[0], [scope, semantics])
+                .map(Some);
+        }
         let word = match self.module.size_of(held) {
             4 => self.out.int(32),
             8 => {
@@ -53,6 +59,29 @@ impl<'c> Emitter<'_, 'c> {
             return Ok(None);
         }
         Ok(Some(old))
+    }
+
+    fn add_float(
+        &mut self,
+        pointer: Value<'c>,
+        value: Value<'c>,
+        [scope, semantics]: [Word; 2],
+    ) -> Result<Word, Error> {
+        self.out.extend_with("SPV_EXT_shader_atomic_float_add");
+        if self.module.size_of(value.ty()) == 4 {
+            self.out.require(Capability::AtomicFloat32AddEXT);
+        } else {
+            self.out.require(Capability::AtomicFloat64AddEXT);
+            self.out.require(Capability::Int64Atomics);
+        }
+        let ty = self.ty(value.ty())?;
+        let operands = [
+            self.typed_pointer(pointer, ty)?,
+            scope,
+            semantics,
+            self.value(value)?,
+        ];
+        Ok(self.out.apply(Op::AtomicFAddEXT, ty, &operands))
     }
 
     /// The value of type `ty` with these bits.

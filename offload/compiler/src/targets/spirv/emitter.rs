@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
-use rspirv::dr::Operand;
+use rspirv::dr::{self, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, FunctionParameterAttribute, Op, StorageClass, Word};
 use tercet_triple::AddressSpaceMap;
 
-use super::writer::{Writer, ids, literal};
+use super::writer::{Modes, Writer, ids, literal};
 use crate::Error;
-use crate::analysis::cfg::loops;
 use crate::llvm::{Function, Global, Module, Opcode, Position, Type, TypeKind, Value};
 use crate::passes::legalize_for_spirv::unsupported;
 
@@ -25,13 +24,12 @@ pub(super) struct Emitter<'m, 'c> {
 }
 
 /// Translates `kernel`, which has been legalised and calls no function that has a body.
-/// `sub_group` is the size that its sub-groups must have, if it uses any.
 pub(super) fn emit<'c>(
     module: &Module<'c>,
     kernel: Function<'c>,
     spaces: AddressSpaceMap,
-    sub_group: Option<u32>,
-) -> Result<Vec<u8>, Error> {
+    modes: Modes,
+) -> Result<dr::Module, Error> {
     let mut emitter = Emitter {
         module,
         out: Writer::default(),
@@ -47,9 +45,7 @@ pub(super) fn emit<'c>(
     let body = emitter.body(kernel)?;
     emitter.out.block = 0;
     emitter.out.perform(Op::Branch, ids(&[body]));
-    Ok(emitter
-        .out
-        .finish(&kernel.name(), sub_group, !loops(kernel).is_empty()))
+    Ok(emitter.out.finish(&kernel.name(), modes))
 }
 
 impl<'c> Emitter<'_, 'c> {
@@ -62,6 +58,10 @@ impl<'c> Emitter<'_, 'c> {
             let ty = self.ty(parameter.ty())?;
             let id = self.out.parameter(ty);
             self.values.insert(parameter, id);
+            if let Some(bytes) = kernel.number_attribute(Position::Param(index), "align") {
+                self.out
+                    .decorate(id, Decoration::Alignment, Some((bytes as u32).into()));
+            }
             for (name, attribute) in ATTRIBUTES {
                 if kernel.has_attribute(Position::Param(index), name) {
                     self.out

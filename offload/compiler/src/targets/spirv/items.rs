@@ -1,7 +1,9 @@
-//! An item's ids, and its operations with other items. LLVM holds them as calls.
+//! The operations that LLVM holds as calls: an item's ids, its dealings with other items, and halves.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, Scope, StorageClass, Word};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, FPRoundingMode, Op, Scope, StorageClass, Word,
+};
 
 use super::emitter::Emitter;
 use super::writer::ids;
@@ -19,10 +21,12 @@ pub(super) enum Operation {
     Barrier,
     Shuffle,
     Ballot,
+    FromHalf,
+    ToHalf,
 }
 
 impl Operation {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 10] = [
         Self::GlobalId,
         Self::GroupId,
         Self::LocalId,
@@ -31,6 +35,8 @@ impl Operation {
         Self::Barrier,
         Self::Shuffle,
         Self::Ballot,
+        Self::FromHalf,
+        Self::ToHalf,
     ];
 
     fn symbol(self) -> String {
@@ -104,6 +110,29 @@ impl<'c> Emitter<'_, 'c> {
                 half,
                 call,
             )?,
+            Operation::FromHalf => {
+                let (bits, narrow, wide) = (
+                    self.value(call.operand(0))?,
+                    self.out.float(16),
+                    self.out.float(32),
+                );
+                let value = self.out.apply(Op::Bitcast, narrow, &[bits]);
+                self.out.apply(Op::FConvert, wide, &[value])
+            }
+            Operation::ToHalf => {
+                let (value, narrow, bits) = (
+                    self.value(call.operand(0))?,
+                    self.out.float(16),
+                    self.out.int(16),
+                );
+                let rounded = self.out.apply(Op::FConvert, narrow, &[value]);
+                self.out.decorate(
+                    rounded,
+                    Decoration::FPRoundingMode,
+                    Some(FPRoundingMode::RTE.into()),
+                );
+                self.out.apply(Op::Bitcast, bits, &[rounded])
+            }
             Operation::Ballot => {
                 let words = self.vector(half, 4);
                 let all = self.among_lanes(

@@ -6,13 +6,16 @@ mod atomics;
 mod calls;
 mod control;
 mod emitter;
+mod hazards;
 mod items;
 mod memory;
 mod statics;
 mod writer;
 
 use items::Operation;
+use rspirv::binary::{Assemble, Disassemble};
 use tercet_triple::Capabilities;
+use writer::Modes;
 
 use super::{Codegen, Grid};
 use crate::llvm::{Builder, Function, Inst, Module, Opcode, Scope, Value};
@@ -26,22 +29,39 @@ impl Codegen for SpirV {
         Some(self)
     }
 
-    fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {
-        let entry = unit
-            .module
-            .function(&unit.entry)
-            .ok_or_else(|| Error::internal("the entry point is gone"))?;
-        let sub_group = unit
-            .requires
-            .contains(Capabilities::SHUFFLES)
-            .then_some(unit.info.sub_group_size);
-        emitter::emit(
-            &unit.module,
-            entry,
-            unit.info.llvm_address_spaces,
-            sub_group,
-        )
+    /// With a type for them, LLVM would do arithmetic in halves, which drivers may round as they like.
+    fn convert_half<'c>(&self, module: &Module<'c>, call: Inst<'c>) -> Option<Value<'c>> {
+        let widens = call.ty().int_bits().is_none();
+        let operation = if widens {
+            Operation::FromHalf
+        } else {
+            Operation::ToHalf
+        };
+        Some(operation.call(module, &Builder::before(call), call.ty(), &call.arguments()))
     }
+
+    fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {
+        let words = translate(unit)?.assemble();
+        Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+    }
+
+    fn assembly(&self, unit: &Unit<'_>) -> Result<String, Error> {
+        Ok(translate(unit)?.disassemble() + "\n")
+    }
+}
+
+fn translate(unit: &Unit<'_>) -> Result<rspirv::dr::Module, Error> {
+    let (entry, shuffles) = (
+        unit.entry_point()?,
+        unit.requires.contains(Capabilities::SHUFFLES),
+    );
+    let oldest = if shuffles { (1, 3) } else { (1, 0) };
+    let modes = Modes {
+        version: unit.info.spirv_version.unwrap_or(oldest).max(oldest),
+        sub_group: shuffles.then_some(unit.hardware_lanes),
+        is_vectorizable: hazards::is_vectorizable(entry),
+    };
+    emitter::emit(&unit.module, entry, unit.info.llvm_address_spaces, modes)
 }
 
 impl Grid for SpirV {

@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 
-use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
@@ -20,10 +19,20 @@ pub(super) struct Writer {
     last_id: Word,
     interned: HashMap<Instruction, Word>,
     stack_slots: Vec<Instruction>,
-    inputs: Vec<Word>,
+    globals: Vec<(Word, StorageClass)>,
     library: Option<Word>,
     /// The index of the block that takes new instructions.
     pub(super) block: usize,
+}
+
+/// What a module says of its kernel as a whole.
+#[derive(Clone, Copy)]
+pub(super) struct Modes {
+    pub(super) version: (u32, u32),
+    /// The size that its sub-groups must have, if it uses any.
+    pub(super) sub_group: Option<u32>,
+    /// Whether Intel's CPU runtime can be trusted to vectorise it.
+    pub(super) is_vectorizable: bool,
 }
 
 /// Where an instruction stands in the function.
@@ -56,6 +65,13 @@ impl Writer {
         let declaration = statement(Op::Capability, vec![capability.into()]);
         if !self.module.capabilities.contains(&declaration) {
             self.module.capabilities.push(declaration);
+        }
+    }
+
+    pub(super) fn extend_with(&mut self, extension: &str) {
+        let declaration = statement(Op::Extension, vec![extension.into()]);
+        if !self.module.extensions.contains(&declaration) {
+            self.module.extensions.push(declaration);
         }
     }
 
@@ -102,8 +118,10 @@ impl Writer {
     }
 
     pub(super) fn float(&mut self, bits: u32) -> Word {
-        if bits == 64 {
-            self.require(Capability::Float64);
+        match bits {
+            16 => self.require(Capability::Float16),
+            64 => self.require(Capability::Float64),
+            _ => {}
         }
         self.intern(Op::TypeFloat, None, vec![bits.into()])
     }
@@ -178,9 +196,7 @@ impl Writer {
             return id;
         }
         let id = self.declare(Op::Variable, pointer, operands);
-        if class == StorageClass::Input {
-            self.inputs.push(id);
-        }
+        self.globals.push((id, class));
         id
     }
 
@@ -242,8 +258,13 @@ impl Writer {
         self.function.blocks[block].instructions[index].operands = operands;
     }
 
-    /// Makes the function the kernel called `name`, and encodes the module.
-    pub(super) fn finish(mut self, name: &str, sub_group: Option<u32>, has_loops: bool) -> Vec<u8> {
+    /// Makes the function the kernel called `name`, and returns the module.
+    pub(super) fn finish(mut self, name: &str, modes: Modes) -> dr::Module {
+        let Modes {
+            version,
+            sub_group,
+            is_vectorizable,
+        } = modes;
         let kernel = self.close_function();
         self.require(Capability::Addresses);
         self.require(Capability::Kernel);
@@ -262,9 +283,8 @@ impl Writer {
         if let Some(size) = sub_group {
             self.require(Capability::SubgroupDispatch);
             add_mode(ExecutionMode::SubgroupSize, size);
-        } else if has_loops {
-            // This turns Intel's CPU vectoriser off. Where a loop has a condition that differs between
-            // items and not between rounds, that gives every item the first one's side.
+        } else if !is_vectorizable {
+            // This turns Intel's CPU vectoriser off.
             const FOUR_FLOATS: u32 = 4 << 16 | 5;
             add_mode(ExecutionMode::VecTypeHint, FOUR_FLOATS);
         }
@@ -273,26 +293,24 @@ impl Writer {
             MemoryModel::OpenCL.into(),
         ];
         let mut header = dr::ModuleHeader::new(self.last_id + 1);
-        header.set_version(1, if sub_group.is_some() { 3 } else { 2 });
-        let module = dr::Module {
+        header.set_version(version.0 as u8, version.1 as u8);
+        // From 1.4 on, an entry point lists every variable that it uses.
+        let listed = self
+            .globals
+            .iter()
+            .filter(|it| it.1 == StorageClass::Input || version >= (1, 4));
+        let interface = Vec::from_iter(listed.map(|it| it.0));
+        dr::Module {
             header: Some(header),
             memory_model: Some(statement(Op::MemoryModel, model)),
-            entry_points: vec![statement(
-                Op::EntryPoint,
-                [entry, ids(&self.inputs)].concat(),
-            )],
+            entry_points: vec![statement(Op::EntryPoint, [entry, ids(&interface)].concat())],
             execution_modes: modes
                 .into_iter()
                 .map(|it| statement(Op::ExecutionMode, it))
                 .collect(),
             functions: vec![self.function],
             ..self.module
-        };
-        module
-            .assemble()
-            .into_iter()
-            .flat_map(u32::to_le_bytes)
-            .collect()
+        }
     }
 
     fn close_function(&mut self) -> Word {

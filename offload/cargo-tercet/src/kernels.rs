@@ -1,0 +1,90 @@
+//! What the wrapper does with an executable's kernels, in each mode.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tercet_compiler::{Build, Diagnostic, Toolchain};
+use tercet_triple::{Target, Triple};
+
+use crate::device::DeviceCrate;
+use crate::settings::{Mode, Settings};
+use crate::{emit, mailbox};
+
+/// The crate that every program with kernels depends on.
+const DEVICELIBS: &str = "tercet_devicelibs";
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// The object file to link into the executable.
+    pub(crate) object: Option<PathBuf>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// Takes the kernels of `this` as far as the settings say. Its executable would be `program`.
+///
+/// If kernels are at fault, the error is a [`tercet_compiler::Error::Rejected`].
+pub(crate) fn process(
+    this: &DeviceCrate,
+    program: &Path,
+    rustc: &Path,
+    host: &Triple,
+    settings: &Settings,
+) -> Result<Outcome> {
+    let (crates, mut outcome) = (this.with_dependencies()?, Outcome::default());
+    if settings.mode == Mode::HostOnly || !crates.iter().any(|it| it.is_named(DEVICELIBS)) {
+        return Ok(outcome);
+    }
+    let build = Build {
+        toolchain: &Toolchain::of(rustc)?,
+        host,
+        crates: &crates.iter().map(|it| it.file("bc")).collect::<Vec<_>>(),
+        targets: &Target::parse_list(settings.offload_targets().unwrap_or("default"), host)?,
+        cache: &this.folder().join("cache"),
+        compiler_identity: &settings.tool,
+    };
+    let mut compile = || {
+        let mut compiled = tercet_compiler::compile(build)?;
+        outcome.warnings = std::mem::take(&mut compiled.warnings);
+        anyhow::Ok(compiled)
+    };
+    match &settings.mode {
+        Mode::HostOnly => {}
+        Mode::Check => tercet_compiler::check(build)?,
+        Mode::Build => {
+            let path = this.file("bundle.o");
+            write(&path, &compile()?.into_object(build)?)?;
+            outcome.object = Some(path);
+        }
+        Mode::DeviceOnly { mailbox } => {
+            if let Some(bundle) = compile()?.bundle() {
+                let path = program.with_extension("offload");
+                write(&path, &bundle)?;
+                mailbox::send(
+                    mailbox,
+                    &this.stem(),
+                    &[(path.display().to_string(), Vec::new())],
+                )?;
+            }
+        }
+        Mode::Emit {
+            mailbox,
+            form,
+            kernel,
+        } => {
+            let (language, target) = emit::choose(form, build.targets)?;
+            let build = Build {
+                targets: &[target],
+                ..build
+            };
+            let listings = tercet_compiler::list(build, language, |it| emit::names(kernel, it))?;
+            let letters = Vec::from_iter(listings.into_iter().map(|it| (it.kernel, it.texts)));
+            mailbox::send(mailbox, &this.stem(), &letters)?;
+        }
+    }
+    Ok(outcome)
+}
+
+fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    fs::write(path, contents).with_context(|| format!("cannot write `{}`", path.display()))
+}

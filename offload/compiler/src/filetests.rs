@@ -1,0 +1,207 @@
+//! Runs the files of `tests/filetests`, whose README gives their form.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use tercet_bundle::{KernelKey, Param, Site};
+use tercet_triple::{Capabilities, Pass, Target};
+
+use crate::analysis::signature::{FloatMode, Grouping};
+use crate::llvm::{Context, Module};
+use crate::lower::{emit, run_pipeline};
+use crate::normalize::Kernel;
+use crate::unit::{Access, Parameter, Unit, Variant, body_of, make_inline};
+use crate::{Toolchain, passes};
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/filetests");
+
+static TOOLCHAIN: LazyLock<Toolchain> =
+    LazyLock::new(|| Toolchain::of(Path::new("rustc")).unwrap());
+
+struct File {
+    path: PathBuf,
+    header: HashMap<String, String>,
+    kernel: Kernel,
+}
+
+fn bitcode(path: &Path) -> Vec<u8> {
+    LazyLock::force(&TOOLCHAIN);
+    let (context, text) = (Context::create(), fs::read_to_string(path).unwrap());
+    let module = Module::parse(&context, &text)
+        .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    passes::prepare_markers(&module);
+    body_of(&module).into_iter().for_each(make_inline);
+    module.bitcode()
+}
+
+fn files() -> Vec<File> {
+    let paths = fs::read_dir(FOLDER).unwrap().map(|it| it.unwrap().path());
+    let inputs = paths
+        .filter(|it| it.extension().is_some_and(|it| it == "ll") && !it.ends_with("support.ll"));
+    inputs.map(File::read).collect()
+}
+
+fn parameter(word: &str) -> Parameter {
+    let (access, offset) = word.split_once('@').unwrap();
+    let (access, param): (_, fn(usize) -> Param) = match access {
+        "word" => (Access::Value, Param::Word),
+        "read" => (Access::Read, Param::Buffer),
+        "write" => (Access::Write, Param::Buffer),
+        "shared" => (Access::Shared, Param::Buffer),
+        _ => panic!("unknown parameter `{word}`"),
+    };
+    Parameter {
+        param: param(offset.parse().unwrap()),
+        access,
+    }
+}
+
+impl File {
+    fn read(path: PathBuf) -> Self {
+        let text = fs::read_to_string(&path).unwrap();
+        let lines = text
+            .lines()
+            .map_while(|it| it.strip_prefix("; ")?.split_once(": "));
+        let header = HashMap::<_, _>::from_iter(
+            lines.map(|(key, value)| (key.to_owned(), value.to_owned())),
+        );
+        let number = |key: &str| header.get(key).map(|it| it.parse::<u64>().unwrap());
+        let (items, sub_group_size) = (number("group"), number("sub-group"));
+        let kernel = Kernel {
+            key: KernelKey(0),
+            name: "kernel".to_owned(),
+            location: None,
+            dimensions: number("dimensions").unwrap_or(1) as usize,
+            float_mode: FloatMode::Exact,
+            grouping: items.or(sub_group_size).map(|_| Grouping {
+                width: items,
+                items,
+                sub_group_size,
+            }),
+            args_size: 256,
+            args_align: 8,
+            params: header["params"].split(' ').map(parameter).collect(),
+            sites: vec![Site::default()],
+            bitcode: bitcode(&path),
+        };
+        Self {
+            path,
+            header,
+            kernel,
+        }
+    }
+
+    fn pass(&self) -> Pass {
+        let is_named = |it: &&Pass| format!("{it:?}") == self.header["pass"];
+        *Pass::ALL.iter().find(is_named).expect("a pass's name")
+    }
+
+    /// Calls `test` with a unit for each target and variant that the header names.
+    fn each_unit(&self, mut test: impl FnMut(&str, Unit<'_>)) {
+        let support = bitcode(&Path::new(FOLDER).join("support.ll"));
+        for case in self.header["targets"].split(", ") {
+            let (name, variant) = case.split_once(' ').unwrap_or((case, ""));
+            let variant = Variant {
+                lacking: if variant == "lacking" {
+                    Capabilities::all()
+                } else {
+                    Capabilities::empty()
+                },
+                has_offset: variant == "offset",
+            };
+            let host = "x86_64-unknown-linux-gnu".parse().unwrap();
+            let (target, context) = (
+                &Target::parse_entry(name, &host).unwrap()[0],
+                Context::create(),
+            );
+            test(
+                case,
+                Unit::new(&context, &self.kernel, target, &support, variant).unwrap(),
+            );
+        }
+    }
+}
+
+/// Leaves out what says nothing about a pass, and changes with LLVM's release.
+fn describe(unit: &Unit<'_>) -> String {
+    let text = unit.module.to_string();
+    let is_noise = |line: &str| {
+        let starts = [
+            "; ",
+            "source_filename",
+            "target ",
+            "attributes ",
+            "declare ",
+            "!",
+        ];
+        line.is_empty() || starts.iter().any(|it| line.starts_with(it))
+    };
+    let code = text.lines().filter(|it| !is_noise(it)).map(|line| {
+        let words = line.split("; preds").next().unwrap().trim_end().split(' ');
+        Vec::from_iter(words.filter(|it| !it.starts_with('#'))).join(" ") + "\n"
+    });
+    let params = Vec::from_iter(unit.params.iter().map(|it| it.param.to_string()));
+    format!(
+        "; params: {}\n{}",
+        params.join(" "),
+        code.collect::<String>()
+    )
+}
+
+#[test]
+fn each_pass_gives_what_its_file_expects() {
+    for file in files() {
+        let mut actual = String::new();
+        file.each_unit(|case, mut unit| {
+            let all = unit.info.passes;
+            let at = all
+                .iter()
+                .rposition(|&it| it == file.pass())
+                .expect("the target has the pass");
+            let before = all[..at].iter().filter(|it| it.is_required());
+            unit.info.passes = Vec::from_iter(before.chain([&all[at]]).copied()).leak();
+            run_pipeline(&mut unit)
+                .unwrap_or_else(|error| panic!("{}, {case}: {error}", file.path.display()));
+            actual += &format!("; ---- {case}\n{}", describe(&unit));
+        });
+        let path = file.path.with_extension("out");
+        if env::var_os("TERCET_BLESS").is_some() {
+            fs::write(&path, &actual).unwrap();
+        }
+        let expected = fs::read_to_string(&path).unwrap_or_default();
+        assert!(
+            actual == expected,
+            "{} differs; TERCET_BLESS=1 accepts:\n{actual}",
+            path.display()
+        );
+    }
+}
+
+#[test]
+fn every_pass_has_a_file() {
+    let tested = Vec::from_iter(files().iter().map(File::pass));
+    let untested = Vec::from_iter(Pass::ALL.iter().filter(|it| !tested.contains(it)));
+    assert!(untested.is_empty(), "{untested:?}");
+}
+
+#[test]
+fn the_required_passes_make_an_image_with_and_without_the_others() {
+    for file in files() {
+        for optimizes in [false, true] {
+            file.each_unit(|case, mut unit| {
+                let passes = unit
+                    .info
+                    .passes
+                    .iter()
+                    .filter(|it| optimizes || it.is_required());
+                unit.info.passes = Vec::from_iter(passes.copied()).leak();
+                let image = run_pipeline(&mut unit).and_then(|()| emit(unit, &TOOLCHAIN));
+                let image = image
+                    .unwrap_or_else(|error| panic!("{}, {case}: {error}", file.path.display()));
+                assert!(!image.code.is_empty());
+            });
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What the passes of GPU targets leave in an image, and that the runtime honours it.
+
+use std::env;
+use std::process::Command;
+
+use tercet::prelude::*;
+use tercet_bundle::Param;
+use tercet_tests::{is_expected, on_each_device};
+use tercet_triple::ImageFormat;
+
+use crate::inspect::{images_of, ptx_of};
+
+const GRIDS: [ImageFormat; 3] = [
+    ImageFormat::SpirV,
+    ImageFormat::Ptx,
+    ImageFormat::CodeObject,
+];
+
+#[kernel]
+fn reverse(from: &[f32; 4], to: &mut [f32; 4]) {
+    *to = [from[3], from[2], from[1], from[0]];
+}
+
+#[test]
+fn neighbouring_reads_of_a_read_only_buffer_are_one_wide_load() {
+    on_each_device(|queue| {
+        let from = Buffer::from_fn(33, |i| [0.0, 1.0, 2.0, i as f32]);
+        let mut to = Buffer::filled(33, [0.0; 4]);
+        reverse::launch(queue, 33, from.each(), to.each_mut())?;
+        assert!(
+            to.to_vec()?
+                .into_iter()
+                .eq((0..33).map(|i| [i as f32, 2.0, 1.0, 0.0]))
+        );
+        Ok(())
+    });
+    for code in ptx_of("target_passes::reverse") {
+        let count = |start| code.matches(start).count();
+        assert_eq!(
+            (count("ld.global"), count("ld.global.nc.v")),
+            (1, 1),
+            "{code}"
+        );
+        assert_eq!((count("st.global"), count("st.global.v")), (1, 1), "{code}");
+    }
+}
+
+#[test]
+fn only_the_image_for_split_launches_has_an_offset() {
+    for format in GRIDS {
+        let images = images_of("target_passes::reverse", format);
+        for pair in images.chunk_by(|a, b| a.target == b.target) {
+            let params = Vec::from_iter(pair.iter().map(|it| &it.kernel.params[2..]));
+            assert_eq!(
+                params,
+                [&[Param::End(0)][..], &[Param::Start(0), Param::End(0)]]
+            );
+        }
+    }
+}
+
+#[kernel(group = 8)]
+fn wander(#[index] group: &mut Group, table: &[u32], mut tile: Shared<'_, u32>, out: &mut u32) {
+    let id = group.local_id();
+    group.write(tile.each(), |own| *own.unwrap() = 10 * id as u32);
+    let mut stack = [0; 16];
+    stack[table[id] as usize % 16] = 100;
+    let rest = table.get(id + 4..).unwrap_or_default();
+    *out = rest.iter().sum::<u32>() + table.get(2 * id).unwrap_or(&7) + tile[7 - id] + stack[id];
+}
+
+#[test]
+fn no_access_is_generic_where_its_origin_is_known() {
+    on_each_device(|queue| {
+        let (table, mut out) = (Buffer::from_fn(8, |i| i as u32), Buffer::filled(8, 0));
+        wander::launch(queue, 8, &table, local::filled(8, 0), out.each_mut())?;
+        assert_eq!(out.to_vec()?, [192, 180, 167, 153, 137, 127, 117, 107]);
+        Ok(())
+    });
+    for code in ptx_of("target_passes::wander") {
+        let is_access = |word: &&str| {
+            ["ld.", "st.", "atom."]
+                .iter()
+                .any(|it| word.starts_with(it))
+        };
+        let spaces = [".global", ".shared", ".local", ".param"];
+        let accesses = Vec::from_iter(code.split_whitespace().filter(is_access));
+        assert!(
+            spaces
+                .iter()
+                .all(|space| accesses.iter().any(|it| it.contains(space))),
+            "{code}"
+        );
+        assert!(
+            accesses
+                .iter()
+                .all(|it| spaces.iter().any(|space| it.contains(space))),
+            "{code}"
+        );
+    }
+    for image in images_of("target_passes::reverse", ImageFormat::SpirV) {
+        const NEEDS_GENERIC_POINTERS: [u8; 8] = [17, 0, 2, 0, 38, 0, 0, 0];
+        assert!(!image.code.windows(8).any(|it| it == NEEDS_GENERIC_POINTERS));
+    }
+}
+
+#[kernel]
+fn careless(fails: bool, _unread: &[u32], _unwritten: &mut u32, _factor: u64) {
+    assert!(!fails);
+}
+
+#[test]
+fn an_unused_buffer_is_no_parameter_and_keeps_its_contents() {
+    on_each_device(|queue| {
+        let (unread, mut unwritten) = (Buffer::filled(4, 1), Buffer::filled(4, 2));
+        careless::launch(queue, 4, false, &unread, unwritten.each_mut(), 3)?;
+        queue.parallel_for(4, unwritten.each_mut(), |_, x| *x += 1)?;
+        careless::launch(queue, 4, false, &unread, unwritten.each_mut(), 3)?;
+        assert_eq!(unwritten.to_vec()?, [3; 4]);
+        careless::launch(queue, 4, true, &unread, unwritten.each_mut(), 3)?;
+        assert!(unwritten.to_vec().unwrap_err().as_panic().is_some());
+        Ok(())
+    });
+    for image in GRIDS
+        .into_iter()
+        .flat_map(|it| images_of("target_passes::careless", it))
+    {
+        let is_argument = |it: &&Param| matches!(it, Param::Buffer(_) | Param::Word(_));
+        let arguments = Vec::from_iter(image.kernel.params.iter().filter(is_argument));
+        assert!(matches!(arguments[..], [Param::Word(_)]), "{arguments:?}");
+    }
+}
+
+#[test]
+fn an_unused_buffer_is_not_transferred() -> tercet::Result<()> {
+    const FAILURE: (&str, &str) = ("TERCET_CUDA_DOUBLE_FAIL", "cuMemAlloc_v2=2");
+    if env::var_os(FAILURE.0).is_some() {
+        let (queue, mut x) = (Queue::on(&"cuda".parse()?)?, Buffer::filled(4, 0_u32));
+        queue.parallel_for(4, x.each_mut(), |_, _| {})?.wait()?;
+        let used = queue.parallel_for(4, x.each_mut(), |_, x| *x = 1);
+        assert!(used.unwrap_err().to_string().contains("out of memory"));
+    } else if is_expected("cuda-double") {
+        let mut child = Command::new(env::current_exe().unwrap());
+        let output = child
+            .arg("an_unused_buffer_is_not_transferred")
+            .envs([FAILURE])
+            .output()
+            .unwrap();
+        assert!(
+            String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"),
+            "{output:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn arrays_that_are_sized_at_launch_do_not_overlap() {
+    on_each_device(|queue| {
+        for (bytes, words) in [(3, 9), (17, 1), (1, 40)] {
+            let mut out = Buffer::filled(5, 0);
+            let arrays = (
+                local::filled(bytes, 1_u8),
+                local::filled(words, 1 << 40),
+                local::filled(bytes + 2, 256_u16),
+            );
+            queue.parallel_for(
+                5.groups(5),
+                (arrays, out.each_mut()),
+                |_, ((a, b, c), out)| {
+                    *out = a.as_slice().iter().map(|&it| u64::from(it)).sum::<u64>()
+                        + b.as_slice().iter().sum::<u64>()
+                        + c.as_slice().iter().map(|&it| u64::from(it)).sum::<u64>();
+                },
+            )?;
+            assert_eq!(
+                out.to_vec()?,
+                [(bytes + (words << 40) + (bytes + 2) * 256) as u64; 5]
+            );
+        }
+        Ok(())
+    });
+}

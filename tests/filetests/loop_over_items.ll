@@ -1,0 +1,9 @@
+; pass: LoopOverItems
+; targets: x86-64, armv8-a
+; params: write@56
+
+define i1 @tercet.body(i64 %x, i64 %y, i64 %z, ptr %out) {
+  %at = getelementptr i8, ptr %out, i64 %x
+  store i8 1, ptr %at
+  ret i1 false
+}

@@ -1,0 +1,41 @@
+//! What `+NAME` and `-NAME` after a processor change.
+
+use crate::{Capabilities, TargetInfo};
+
+pub(crate) struct Feature {
+    pub(crate) name: &'static str,
+    effect: Effect,
+}
+
+enum Effect {
+    /// With it every device has these, and without it none does.
+    Capabilities(Capabilities),
+    /// With it vectors are no wider than this.
+    VectorBits(u32),
+}
+
+impl Feature {
+    pub(crate) const fn capability(name: &'static str, capabilities: Capabilities) -> Self {
+        let effect = Effect::Capabilities(capabilities);
+        Self { name, effect }
+    }
+
+    pub(crate) const fn vector_bits(name: &'static str, bits: u32) -> Self {
+        let effect = Effect::VectorBits(bits);
+        Self { name, effect }
+    }
+
+    pub(crate) fn apply(&self, info: &mut TargetInfo, is_on: bool) {
+        match self.effect {
+            Effect::Capabilities(capabilities) => {
+                info.capabilities.set(capabilities, is_on);
+                info.optional_capabilities -= capabilities;
+            }
+            Effect::VectorBits(bits) if is_on => {
+                info.vector_bits = info.vector_bits.min(bits);
+                info.sub_group_size = info.vector_bits / 32;
+            }
+            Effect::VectorBits(_) => {}
+        }
+    }
+}

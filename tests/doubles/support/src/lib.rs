@@ -1,0 +1,51 @@
+//! What the doubles of vendors' drivers share.
+//!
+//! - **Misuse aborts the process**, naming the call and the rule. An error code would be lost
+//!   where the caller cannot report one, as in `Drop`.
+//! - **Work runs as late as it may**, on the thread that waits for it, so a missing wait shows.
+//! - **Any call can be made to fail**, through the environment.
+
+#[cfg(unix)]
+mod child;
+mod failure;
+mod injection;
+mod out;
+mod streams;
+mod table;
+
+#[cfg(unix)]
+pub use child::{Ending, Library, case};
+pub use failure::{Code, Failure, Result, require};
+pub use injection::Injection;
+pub use out::{Out, write_text};
+pub use streams::{Point, Streams};
+pub use table::{Handle, Table};
+
+/// What tells one double from another.
+pub struct Double {
+    /// What starts each line that it prints.
+    pub name: &'static str,
+    /// The environment variable that holds an [`Injection`].
+    pub fail_variable: &'static str,
+    /// The code of an injected failure that names none.
+    pub unknown_error: Code,
+    /// Whether it exports a function of this name.
+    pub exports: fn(&str) -> bool,
+}
+
+impl Double {
+    /// What the exported function `call` returns. Misuse aborts the process.
+    pub fn settle(&self, call: &str, result: Result) -> Code {
+        match result {
+            Ok(()) => 0,
+            Err(Failure::Code(code)) => code,
+            Err(Failure::Misuse(rule)) => self.abort(call, &rule),
+        }
+    }
+
+    /// Ends the process, because `call` broke `rule`.
+    pub fn abort(&self, call: &str, rule: &str) -> ! {
+        eprintln!("{}: misuse in {call}: {rule}", self.name);
+        std::process::abort()
+    }
+}

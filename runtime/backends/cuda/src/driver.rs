@@ -1,164 +1,155 @@
-//! The driver's functions, looked up once.
-//!
-//! cudarc gives the types and finds the library. Its own wrappers are not called: they panic on a
-//! missing symbol, and return a closed enum that a newer driver's codes do not fit.
+//! The shared implementation's operations, as CUDA calls.
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::ptr;
+use std::ffi::{CStr, c_int, c_void};
+use std::ptr::{self, null_mut};
 
-use cudarc::driver::sys;
+use cudarc::driver::sys::CU_MEMHOSTALLOC_DEVICEMAP;
+use cudarc::driver::sys::CUevent_flags::CU_EVENT_DISABLE_TIMING;
+use cudarc::driver::sys::CUfunction_attribute::*;
+use cudarc::driver::sys::CUjit_option::*;
+use cudarc::driver::sys::CUstream_flags::CU_STREAM_NON_BLOCKING;
+use tercet_cuda_like::{Address, Call, Code, Driver, Geometry, Handle, Parameters, written};
 use tercet_hal::driver::ForkGuard;
-use tercet_hal::{Error, Result};
 use tercet_triple::Backend;
 
-use crate::error::{Code, Failure};
+use crate::library::{Cuda, PROCESS};
 
-pub(crate) use sys::{
-    CU_MEMHOSTALLOC_DEVICEMAP as HOST_MEMORY_MAPPED, CUcontext as RawContext,
-    CUdevice as RawDevice, CUdeviceptr as Address, CUevent as RawEvent, CUfunction as RawFunction,
-    CUjit_option as JitOption, CUmodule as RawModule, CUstream as RawStream,
-};
+const STUB_LIBRARY: Code = 34;
+const UNSUPPORTED_PTX_VERSION: Code = 222;
+const LOG_BYTES: usize = 16 << 10;
 
-pub(crate) const EVENT_WITHOUT_TIMING: c_uint = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as _;
-pub(crate) const STREAM_NON_BLOCKING: c_uint = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as _;
-pub(crate) const KERNEL_GROUP_ITEMS: sys::CUfunction_attribute =
-    sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-pub(crate) const KERNEL_LOCAL_BYTES: sys::CUfunction_attribute =
-    sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-/// The options that take a buffer for the compiler's errors, and its size.
-pub(crate) const ERROR_LOG_OPTIONS: [JitOption; 2] = [
-    JitOption::CU_JIT_ERROR_LOG_BUFFER,
-    JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-];
-/// The alignment of every allocation.
-pub(crate) const BASE_ALIGN: usize = 256;
-
-pub(crate) static PROCESS: ForkGuard = ForkGuard::new(Backend::Cuda);
-
-macro_rules! functions {
-    ($($method:ident = $symbol:ident($($arg:ident: $type:ty),*);)*) => {
-        /// A loaded driver.
-        pub(crate) struct Driver {
-            pub(crate) backend: Backend,
-            pub(crate) process: &'static ForkGuard,
-            error_name: unsafe extern "C" fn(Code, *mut *const c_char) -> Code,
-            $($method: unsafe extern "C" fn($($type),*) -> Code,)*
-        }
-
-        // Each signature is checked against the one that cudarc generated from `cuda.h`.
-        $(const _: unsafe fn($($type),*) -> sys::CUresult = sys::$symbol;)*
-
-        impl Driver {
-            fn look_up() -> Result<Self> {
-                // SAFETY: each field has its symbol's signature, with an integer for the enum.
-                unsafe {
-                    Ok(Self {
-                        backend: Backend::Cuda,
-                        process: &PROCESS,
-                        error_name: symbol("cuGetErrorName")?,
-                        $($method: symbol(stringify!($symbol))?,)*
-                    })
-                }
-            }
-
-            $(
-                /// # Safety
-                /// As for the driver's function.
-                #[allow(clippy::too_many_arguments)]
-                pub(crate) unsafe fn $method(
-                    &'static self,
-                    $($arg: $type),*
-                ) -> Result<(), Failure> {
-                    // SAFETY: the caller keeps the function's contract.
-                    let code = unsafe { (self.$method)($($arg),*) };
-                    Failure::check(self, stringify!($symbol), code)
-                }
-            )*
-        }
-    };
-}
-
-functions! {
-    init = cuInit(flags: c_uint);
-    version = cuDriverGetVersion(version: *mut c_int);
-    device_count = cuDeviceGetCount(count: *mut c_int);
-    device = cuDeviceGet(device: *mut RawDevice, ordinal: c_int);
-    device_name = cuDeviceGetName(name: *mut c_char, len: c_int, device: RawDevice);
-    device_attribute = cuDeviceGetAttribute(
-        value: *mut c_int, attribute: sys::CUdevice_attribute, device: RawDevice);
-    retain_context = cuDevicePrimaryCtxRetain(context: *mut RawContext, device: RawDevice);
-    set_context = cuCtxSetCurrent(context: RawContext);
-    allocate = cuMemAlloc_v2(address: *mut Address, bytes: usize);
-    free = cuMemFree_v2(address: Address);
-    allocate_host = cuMemHostAlloc(host: *mut *mut c_void, bytes: usize, flags: c_uint);
-    map_host = cuMemHostGetDevicePointer_v2(
-        address: *mut Address, host: *mut c_void, flags: c_uint);
-    upload = cuMemcpyHtoDAsync_v2(to: Address, from: *const c_void, len: usize, on: RawStream);
-    download = cuMemcpyDtoHAsync_v2(to: *mut c_void, from: Address, len: usize, on: RawStream);
-    load_module = cuModuleLoadDataEx(
-        module: *mut RawModule, image: *const c_void,
-        count: c_uint, options: *mut JitOption, values: *mut *mut c_void);
-    unload_module = cuModuleUnload(module: RawModule);
-    function = cuModuleGetFunction(
-        function: *mut RawFunction, module: RawModule, name: *const c_char);
-    function_attribute = cuFuncGetAttribute(
-        value: *mut c_int, attribute: sys::CUfunction_attribute, function: RawFunction);
-    set_function_attribute = cuFuncSetAttribute(
-        function: RawFunction, attribute: sys::CUfunction_attribute, value: c_int);
-    launch = cuLaunchKernel(
-        function: RawFunction,
-        groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,
-        group_x: c_uint, group_y: c_uint, group_z: c_uint,
-        shared_bytes: c_uint, on: RawStream, params: *mut *mut c_void, extra: *mut *mut c_void);
-    create_stream = cuStreamCreate(stream: *mut RawStream, flags: c_uint);
-    destroy_stream = cuStreamDestroy_v2(stream: RawStream);
-    wait_for_stream = cuStreamSynchronize(stream: RawStream);
-    hold_stream = cuStreamWaitEvent(stream: RawStream, until: RawEvent, flags: c_uint);
-    create_event = cuEventCreate(event: *mut RawEvent, flags: c_uint);
-    record_event = cuEventRecord(event: RawEvent, on: RawStream);
-    query_event = cuEventQuery(event: RawEvent);
-    wait_for_event = cuEventSynchronize(event: RawEvent);
-}
-
-impl Driver {
-    /// Loads and initialises the driver, for the rest of the process's life.
-    pub(crate) fn open() -> Result<&'static Self> {
-        // SAFETY: the library's initialisers have no precondition.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(no_driver("libcuda was not found; install NVIDIA's driver"));
-        }
-        let driver: &'static Self = Box::leak(Box::new(Self::look_up()?));
-        // SAFETY: the flags must be 0.
-        unsafe { driver.init(0) }.map_err(no_driver)?;
-        Ok(driver)
+// SAFETY: each method is the function of `cuda.h` that does what the trait says.
+#[expect(
+    unsafe_op_in_unsafe_fn,
+    reason = "each method is one call, whose contract is the trait's"
+)]
+unsafe impl Driver for Cuda {
+    fn backend(&self) -> Backend {
+        Backend::Cuda
     }
 
-    /// The driver's name for an error code.
-    pub(crate) fn error_name(&self, code: Code) -> Option<String> {
-        let mut name = ptr::null();
-        // SAFETY: the function takes any code, and gives a static string or null.
-        unsafe {
-            (self.error_name)(code, &mut name);
-            (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
-        }
+    fn process(&self) -> &ForkGuard {
+        &PROCESS
     }
-}
 
-/// # Safety
-/// The library is present, and `F` is the type of the function called `name`.
-unsafe fn symbol<F: Copy>(name: &str) -> Result<F> {
-    // SAFETY: the caller's promise. cudarc never unloads the library.
-    match unsafe { sys::culib().get::<F>(name.as_bytes()) } {
-        Ok(function) => Ok(*function),
-        Err(_) => Err(no_driver(format_args!(
-            "libcuda has no `{name}`; update NVIDIA's driver"
-        ))),
+    fn explain(&self, code: Code) -> String {
+        let consequence = match code {
+            STUB_LIBRARY => ", because libcuda is the toolkit's stub and not a driver",
+            UNSUPPORTED_PTX_VERSION => ", so update the driver or build for an older GPU",
+            700 | 702 | 714..=719 => ", which loses the GPU until the process ends",
+            _ => "",
+        };
+        (self.error_name(code)).unwrap_or_else(|| "an unknown error".into()) + consequence
     }
-}
 
-pub(crate) fn no_driver(reason: impl ToString) -> Error {
-    Error::NoDriver {
-        backend: Backend::Cuda,
-        reason: reason.to_string(),
+    unsafe fn open_context(&'static self, device: c_int) -> Call<Handle> {
+        written(|context| self.cuDevicePrimaryCtxRetain(context, device)).map(Handle::new)
+    }
+
+    unsafe fn set_context(&'static self, context: Handle) -> Call {
+        self.cuCtxSetCurrent(context.raw())
+    }
+
+    unsafe fn allocate(&'static self, bytes: usize) -> Call<Address> {
+        written(|address| self.cuMemAlloc_v2(address, bytes))
+    }
+
+    unsafe fn free(&'static self, address: Address) -> Call {
+        self.cuMemFree_v2(address)
+    }
+
+    unsafe fn allocate_host(&'static self, bytes: usize) -> Call<*mut c_void> {
+        written(|host| self.cuMemHostAlloc(host, bytes, CU_MEMHOSTALLOC_DEVICEMAP))
+    }
+
+    unsafe fn map_host(&'static self, host: *mut c_void) -> Call<Address> {
+        written(|address| self.cuMemHostGetDevicePointer_v2(address, host, 0))
+    }
+
+    unsafe fn upload(&'static self, to: Address, from: *const u8, len: usize, on: Handle) -> Call {
+        self.cuMemcpyHtoDAsync_v2(to, from.cast(), len, on.raw())
+    }
+
+    unsafe fn download(&'static self, to: *mut u8, from: Address, len: usize, on: Handle) -> Call {
+        self.cuMemcpyDtoHAsync_v2(to.cast(), from, len, on.raw())
+    }
+
+    unsafe fn load_module(&'static self, code: &[u8], log: &mut String) -> Call<Handle> {
+        // The driver is given no length, so text must end whatever the bundle holds.
+        let code = [code, b"\0"].concat();
+        let mut errors = vec![0_u8; LOG_BYTES + 1];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [
+            errors.as_mut_ptr().cast(),
+            ptr::without_provenance_mut(LOG_BYTES),
+        ];
+        let (code, options, values) = (code.as_ptr(), options.as_mut_ptr(), values.as_mut_ptr());
+        let loaded = written(|to| self.cuModuleLoadDataEx(to, code.cast(), 2, options, values));
+        let errors = CStr::from_bytes_until_nul(&errors).unwrap_or_default();
+        log.push_str(&errors.to_string_lossy());
+        loaded.map(Handle::new)
+    }
+
+    unsafe fn unload_module(&'static self, module: Handle) -> Call {
+        self.cuModuleUnload(module.raw())
+    }
+
+    unsafe fn function(&'static self, module: Handle, name: &CStr) -> Call<Handle> {
+        written(|to| self.cuModuleGetFunction(to, module.raw(), name.as_ptr())).map(Handle::new)
+    }
+
+    unsafe fn most_items(&'static self, function: Handle) -> Call<c_int> {
+        let which = CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        written(|items| self.cuFuncGetAttribute(items, which, function.raw()))
+    }
+
+    unsafe fn allow_local_bytes(&'static self, function: Handle, bytes: c_int) -> Call {
+        let which = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        self.cuFuncSetAttribute(function.raw(), which, bytes)
+    }
+
+    unsafe fn launch(
+        &'static self,
+        function: Handle,
+        geometry: Geometry,
+        parameters: &mut Parameters,
+        on: Handle,
+    ) -> Call {
+        let ([nx, ny, nz], [x, y, z]) = (geometry.groups, geometry.group);
+        let (kernel, local, on) = (function.raw(), geometry.local_bytes, on.raw());
+        let params = parameters.pointers().as_mut_ptr();
+        self.cuLaunchKernel(kernel, nx, ny, nz, x, y, z, local, on, params, null_mut())
+    }
+
+    unsafe fn create_stream(&'static self) -> Call<Handle> {
+        written(|stream| self.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING as _)).map(Handle::new)
+    }
+
+    unsafe fn destroy_stream(&'static self, stream: Handle) -> Call {
+        self.cuStreamDestroy_v2(stream.raw())
+    }
+
+    unsafe fn wait_for_stream(&'static self, stream: Handle) -> Call {
+        self.cuStreamSynchronize(stream.raw())
+    }
+
+    unsafe fn hold_stream(&'static self, stream: Handle, event: Handle) -> Call {
+        self.cuStreamWaitEvent(stream.raw(), event.raw(), 0)
+    }
+
+    unsafe fn create_event(&'static self) -> Call<Handle> {
+        written(|event| self.cuEventCreate(event, CU_EVENT_DISABLE_TIMING as _)).map(Handle::new)
+    }
+
+    unsafe fn record_event(&'static self, event: Handle, on: Handle) -> Call {
+        self.cuEventRecord(event.raw(), on.raw())
+    }
+
+    unsafe fn query_event(&'static self, event: Handle) -> Call {
+        self.cuEventQuery(event.raw())
+    }
+
+    unsafe fn wait_for_event(&'static self, event: Handle) -> Call {
+        self.cuEventSynchronize(event.raw())
     }
 }

@@ -2,23 +2,12 @@
 //!
 //! - **Nothing is linked.** The driver's library is opened by [`devices`], and every symbol is
 //!   looked up before the first is called.
-//! - **Only `driver`, `error` and `listing` name CUDA.** The rest calls through a table of
-//!   functions that HIP has too.
-//! - **A device uses its primary context**, which other CUDA libraries in the process share. It is
-//!   made current on the calling thread by every call, and kept until the process ends.
-//! - **A launch is the kernel and one pooled event.** Its report lives in host memory that the GPU
-//!   can reach, so no command clears or fetches it.
+//! - **It is only the calls.** Memory, streams and launches are in `tercet-cuda-like`, which the
+//!   HIP back end shares.
 
-mod context;
-mod device;
 mod driver;
-mod error;
-mod fence;
+mod library;
 mod listing;
-mod memory;
-mod module;
-mod report;
-mod stream;
 
 use std::sync::{Arc, OnceLock};
 
@@ -33,6 +22,6 @@ pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
     if let Some(Err(error)) = DEVICES.get() {
         return Err(error.clone());
     }
-    driver::PROCESS.check()?;
+    library::PROCESS.check()?;
     DEVICES.get_or_init(listing::list).clone()
 }

@@ -4,23 +4,22 @@ use std::ffi::{CStr, c_int};
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute::{self as Attribute, *};
+use tercet_cuda_like::{Device, Hardware};
 use tercet_hal::{DeviceInfo, DeviceKind, Result};
-use tercet_triple::Target;
+use tercet_triple::{Backend, Target};
 
-use crate::context::Hardware;
-use crate::device::Device;
-use crate::driver::{Driver, RawDevice, no_driver};
+use crate::library::{Cuda, no_driver};
 
 /// The oldest compute capability that has a target.
 const OLDEST: (u32, u32) = (5, 0);
 
 pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
-    let driver = Driver::open()?;
+    let driver = Cuda::open()?;
     let (mut count, mut version) = (0, 0);
     // SAFETY: each call writes one integer.
     unsafe {
-        driver.device_count(&mut count).map_err(no_driver)?;
-        driver.version(&mut version).map_err(no_driver)?;
+        driver.cuDeviceGetCount(&mut count).map_err(no_driver)?;
+        driver.cuDriverGetVersion(&mut version).map_err(no_driver)?;
     }
     if count < 1 {
         return Err(no_driver("the driver finds no GPU"));
@@ -30,10 +29,10 @@ pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
     (0..count).map(device).collect()
 }
 
-fn describe(driver: &'static Driver, ordinal: c_int, version: &str) -> Result<Device> {
+fn describe(driver: &'static Cuda, ordinal: c_int, version: &str) -> Result<Device> {
     let mut raw = 0;
     // SAFETY: the call writes one handle.
-    unsafe { driver.device(&mut raw, ordinal) }?;
+    unsafe { driver.cuDeviceGet(&mut raw, ordinal) }?;
     let get = |which| attribute(driver, raw, which);
     let axes = |[x, y, z]: [Attribute; 3]| -> Result<_> {
         Ok([get(x)?, get(y)?, get(z)?].map(|limit| limit as usize))
@@ -64,7 +63,7 @@ fn describe(driver: &'static Driver, ordinal: c_int, version: &str) -> Result<De
     let target = Target::for_compute_capability(major, minor);
     let capabilities = target.as_ref().map(|it| it.info().capabilities);
     let info = DeviceInfo {
-        backend: driver.backend,
+        backend: Backend::Cuda,
         name: name(driver, raw)?,
         driver: version.to_owned(),
         kind: DeviceKind::Gpu,
@@ -79,20 +78,21 @@ fn describe(driver: &'static Driver, ordinal: c_int, version: &str) -> Result<De
             format!("its compute capability is {has}, and kernels need {needs}")
         }),
     };
-    Ok(Device::new(info, hardware))
+    // SAFETY: the driver gave the device and its limits.
+    Ok(unsafe { Device::new(info, hardware) })
 }
 
-fn attribute(driver: &'static Driver, device: RawDevice, which: Attribute) -> Result<u32> {
+fn attribute(driver: &'static Cuda, device: c_int, which: Attribute) -> Result<u32> {
     let mut value = 0;
     // SAFETY: the call writes one integer.
-    unsafe { driver.device_attribute(&mut value, which, device) }?;
+    unsafe { driver.cuDeviceGetAttribute(&mut value, which, device) }?;
     Ok(value.unsigned_abs())
 }
 
-fn name(driver: &'static Driver, device: RawDevice) -> Result<String> {
+fn name(driver: &'static Cuda, device: c_int) -> Result<String> {
     let mut name = [0_u8; 256];
     // SAFETY: the buffer is longer than the driver is told.
-    unsafe { driver.device_name(name.as_mut_ptr().cast(), 255, device) }?;
+    unsafe { driver.cuDeviceGetName(name.as_mut_ptr().cast(), 255, device) }?;
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
     Ok(name.to_string_lossy().into_owned())
 }

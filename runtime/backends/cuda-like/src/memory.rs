@@ -19,9 +19,8 @@ impl Memory {
         let driver = context.enter()?;
         // The driver refuses a size of zero, and an empty slice still needs an address.
         let bytes = layout.size().max(1) + layout.align().saturating_sub(BASE_ALIGN);
-        let mut base = 0;
-        // SAFETY: the call writes one address.
-        unsafe { driver.allocate(&mut base, bytes) }.map_err(|it| it.allocating(layout.size()))?;
+        // SAFETY: the context is current.
+        let base = unsafe { driver.allocate(bytes) }.map_err(|it| it.allocating(layout.size()))?;
         Ok(Self {
             context,
             base,

@@ -1,48 +1,36 @@
 //! A stream of launches and copies.
 
-use std::ffi::{c_uint, c_void};
+use std::ffi::c_uint;
 use std::mem::MaybeUninit;
-use std::ptr;
 use std::sync::Mutex;
 
 use tercet_hal::driver::downcast;
 use tercet_hal::{self as hal, Argument, Grid, Launch, Result};
 
-use crate::context::{Context, Handle};
-use crate::driver::{Address, Driver, RawStream, STREAM_NON_BLOCKING};
+use crate::context::Context;
+use crate::driver::{Address, Driver, Geometry, Handle};
 use crate::fence::{Fence, Scratch};
 use crate::memory::Memory;
 use crate::module::Kernel;
+use crate::parameters::Parameters;
 use crate::report::Report;
 
 pub(crate) struct Stream {
     context: &'static Context,
-    driver: &'static Driver,
-    raw: Handle<RawStream>,
-    /// The parameters of the grid being launched, kept here so that a launch allocates nothing.
-    values: Vec<MaybeUninit<u64>>,
-    pointers: Vec<Parameter>,
+    driver: &'static dyn Driver,
+    raw: Handle,
+    parameters: Parameters,
 }
-
-/// A pointer to one of the stream's `values`.
-#[repr(transparent)]
-struct Parameter(*mut c_void);
-
-// SAFETY: it is made and read within one call.
-unsafe impl Send for Parameter {}
 
 impl Stream {
     pub(crate) fn new(context: &'static Context) -> Result<Self> {
         let driver = context.enter()?;
-        let mut raw = ptr::null_mut();
-        // SAFETY: the call writes one handle.
-        unsafe { driver.create_stream(&mut raw, STREAM_NON_BLOCKING) }?;
         Ok(Self {
             context,
             driver,
-            raw: Handle(raw),
-            values: Vec::new(),
-            pointers: Vec::new(),
+            // SAFETY: the context is current.
+            raw: unsafe { driver.create_stream() }?,
+            parameters: Parameters::default(),
         })
     }
 
@@ -56,12 +44,12 @@ impl Stream {
         let mut scratch = Scratch::default();
         let submitted = enqueue(self, &mut scratch).and_then(|()| {
             // SAFETY: the event and the stream are of the current context.
-            Ok(unsafe { driver.record_event(fence.event.0, self.raw.0) }?)
+            Ok(unsafe { driver.record_event(fence.event, self.raw) }?)
         });
         if let Err(error) = submitted {
             // SAFETY: the stream is ours, and nothing uses the scratch once it is empty.
             unsafe {
-                if driver.wait_for_stream(self.raw.0).is_ok() {
+                if driver.wait_for_stream(self.raw).is_ok() {
                     scratch.finish(self.context);
                 }
             }
@@ -72,7 +60,7 @@ impl Stream {
     }
 
     fn address(&self, memory: &dyn hal::Memory) -> Result<Address> {
-        Ok(downcast::<Memory>(self.driver.backend, memory)?.address)
+        Ok(downcast::<Memory>(self.driver.backend(), memory)?.address)
     }
 
     /// # Safety
@@ -84,24 +72,19 @@ impl Stream {
         grid: &Grid,
         scratch: &mut Scratch,
     ) -> Result<()> {
-        self.values.clear();
+        self.parameters.values.clear();
         for &param in &kernel.program.image.kernel.params {
             // SAFETY: the parameter is the kernel's, and the arguments outlive the launch.
             let value = unsafe { self.value(launch.argument(param, grid), kernel, scratch) }?;
-            self.values.push(value);
+            self.parameters.values.push(value);
         }
-        self.pointers.clear();
-        let pointer = |value: &mut MaybeUninit<u64>| Parameter(value.as_mut_ptr().cast());
-        self.pointers.extend(self.values.iter_mut().map(pointer));
-        let params = self.pointers.as_mut_ptr().cast();
-        let [nx, ny, nz] = grid.groups.map(|groups| groups as c_uint);
-        let [x, y, z] = grid.group.map(|items| items as c_uint);
-        let local = launch.local_bytes() as c_uint;
-        let (function, stream, extra) = (kernel.function.0, self.raw.0, ptr::null_mut());
-        // SAFETY: each parameter has its 8 bytes, which the driver copies before it returns.
-        unsafe {
-            (self.driver).launch(function, nx, ny, nz, x, y, z, local, stream, params, extra)
-        }?;
+        let geometry = Geometry {
+            groups: grid.groups.map(|groups| groups as c_uint),
+            group: grid.group.map(|items| items as c_uint),
+            local_bytes: launch.local_bytes() as c_uint,
+        };
+        // SAFETY: the context is current, and each of the kernel's parameters has its value.
+        unsafe { (self.driver).launch(kernel.function, geometry, &mut self.parameters, self.raw) }?;
         Ok(())
     }
 
@@ -120,7 +103,7 @@ impl Stream {
             Argument::Word(word) => return Ok(word),
             Argument::Buffer(memory) => Some(self.address(memory)?),
             Argument::Statics => kernel.statics.as_ref().map(|it| it.address),
-            // PTX names its local memory itself.
+            // The code names its local memory itself.
             Argument::Local(_) => None,
             Argument::Report => {
                 if let (None, Some(layout)) = (&scratch.report, program.report) {
@@ -135,7 +118,7 @@ impl Stream {
                     let to = scratch.spill.insert((layout, memory)).1.address;
                     let (from, len) = (bytes.as_ptr().cast(), bytes.len());
                     // SAFETY: the copy has room for the whole block, and the bytes stay in place.
-                    unsafe { self.driver.upload(to, from, len, self.raw.0) }?;
+                    unsafe { self.driver.upload(to, from, len, self.raw) }?;
                 }
                 scratch.spill.as_ref().map(|(_, memory)| memory.address)
             }
@@ -146,7 +129,7 @@ impl Stream {
 
 impl hal::Stream for Stream {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn hal::Fence>> {
-        let kernel: &Kernel = downcast(self.driver.backend, launch.kernel)?;
+        let kernel: &Kernel = downcast(self.driver.backend(), launch.kernel)?;
         self.submit(|stream, scratch| {
             let mut grids = launch.grids(kernel.limits);
             // SAFETY: the caller's promise.
@@ -160,9 +143,9 @@ impl hal::Stream for Stream {
         from: *const u8,
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        let (to, from) = (self.address(to)?, from.cast());
+        let to = self.address(to)?;
         // SAFETY: the caller's promise.
-        self.submit(|it, _| Ok(unsafe { it.driver.upload(to, from, len, it.raw.0) }?))
+        self.submit(|it, _| Ok(unsafe { it.driver.upload(to, from, len, it.raw) }?))
     }
 
     unsafe fn download(
@@ -171,16 +154,16 @@ impl hal::Stream for Stream {
         from: &dyn hal::Memory,
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        let (to, from) = (to.cast(), self.address(from)?);
+        let from = self.address(from)?;
         // SAFETY: the caller's promise.
-        self.submit(|it, _| Ok(unsafe { it.driver.download(to, from, len, it.raw.0) }?))
+        self.submit(|it, _| Ok(unsafe { it.driver.download(to, from, len, it.raw) }?))
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {
-        let fence: &Fence = downcast(self.driver.backend, fence)?;
+        let fence: &Fence = downcast(self.driver.backend(), fence)?;
         let driver = self.context.enter()?;
         // SAFETY: the event has been recorded, and the stream is ours.
-        Ok(unsafe { driver.hold_stream(self.raw.0, fence.event.0, 0) }?)
+        Ok(unsafe { driver.hold_stream(self.raw, fence.event) }?)
     }
 }
 
@@ -188,7 +171,7 @@ impl Drop for Stream {
     fn drop(&mut self) {
         if let Ok(driver) = self.context.enter() {
             // SAFETY: the stream is ours, and its events stay valid without it.
-            let _ = unsafe { driver.destroy_stream(self.raw.0) };
+            let _ = unsafe { driver.destroy_stream(self.raw) };
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Reports, in pinned host memory that the GPU writes in place.
 
 use std::alloc::Layout;
-use std::{ptr, slice};
+use std::slice;
 
 use tercet_hal::{Outcome, Result};
 
 use crate::context::Context;
-use crate::driver::{Address, HOST_MEMORY_MAPPED};
+use crate::driver::Address;
 
 /// Pinning is slow, so small reports are cut from blocks of this size.
 const SLAB_BYTES: usize = 64 << 10;
@@ -58,13 +58,10 @@ impl Report {
 /// The host's and the device's address of new memory.
 fn pin_zeroed(context: &Context, bytes: usize) -> Result<(*mut u64, Address)> {
     let driver = context.enter()?;
-    let (mut host, mut address) = (ptr::null_mut(), 0);
-    // SAFETY: each call writes one address, and the first makes `bytes` bytes at `host`.
+    // SAFETY: the context is current, and the first call makes `bytes` bytes at `host`.
     unsafe {
-        let pinned = driver.allocate_host(&mut host, bytes, HOST_MEMORY_MAPPED);
-        pinned.map_err(|failure| failure.allocating(bytes))?;
+        let host = (driver.allocate_host(bytes)).map_err(|failure| failure.allocating(bytes))?;
         host.cast::<u8>().write_bytes(0, bytes);
-        driver.map_host(&mut address, host, 0)?;
+        Ok((host.cast(), driver.map_host(host)?))
     }
-    Ok((host.cast(), address))
 }

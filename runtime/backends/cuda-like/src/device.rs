@@ -11,14 +11,17 @@ use crate::memory::Memory;
 use crate::module::Kernel;
 use crate::stream::Stream;
 
-pub(crate) struct Device {
+/// A GPU, whose context is opened on first use.
+pub struct Device {
     info: DeviceInfo,
     hardware: Hardware,
     context: Mutex<Option<&'static Context>>,
 }
 
 impl Device {
-    pub(crate) fn new(info: DeviceInfo, hardware: Hardware) -> Self {
+    /// # Safety
+    /// `hardware` describes a device that its driver listed.
+    pub unsafe fn new(info: DeviceInfo, hardware: Hardware) -> Self {
         Self {
             info,
             hardware,
@@ -28,7 +31,7 @@ impl Device {
 
     /// A failure is not remembered: the GPU may only be busy or full.
     fn context(&self) -> Result<&'static Context> {
-        self.hardware.driver.process.check()?;
+        self.hardware.driver.process().check()?;
         match &mut *lock(&self.context) {
             Some(context) => Ok(context),
             unopened => Ok(unopened.insert(Context::open(self.hardware)?)),

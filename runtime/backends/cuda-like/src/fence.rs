@@ -1,14 +1,13 @@
 //! The end of a command.
 
 use std::alloc::Layout;
-use std::ptr;
 use std::sync::Mutex;
 
 use tercet_hal::driver::lock;
 use tercet_hal::{self as hal, Outcome, Result};
 
-use crate::context::{Context, Handle};
-use crate::driver::{EVENT_WITHOUT_TIMING, RawEvent};
+use crate::context::Context;
+use crate::driver::Handle;
 use crate::memory::Memory;
 use crate::report::Report;
 
@@ -38,7 +37,7 @@ impl Scratch {
 
 pub(crate) struct Fence {
     context: &'static Context,
-    pub(crate) event: Handle<RawEvent>,
+    pub(crate) event: Handle,
     pub(crate) scratch: Mutex<Scratch>,
 }
 
@@ -46,12 +45,11 @@ impl Fence {
     /// A fence whose event is yet to be recorded. The context is current.
     pub(crate) fn new(context: &'static Context) -> Result<Self> {
         let pooled = lock(&context.events).pop();
-        let mut event = pooled.unwrap_or(Handle(ptr::null_mut()));
-        if pooled.is_none() {
-            let driver = context.hardware.driver;
-            // SAFETY: the call writes one handle.
-            unsafe { driver.create_event(&mut event.0, EVENT_WITHOUT_TIMING) }?;
-        }
+        let event = match pooled {
+            Some(event) => event,
+            // SAFETY: the context is current.
+            None => unsafe { context.hardware.driver.create_event() }?,
+        };
         Ok(Self {
             context,
             event,
@@ -66,14 +64,14 @@ impl hal::Fence for Fence {
             return true;
         };
         // SAFETY: events are never destroyed.
-        !unsafe { driver.query_event(self.event.0) }.is_err_and(|failure| failure.is_not_ready())
+        !unsafe { driver.query_event(self.event) }.is_err_and(|failure| failure.is_not_ready())
     }
 
     fn wait(&self) -> Result<Outcome> {
         let driver = self.context.enter()?;
         // SAFETY: events are never destroyed, and the command is over once this one has happened.
         unsafe {
-            driver.wait_for_event(self.event.0)?;
+            driver.wait_for_event(self.event)?;
             Ok(lock(&self.scratch).finish(self.context))
         }
     }
@@ -81,7 +79,7 @@ impl hal::Fence for Fence {
 
 impl Drop for Fence {
     fn drop(&mut self) {
-        if self.context.hardware.driver.process.check().is_err() {
+        if self.context.hardware.driver.process().check().is_err() {
             return;
         }
         let in_use = |scratch: &mut Scratch| scratch.report.is_some() || scratch.spill.is_some();

@@ -1,0 +1,158 @@
+//! The shared implementation's operations, as HIP calls.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ptr::{null_mut, without_provenance_mut};
+
+use tercet_cuda_like::{Address, Call, Code, Driver, Geometry, Handle, Parameters, written};
+use tercet_hal::driver::ForkGuard;
+use tercet_hip_sys::{self as sys, hipDeviceptr_t};
+use tercet_triple::Backend;
+
+use crate::library::{Hip, PROCESS, call};
+
+// SAFETY: each method is the function of `hip_runtime_api.h` that does what the trait says.
+#[expect(
+    unsafe_op_in_unsafe_fn,
+    reason = "each method is one call, whose contract is the trait's"
+)]
+unsafe impl Driver for Hip {
+    fn backend(&self) -> Backend {
+        Backend::Hip
+    }
+
+    fn process(&self) -> &ForkGuard {
+        &PROCESS
+    }
+
+    fn explain(&self, code: Code) -> String {
+        // SAFETY: the function takes any code, and gives a static string or null.
+        let name = unsafe {
+            let name = self.0.functions.hipGetErrorName(code);
+            (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
+        };
+        let consequence = match code {
+            sys::hipErrorNoBinaryForGpu | sys::hipErrorInvalidImage => {
+                ", so this ROCm may be too old for the GPU or for version 5 code objects"
+            }
+            _ => "",
+        };
+        name.unwrap_or_else(|| "an unknown error".into()) + consequence
+    }
+
+    unsafe fn open_context(&'static self, device: c_int) -> Call<Handle> {
+        Ok(Handle::new(without_provenance_mut::<()>(device as usize)))
+    }
+
+    unsafe fn set_context(&'static self, context: Handle) -> Call {
+        call!(self.hipSetDevice(context.raw::<()>().addr() as c_int))
+    }
+
+    unsafe fn allocate(&'static self, bytes: usize) -> Call<Address> {
+        written(|to| call!(self.hipMalloc(to, bytes))).map(address)
+    }
+
+    unsafe fn free(&'static self, address: Address) -> Call {
+        call!(self.hipFree(pointer(address)))
+    }
+
+    unsafe fn allocate_host(&'static self, bytes: usize) -> Call<*mut c_void> {
+        // Other host memory may stay in the GPU's cache after an event.
+        let flags = sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
+        written(|host| call!(self.hipHostMalloc(host, bytes, flags)))
+    }
+
+    unsafe fn map_host(&'static self, host: *mut c_void) -> Call<Address> {
+        written(|to| call!(self.hipHostGetDevicePointer(to, host, 0))).map(address)
+    }
+
+    unsafe fn upload(&'static self, to: Address, from: *const u8, len: usize, on: Handle) -> Call {
+        call!(self.hipMemcpyHtoDAsync(pointer(to), from.cast_mut().cast(), len, on.raw()))
+    }
+
+    unsafe fn download(&'static self, to: *mut u8, from: Address, len: usize, on: Handle) -> Call {
+        call!(self.hipMemcpyDtoHAsync(to.cast(), pointer(from), len, on.raw()))
+    }
+
+    unsafe fn load_module(&'static self, code: &[u8], _: &mut String) -> Call<Handle> {
+        written(|to| call!(self.hipModuleLoadData(to, code.as_ptr().cast()))).map(Handle::new)
+    }
+
+    unsafe fn unload_module(&'static self, module: Handle) -> Call {
+        call!(self.hipModuleUnload(module.raw()))
+    }
+
+    unsafe fn function(&'static self, module: Handle, name: &CStr) -> Call<Handle> {
+        let (module, name) = (module.raw(), name.as_ptr());
+        written(|to| call!(self.hipModuleGetFunction(to, module, name))).map(Handle::new)
+    }
+
+    unsafe fn most_items(&'static self, function: Handle) -> Call<c_int> {
+        let which = sys::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        written(|items| call!(self.hipFuncGetAttribute(items, which, function.raw())))
+    }
+
+    unsafe fn launch(
+        &'static self,
+        function: Handle,
+        geometry: Geometry,
+        parameters: &mut Parameters,
+        on: Handle,
+    ) -> Call {
+        let ([nx, ny, nz], [x, y, z]) = (geometry.groups, geometry.group);
+        let (kernel, local, on) = (function.raw(), geometry.local_bytes, on.raw());
+        // The runtime adds the hidden arguments itself.
+        let block = parameters.block();
+        let mut size = size_of_val(block);
+        let mut extra = [
+            sys::HIP_LAUNCH_PARAM_BUFFER_POINTER,
+            block.as_mut_ptr().cast(),
+            sys::HIP_LAUNCH_PARAM_BUFFER_SIZE,
+            (&raw mut size).cast(),
+            sys::HIP_LAUNCH_PARAM_END,
+        ];
+        let (params, extra) = (null_mut(), extra.as_mut_ptr());
+        call!(self.hipModuleLaunchKernel(kernel, nx, ny, nz, x, y, z, local, on, params, extra))
+    }
+
+    unsafe fn create_stream(&'static self) -> Call<Handle> {
+        let flags = sys::hipStreamNonBlocking;
+        written(|stream| call!(self.hipStreamCreateWithFlags(stream, flags))).map(Handle::new)
+    }
+
+    unsafe fn destroy_stream(&'static self, stream: Handle) -> Call {
+        call!(self.hipStreamDestroy(stream.raw()))
+    }
+
+    unsafe fn wait_for_stream(&'static self, stream: Handle) -> Call {
+        call!(self.hipStreamSynchronize(stream.raw()))
+    }
+
+    unsafe fn hold_stream(&'static self, stream: Handle, event: Handle) -> Call {
+        call!(self.hipStreamWaitEvent(stream.raw(), event.raw(), 0))
+    }
+
+    unsafe fn create_event(&'static self) -> Call<Handle> {
+        let flags = sys::hipEventDisableTiming;
+        written(|event| call!(self.hipEventCreateWithFlags(event, flags))).map(Handle::new)
+    }
+
+    unsafe fn record_event(&'static self, event: Handle, on: Handle) -> Call {
+        call!(self.hipEventRecord(event.raw(), on.raw()))
+    }
+
+    unsafe fn query_event(&'static self, event: Handle) -> Call {
+        call!(self.hipEventQuery(event.raw()))
+    }
+
+    unsafe fn wait_for_event(&'static self, event: Handle) -> Call {
+        call!(self.hipEventSynchronize(event.raw()))
+    }
+}
+
+fn address(pointer: hipDeviceptr_t) -> Address {
+    pointer.addr() as Address
+}
+
+fn pointer(address: Address) -> hipDeviceptr_t {
+    without_provenance_mut(address as usize)
+}

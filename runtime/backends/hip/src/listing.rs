@@ -1,0 +1,98 @@
+//! Finding the GPUs and what they can do.
+
+use std::ffi::{c_char, c_int};
+use std::sync::Arc;
+
+use tercet_cuda_like::{Call, Device, Failure, Hardware, written};
+use tercet_hal::{DeviceInfo, DeviceKind, Result};
+use tercet_hip_sys::GetProperties;
+use tercet_triple::{Backend, Target, Triple};
+
+use crate::library::{Hip, NO_GPU, call, no_driver};
+
+/// What is used of either version's structure.
+struct Properties {
+    name: String,
+    /// The processor and its features, as in `gfx942:sramecc+:xnack-`.
+    architecture: String,
+    hardware: Hardware,
+}
+
+pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
+    let hip = Hip::open()?;
+    // SAFETY: each call writes one integer.
+    let (count, version) = unsafe {
+        (
+            written(|count| call!(hip.hipGetDeviceCount(count))).map_err(no_driver)?,
+            written(|version| call!(hip.hipRuntimeGetVersion(version))).map_err(no_driver)?,
+        )
+    };
+    if count < 1 {
+        return Err(no_driver(NO_GPU));
+    }
+    let version = format!("HIP {}.{}", version / 10_000_000, version / 100_000 % 100);
+    let device = |ordinal| Ok(Arc::new(describe(properties(hip, ordinal)?, &version)) as _);
+    (0..count).map(device).collect()
+}
+
+fn describe(properties: Properties, version: &str) -> Device {
+    // Our code objects name no feature, so they load whichever are on.
+    let processor = properties
+        .architecture
+        .split(':')
+        .next()
+        .unwrap_or_default();
+    let found = Target::new(Triple::amdgcn(), processor);
+    let unusable = (found.as_ref().err())
+        .map(|error| format!("Tercet cannot compile for its processor: {error}"));
+    let capabilities = found.as_ref().map(|it| it.info().capabilities);
+    let info = DeviceInfo {
+        backend: Backend::Hip,
+        name: properties.name,
+        driver: version.to_owned(),
+        kind: DeviceKind::Gpu,
+        capabilities: capabilities.unwrap_or_default(),
+        // Having no target would mean that the device runs plain Rust.
+        target: Some(found.unwrap_or_else(|_| Target::baseline(Triple::amdgcn()))),
+        uses_host_memory: false,
+        unusable,
+    };
+    // SAFETY: the runtime gave the device and its limits.
+    unsafe { Device::new(info, properties.hardware) }
+}
+
+fn properties(hip: &'static Hip, device: c_int) -> Call<Properties> {
+    // The two structures have these fields in different places.
+    macro_rules! read {
+        ($function:ident, $name:literal) => {{
+            // SAFETY: the library is never closed, and the call writes one structure.
+            let it = written(|to| Failure::check(hip, $name, unsafe { $function(to, device) }))?;
+            Properties {
+                name: text(&it.name),
+                architecture: text(&it.gcnArchName),
+                hardware: Hardware {
+                    driver: hip,
+                    raw: device,
+                    group: it.maxThreadsDim.map(limit),
+                    groups: it.maxGridSize.map(limit),
+                    local_bytes: it.sharedMemPerBlock,
+                    most_local_bytes: it.sharedMemPerBlock,
+                },
+            }
+        }};
+    }
+    Ok(match hip.0.get_properties {
+        GetProperties::Current(function) => read!(function, "hipGetDevicePropertiesR0600"),
+        GetProperties::Legacy(function) => read!(function, "hipGetDeviceProperties"),
+    })
+}
+
+/// A limit over `c_int::MAX` comes out negative.
+fn limit(value: c_int) -> usize {
+    value.cast_unsigned() as usize
+}
+
+fn text(field: &[c_char]) -> String {
+    let bytes = field.iter().map(|it| it.to_ne_bytes()[0]);
+    String::from_utf8_lossy(&Vec::from_iter(bytes.take_while(|&it| it != 0))).into_owned()
+}

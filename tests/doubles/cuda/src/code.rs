@@ -1,10 +1,9 @@
-//! Return codes, and the ways in which a call fails.
+//! Return codes.
 
-use std::ffi::{CStr, c_uint};
+use std::ffi::CStr;
 
+use tercet_double_support::Code;
 use tercet_ptx_interpreter::FaultKind;
-
-pub(crate) type Code = c_uint;
 
 macro_rules! codes {
     ($($name:ident = $code:literal,)*) => {
@@ -58,30 +57,4 @@ pub(crate) fn of_fault(kind: FaultKind) -> Code {
         FaultKind::InvalidTarget => INVALID_PC,
         FaultKind::Trap | FaultKind::Divergence => LAUNCH_FAILED,
     }
-}
-
-pub(crate) enum Failure {
-    /// Something that a correct program can meet.
-    Code(Code),
-    /// A broken contract.
-    Misuse(String),
-}
-
-pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
-
-impl From<Code> for Failure {
-    fn from(code: Code) -> Self {
-        Self::Code(code)
-    }
-}
-
-impl From<&str> for Failure {
-    fn from(rule: &str) -> Self {
-        Self::Misuse(rule.into())
-    }
-}
-
-/// It is misuse unless `kept`.
-pub(crate) fn require(kept: bool, rule: &str) -> Result {
-    if kept { Ok(()) } else { Err(rule.into()) }
 }

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use crate::NAME;
-use crate::code::{self, Code, Failure, Result, require};
+use tercet_double_gpu::Gpu;
+use tercet_double_support::{Code, Injection, Result, require};
+
 use crate::context::Context;
-use crate::injection::Injection;
+use crate::{DOUBLE, code};
 
 /// Each device's compute capability, as in `sm_90`.
 pub(crate) const DEVICES: [u32; 2] = [90, 50];
@@ -32,34 +33,17 @@ pub(crate) struct Driver {
 }
 
 static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
-    let injection = Injection::from_environment();
     Mutex::new(Driver {
         initialised: false,
         contexts: Default::default(),
-        injection: injection.unwrap_or_else(|failure| {
-            settle("loading", failure);
-            None
-        }),
+        injection: Injection::from_environment(&DOUBLE),
     })
 });
 
 /// Runs the body of the exported function `call`.
 pub(crate) fn enter(call: &str, body: impl FnOnce(&mut Driver) -> Result) -> Code {
     let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
-    match driver.admit(call).and_then(|()| body(&mut driver)) {
-        Ok(()) => 0,
-        Err(failure) => settle(call, failure),
-    }
-}
-
-fn settle(call: &str, failure: Failure) -> Code {
-    match failure {
-        Failure::Code(code) => code,
-        Failure::Misuse(rule) => {
-            eprintln!("{NAME}: misuse in {call}: {rule}");
-            std::process::abort()
-        }
-    }
+    DOUBLE.settle(call, driver.admit(call).and_then(|()| body(&mut driver)))
 }
 
 impl Driver {
@@ -68,8 +52,12 @@ impl Driver {
         let context = self
             .current()
             .ok_or("no context is current on this thread")?;
-        context.check()?;
+        context.gpu.check()?;
         Ok(context)
+    }
+
+    pub fn gpu(&mut self) -> Result<&mut Gpu> {
+        Ok(&mut self.context()?.gpu)
     }
 
     fn current(&mut self) -> Option<&mut Context> {
@@ -83,10 +71,10 @@ impl Driver {
             return Ok(());
         };
         if WAITS.contains(&call) {
-            (self.contexts.iter_mut().flatten()).try_for_each(Context::finish_all)?;
+            (self.contexts.iter_mut().flatten()).try_for_each(|it| it.gpu.finish_all())?;
         }
         if let Some(context) = self.current().filter(|_| code::is_sticky(code)) {
-            context.ruin(code);
+            context.gpu.ruin(code);
         }
         Err(code.into())
     }

@@ -1,18 +1,24 @@
 //! Stands in for `libcuda.so.1`, so that the real CUDA back end runs without a GPU.
 //!
-//! - **Misuse aborts the process**, naming the call and the rule. An error code would be lost
-//!   where the caller cannot report one, as in `Drop`.
-//! - **Work runs as late as it may**, on the thread that waits for it, so a missing wait shows.
-//! - **A kernel's fault is sticky**, and is explained on standard error.
-//!
-//! `tests/doubles/README.md` says how to load it and how to make calls fail.
+//! `tests/doubles/README.md` says how to load it, what it catches and how to make calls fail.
 
 mod api;
 mod code;
 mod context;
 mod driver;
-mod injection;
-mod stream;
 
-/// What starts each line that the double prints.
-const NAME: &str = "CUDA test double";
+use tercet_double_gpu::Vendor;
+use tercet_double_support::Double;
+
+static DOUBLE: Double = Double {
+    name: "CUDA test double",
+    fail_variable: "TERCET_CUDA_DOUBLE_FAIL",
+    unknown_error: code::UNKNOWN,
+    exports: api::exists,
+};
+
+static VENDOR: Vendor = Vendor {
+    name: DOUBLE.name,
+    trace_variable: "TERCET_CUDA_DOUBLE_TRACE",
+    code_of: code::of_fault,
+};

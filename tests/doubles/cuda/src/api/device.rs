@@ -2,10 +2,10 @@
 
 use std::ffi::{c_char, c_int, c_uint};
 
+use tercet_double_support::{Handle, Out, Result, require, write_text};
+
 use super::launch::{MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS, most_shared_bytes};
-use super::{Out, write_text};
-use crate::code::{Result, require};
-use crate::context::{Context, Handle};
+use crate::context::Context;
 use crate::driver::{CURRENT, DEVICES};
 
 /// CUDA 12.9.

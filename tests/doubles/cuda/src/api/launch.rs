@@ -2,11 +2,8 @@
 
 use std::ffi::{c_uint, c_void};
 
+use tercet_double_support::{Handle, Result, require};
 use tercet_ptx_interpreter::{JUNK, Kernel, Launch};
-
-use crate::code::{Result, require};
-use crate::context::Handle;
-use crate::stream::Command;
 
 pub(super) const MAX_THREADS: u32 = 1024;
 pub(super) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
@@ -49,7 +46,7 @@ exports! {
         };
         check_limits(&kernel, &launch)?;
         require(launch.dynamic_shared <= function.shared_bytes, "there is too much shared memory")?;
-        context.enqueue(stream, Command::Launch(module, kernel, launch))
+        context.gpu.launch(stream, module, kernel, launch)
     }
 }
 

@@ -7,7 +7,7 @@ macro_rules! exports {
 
         $(
             #[unsafe(no_mangle)]
-            unsafe extern "C" fn $name($($argument: $type),*) -> $crate::code::Code {
+            unsafe extern "C" fn $name($($argument: $type),*) -> tercet_double_support::Code {
                 $crate::driver::enter(stringify!($name), |$driver| $body)
             }
         )*
@@ -21,9 +21,10 @@ mod module;
 mod stream;
 
 use std::ffi::c_char;
-use std::mem::MaybeUninit;
 
-use crate::code::{self, Code, Result};
+use tercet_double_support::{Code, Out};
+
+use crate::code;
 
 pub(crate) fn exists(call: &str) -> bool {
     let lists = [
@@ -34,32 +35,6 @@ pub(crate) fn exists(call: &str) -> bool {
         stream::NAMES,
     ];
     lists.iter().any(|names| names.contains(&call))
-}
-
-/// A pointer through which a call gives a result.
-#[repr(transparent)]
-struct Out<'a, T>(Option<&'a mut MaybeUninit<T>>);
-
-impl<T> Out<'_, T> {
-    fn set(self, value: T) -> Result {
-        self.0.ok_or("a pointer for a result is null")?.write(value);
-        Ok(())
-    }
-}
-
-/// Copies as much of `text` as fits, with a NUL after it.
-///
-/// # Safety
-/// `buffer` has room for `capacity` bytes.
-unsafe fn write_text(text: &str, buffer: *mut c_char, capacity: usize) {
-    if let Some(room) = capacity.checked_sub(1) {
-        let len = text.len().min(room);
-        // SAFETY: `len` is less than `capacity`.
-        unsafe {
-            buffer.copy_from_nonoverlapping(text.as_ptr().cast(), len);
-            buffer.add(len).write(0);
-        }
-    }
 }
 
 /// It stays outside the driver: it works before `cuInit`, and a test cannot make it fail.

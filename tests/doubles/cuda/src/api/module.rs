@@ -3,12 +3,12 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::Arc;
 
+use tercet_double_support::{Code, Handle, Out, Result, require, write_text};
 use tercet_ptx_interpreter::Module;
 
 use super::launch::{MAX_SHARED_BYTES, max_threads, most_shared_bytes};
-use super::{Out, write_text};
-use crate::code::{Code, INVALID_PTX, NOT_FOUND, Result, UNSUPPORTED_PTX_VERSION, require};
-use crate::context::{Context, Function, Handle};
+use crate::code::{INVALID_PTX, NOT_FOUND, UNSUPPORTED_PTX_VERSION};
+use crate::context::{Context, Function};
 
 const NEWEST_PTX: (u32, u32) = (8, 8);
 const ERROR_LOG_BUFFER: c_uint = 5;
@@ -46,9 +46,7 @@ exports! {
 
     fn cuModuleUnload(driver, module: Handle) {
         let context = driver.context()?;
-        let unused = Arc::into_inner(context.modules.remove(module)?);
-        let unused = unused.ok_or("one of the module's kernels is still queued")?;
-        unused.free_globals(&mut context.memory);
+        context.gpu.unload(context.modules.remove(module)?)?;
         context.functions.objects.retain(|_, function| function.module != module);
         Ok(())
     }
@@ -111,11 +109,11 @@ unsafe fn error_log(
 }
 
 fn load(context: &mut Context, text: &str) -> std::result::Result<Module, Refusal> {
-    let module = Module::load(text, &mut context.memory);
+    let module = Module::load(text, &mut context.gpu.memory);
     let module = module.map_err(|error| (INVALID_PTX, error.to_string()))?;
     match refusal(&module, context.capability) {
         Some(refusal) => {
-            module.free_globals(&mut context.memory);
+            module.free_globals(&mut context.gpu.memory);
             Err(refusal)
         }
         None => Ok(module),

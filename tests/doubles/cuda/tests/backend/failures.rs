@@ -1,7 +1,7 @@
 //! The back end, with a driver whose calls fail.
 
 use crate::rig::round_trip;
-use crate::{case, child};
+use crate::{DOUBLE, case};
 
 /// These are made while dropping or polling, which cannot give an error.
 const UNREPORTED: [&str; 5] = [
@@ -34,7 +34,7 @@ fn each_call_can_fail_without_a_panic_or_a_wrong_result() {
 
 /// Whether the run reached the call that was to fail.
 fn fail_once(failure: &str, is_sticky: bool) -> bool {
-    let ending = child("", Some(failure));
+    let ending = DOUBLE.child("", Some(failure));
     ending.expect_success();
     let output = &ending.output;
     let Some((_, rest)) = output.split_once(" into ") else {
@@ -66,6 +66,6 @@ fn a_named_call_fails_with_the_chosen_code() {
         ("cuMemAlloc_v2#2=2", "out of memory allocating 8 bytes"),
         ("cuLaunchKernel=12345", "an unknown error (12345)"),
     ] {
-        child(reason, Some(failure)).expect_success();
+        DOUBLE.child(reason, Some(failure)).expect_success();
     }
 }

@@ -4,12 +4,12 @@ use std::alloc::Layout;
 
 use tercet_hal::{Error, Outcome};
 
-use crate::on_the_double;
+use crate::DOUBLE;
 use crate::rig::{PTX, Rig, code, round_trip, step};
 
 #[test]
 fn two_devices_are_listed() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let devices = tercet_backend_cuda::devices().unwrap();
         let infos = || devices.iter().map(|device| device.info());
         assert!(infos().all(|info| info.name.contains("test double")));
@@ -20,7 +20,7 @@ fn two_devices_are_listed() {
 
 #[test]
 fn any_thread_uses_any_device_in_any_order() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let rigs = [1, 0].map(|device| Rig::new(device, &[5]).unwrap());
         std::thread::scope(|scope| {
             for (device, rig) in rigs.into_iter().enumerate() {
@@ -36,7 +36,7 @@ fn any_thread_uses_any_device_in_any_order() {
 
 #[test]
 fn work_runs_only_when_something_depends_on_it() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let rig = Rig::new(0, &[5]).unwrap();
         let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream().unwrap());
         // SAFETY: the rig outlives the wait, and the double runs one command at a time.
@@ -50,7 +50,7 @@ fn work_runs_only_when_something_depends_on_it() {
 
 #[test]
 fn a_report_comes_back_once() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let rig = Rig::new(0, &[1, 2, 13, 13]).unwrap();
         let mut stream = rig.device.create_stream().unwrap();
         // SAFETY: the rig outlives the wait.
@@ -62,7 +62,7 @@ fn a_report_comes_back_once() {
 
 #[test]
 fn a_range_over_the_grid_limit_is_split() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let values: Vec<u64> = (100..70_100).collect();
         let mut rig = Rig::new(0, &values).unwrap();
         let one_item_a_group = PTX.replace("end)", "end) .maxntid 1");
@@ -78,7 +78,7 @@ fn a_range_over_the_grid_limit_is_split() {
 
 #[test]
 fn a_fault_ruins_only_its_own_device() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let rig = Rig::new(0, &[5]).unwrap();
         let mut stream = rig.device.create_stream().unwrap();
         // SAFETY: the rig outlives the wait, and the double stops the stray access.
@@ -92,7 +92,7 @@ fn a_fault_ruins_only_its_own_device() {
 
 #[test]
 fn a_refused_image_gives_the_reason() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let device = &tercet_backend_cuda::devices().unwrap()[1];
         for (old, new, reason) in [
             (".version 6.0", ".version 99.0", "update the driver"),
@@ -109,7 +109,7 @@ fn a_refused_image_gives_the_reason() {
 
 #[test]
 fn an_allocation_may_be_empty_but_not_huge() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
         let device = &tercet_backend_cuda::devices().unwrap()[0];
         assert!(device.allocate(Layout::new::<()>()).is_ok());
         let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap());

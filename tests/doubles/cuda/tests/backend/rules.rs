@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys::*;
 
-use crate::{case, child};
+use crate::{DOUBLE, case};
 
 const PTX: &std::ffi::CStr = c".version 6.0 .target sm_50 .address_size 64
     .entry k(.param .u64 to) { .reg .b64 %to; ld.param.u64 %to, [to]; st.global.b8 [%to], 1; }";
@@ -15,7 +15,7 @@ fn each_broken_contract_is_named() {
         // SAFETY: the double checks every handle and device address before it uses one.
         return unsafe { Objects::new().make(&mistake) };
     }
-    child("none", None).expect_success();
+    DOUBLE.child("none", None).expect_success();
     for (mistake, complaint) in [
         ("other thread", "no context is current"),
         ("other context", "no live stream"),
@@ -29,7 +29,7 @@ fn each_broken_contract_is_named() {
         ("tall grid", "grid is empty or too large"),
         ("much shared memory", "too much shared memory"),
     ] {
-        let ending = child(mistake, None);
+        let ending = DOUBLE.child(mistake, None);
         let caught = !ending.succeeded && ending.output.contains(complaint);
         assert!(caught, "{mistake}: {}", ending.output);
     }

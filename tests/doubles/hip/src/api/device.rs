@@ -1,0 +1,70 @@
+//! Devices.
+
+use std::ffi::{c_char, c_int, c_uint};
+
+use tercet_double_support::{Out, Result, require};
+use tercet_hip_sys::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipErrorNoDevice};
+
+use crate::device::{LOCAL_BYTES, MAX_BLOCK, MAX_GRID};
+use crate::driver::{CURRENT, Driver};
+
+/// HIP 6.3.
+const VERSION: c_int = 60_342_134;
+
+/// The two structures have these fields in different places.
+macro_rules! properties {
+    ($structure:ident, $driver:ident, $ordinal:ident) => {{
+        let device = &$driver.devices[index_of($driver, $ordinal)?];
+        $structure {
+            name: text(&format!(
+                "PTX interpreter as {} (test double)",
+                device.processor()
+            )),
+            gcnArchName: text(&device.architecture),
+            warpSize: device.wavefront_size() as c_int,
+            sharedMemPerBlock: LOCAL_BYTES,
+            maxThreadsPerBlock: MAX_BLOCK[0] as c_int,
+            maxThreadsDim: MAX_BLOCK.map(|it| it as c_int),
+            maxGridSize: MAX_GRID.map(|it| it as c_int),
+            ..Default::default()
+        }
+    }};
+}
+
+exports! {
+    fn hipInit(driver, flags: c_uint) {
+        require(flags == 0, "the flags must be 0")?;
+        driver.initialised = !driver.devices.is_empty();
+        if driver.initialised { Ok(()) } else { Err(hipErrorNoDevice.into()) }
+    }
+
+    fn hipRuntimeGetVersion(_, version: Out<'_, c_int>) {
+        version.set(VERSION)
+    }
+
+    fn hipGetDeviceCount(driver, count: Out<'_, c_int>) {
+        count.set(driver.devices.len() as c_int)
+    }
+
+    fn hipGetDevicePropertiesR0600(driver, to: Out<'_, hipDeviceProp_tR0600>, device: c_int) {
+        to.set(properties!(hipDeviceProp_tR0600, driver, device))
+    }
+
+    fn hipGetDeviceProperties(driver, to: Out<'_, hipDeviceProp_tR0000>, device: c_int) {
+        to.set(properties!(hipDeviceProp_tR0000, driver, device))
+    }
+
+    fn hipSetDevice(driver, device: c_int) {
+        CURRENT.set(Some(index_of(driver, device)?));
+        Ok(())
+    }
+}
+
+fn index_of(driver: &Driver, device: c_int) -> Result<usize> {
+    let index = usize::try_from(device).ok();
+    Ok((index.filter(|&index| index < driver.devices.len())).ok_or("there is no such device")?)
+}
+
+fn text(text: &str) -> [c_char; 256] {
+    std::array::from_fn(|at| text.as_bytes().get(at).map_or(0, |&it| it as c_char))
+}

@@ -1,0 +1,40 @@
+//! Allocations and copies.
+
+use std::ffi::c_uint;
+
+use tercet_double_gpu::Transfer;
+use tercet_double_support::{Handle, Out, require};
+use tercet_hip_sys::{hipHostMallocCoherent, hipHostMallocMapped};
+
+exports! {
+    // The real one gives a null pointer for a size of 0, which no Rust slice may have.
+    fn hipMalloc(driver, address: Out<'_, u64>, size: usize) {
+        address.set(driver.gpu()?.allocate(size)?)
+    }
+
+    fn hipFree(driver, address: u64) {
+        driver.gpu()?.free(address)
+    }
+
+    fn hipHostMalloc(driver, host: Out<'_, *mut u8>, size: usize, flags: c_uint) {
+        let is_mapped = flags & hipHostMallocMapped != 0;
+        let is_coherent = flags & hipHostMallocCoherent != 0;
+        require(is_coherent || !is_mapped, "the double maps only coherent memory")?;
+        host.set(driver.gpu()?.allocate_host(size, is_mapped)?)
+    }
+
+    fn hipHostGetDevicePointer(driver, address: Out<'_, u64>, host: *mut u8, flags: c_uint) {
+        require(flags == 0, "the flags must be 0")?;
+        address.set(driver.gpu()?.address_of(host)?)
+    }
+
+    fn hipMemcpyHtoDAsync(driver, device: u64, host: *mut u8, len: usize, stream: Handle) {
+        // SAFETY: the caller lends the bytes until it has waited.
+        driver.gpu()?.upload(stream, unsafe { Transfer::new(host, device, len) })
+    }
+
+    fn hipMemcpyDtoHAsync(driver, host: *mut u8, device: u64, len: usize, stream: Handle) {
+        // SAFETY: the caller lends the bytes until it has waited.
+        driver.gpu()?.download(stream, unsafe { Transfer::new(host, device, len) })
+    }
+}

@@ -1,0 +1,44 @@
+//! The exported functions. Their callers keep the contracts in `hip_runtime_api.h`.
+
+/// Exports functions whose bodies see the locked driver and return a `Result`.
+macro_rules! exports {
+    ($(fn $name:ident($driver:pat $(, $argument:ident: $type:ty)* $(,)?) $body:block)*) => {
+        pub(super) const NAMES: &[&str] = &[$(stringify!($name)),*];
+
+        $(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($argument: $type),*) -> tercet_double_support::Code {
+                $crate::driver::enter(stringify!($name), |$driver| $body)
+            }
+        )*
+    };
+}
+
+mod device;
+mod launch;
+mod memory;
+mod module;
+mod stream;
+
+use std::ffi::c_char;
+
+use tercet_double_support::Code;
+
+use crate::code;
+
+pub(crate) fn exists(call: &str) -> bool {
+    let lists = [
+        device::NAMES,
+        launch::NAMES,
+        memory::NAMES,
+        module::NAMES,
+        stream::NAMES,
+    ];
+    lists.iter().any(|names| names.contains(&call))
+}
+
+/// It stays outside the driver: it works before `hipInit`, and a test cannot make it fail.
+#[unsafe(no_mangle)]
+extern "C" fn hipGetErrorName(code: Code) -> *const c_char {
+    code::name(code).as_ptr()
+}

@@ -1,0 +1,56 @@
+//! A device, its limits, and the code that is loaded on it.
+
+use tercet_bundle::Image;
+use tercet_double_gpu::Gpu;
+use tercet_double_support::{Handle, Table};
+
+use crate::metadata::Metadata;
+use crate::twin::Twin;
+
+pub(crate) const MAX_BLOCK: [u32; 3] = [1024; 3];
+pub(crate) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
+pub(crate) const LOCAL_BYTES: usize = 64 << 10;
+
+/// A loaded code object.
+pub(crate) struct Module {
+    pub metadata: Metadata,
+    pub image: &'static Image<'static>,
+    pub twin: Twin,
+}
+
+pub(crate) struct Device {
+    /// The processor and its features, as in `gfx942:sramecc+:xnack-`.
+    pub architecture: String,
+    pub gpu: Gpu,
+    pub modules: Table<Module>,
+    /// The module of each function, which is that module's only kernel.
+    pub functions: Table<Handle>,
+}
+
+impl Device {
+    pub fn all() -> Vec<Self> {
+        let chosen = std::env::var("TERCET_HIP_DOUBLE_DEVICES");
+        let list = chosen
+            .as_deref()
+            .unwrap_or("gfx1100,gfx942:sramecc+:xnack-");
+        let device = |(index, architecture): (usize, &str)| Self {
+            architecture: architecture.into(),
+            gpu: Gpu::new(&crate::VENDOR, index),
+            modules: Table::new("module of the current device"),
+            functions: Table::new("function of the current device"),
+        };
+        list.split_terminator(',').enumerate().map(device).collect()
+    }
+
+    pub fn processor(&self) -> &str {
+        self.architecture.split(':').next().unwrap_or_default()
+    }
+
+    pub fn wavefront_size(&self) -> usize {
+        if self.architecture.starts_with("gfx9") {
+            64
+        } else {
+            32
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What a code object says of its kernel, in the form of LLVM's AMDGPU user guide.
+
+use std::ops::Range;
+use std::slice;
+
+use object::LittleEndian as LE;
+use object::elf::{EM_AMDGPU, ET_DYN, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader};
+use rmpv::Value;
+
+const ELFOSABI_AMDGPU_HSA: u8 = 64;
+const NT_AMDGPU_METADATA: u32 = 32;
+/// The ELF ABI version of a version 5 code object, the newest that every supported ROCm takes.
+const ABI_VERSION: u8 = 3;
+
+type Header = FileHeader64<LE>;
+
+/// An explicit argument.
+pub(crate) struct Argument {
+    pub place: Range<usize>,
+    pub is_pointer: bool,
+}
+
+pub(crate) struct Metadata {
+    /// As in `amdgcn-amd-amdhsa--gfx942`.
+    pub target: String,
+    pub name: String,
+    pub arguments: Vec<Argument>,
+    pub max_items: usize,
+    pub wavefront_size: usize,
+    pub static_local_bytes: usize,
+    pub stack_bytes: usize,
+    pub has_dynamic_stack: bool,
+}
+
+/// The ELF file at `start`, whose section headers come last, as the real runtime assumes too.
+///
+/// # Safety
+/// There are 64 bytes at `start`, and if they are an ELF header, the rest of the file follows.
+pub(crate) unsafe fn file_at<'a>(start: *const u8) -> Option<&'a [u8]> {
+    // SAFETY: the caller's promise.
+    let header = unsafe { start.cast::<[u64; 8]>().read_unaligned() };
+    let header = Header::parse(object::bytes_of_slice(&header)).ok()?;
+    let table = usize::from(header.e_shnum(LE)) * usize::from(header.e_shentsize(LE));
+    // SAFETY: the caller's promise.
+    Some(unsafe { slice::from_raw_parts(start, header.e_shoff(LE) as usize + table) })
+}
+
+impl Metadata {
+    /// That of a linked version 5 code object with one kernel.
+    pub fn read(file: &[u8]) -> Option<Self> {
+        let root = rmpv::decode::read_value(&mut note(file)?).ok()?;
+        let [kernel] = root["amdhsa.kernels"].as_array()?.as_slice() else {
+            return None;
+        };
+        let mut arguments = Vec::new();
+        for argument in kernel[".args"].as_array().into_iter().flatten() {
+            let is_pointer = match argument[".value_kind"].as_str()? {
+                "global_buffer" => true,
+                "by_value" => false,
+                kind if kind.starts_with("hidden_") => continue,
+                _ => return None,
+            };
+            let start = number(argument, ".offset")?;
+            let place = start..start + number(argument, ".size")?;
+            arguments.push(Argument { place, is_pointer });
+        }
+        Some(Self {
+            target: root["amdhsa.target"].as_str()?.into(),
+            name: kernel[".name"].as_str()?.into(),
+            arguments,
+            max_items: number(kernel, ".max_flat_workgroup_size")?,
+            wavefront_size: number(kernel, ".wavefront_size")?,
+            static_local_bytes: number(kernel, ".group_segment_fixed_size")?,
+            stack_bytes: number(kernel, ".private_segment_fixed_size")?,
+            has_dynamic_stack: kernel[".uses_dynamic_stack"].as_bool()?,
+        })
+    }
+
+    /// The size of the explicit arguments.
+    pub fn arguments_size(&self) -> usize {
+        self.arguments.last().map_or(0, |it| it.place.end)
+    }
+}
+
+fn note(file: &[u8]) -> Option<&[u8]> {
+    let header = Header::parse(file).ok()?;
+    let abi = (header.e_ident.os_abi, header.e_ident.abi_version);
+    let kind = (header.e_type(LE), header.e_machine(LE));
+    if abi != (ELFOSABI_AMDGPU_HSA, ABI_VERSION) || kind != (ET_DYN, EM_AMDGPU) {
+        return None;
+    }
+    let segments = header.program_headers(LE, file).ok()?.iter();
+    let notes = segments.filter_map(|it| it.notes(LE, file).ok()?).flatten();
+    (notes.map_while(Result::ok))
+        .find(|it| it.name() == b"AMDGPU" && it.n_type(LE) == NT_AMDGPU_METADATA)
+        .map(|it| it.desc())
+}
+
+fn number(map: &Value, key: &str) -> Option<usize> {
+    map[key].as_u64()?.try_into().ok()
+}

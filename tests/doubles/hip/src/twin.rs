@@ -1,0 +1,100 @@
+//! The PTX that computes a code object's results in its place.
+
+use std::sync::Arc;
+
+use tercet_bundle::{Image, Param};
+use tercet_double_support::{Failure, Result};
+use tercet_hip_sys::hipErrorNotSupported;
+use tercet_ptx_interpreter::{JUNK, Kernel, Launch, Memory, Module as Ptx};
+use tercet_triple::ImageFormat;
+
+use crate::bundle::IMAGES;
+use crate::device::Module;
+
+pub(crate) struct Twin {
+    image: &'static Image<'static>,
+    pub ptx: Arc<Ptx>,
+    pub kernel: Arc<Kernel>,
+}
+
+impl Twin {
+    pub fn load(original: &Image<'_>, memory: &mut Memory) -> Result<Self> {
+        let candidates = IMAGES.iter().filter(|it| can_stand_for(it, original));
+        let image = candidates.max_by_key(|it| it.kernel.params.len());
+        let image = image.ok_or_else(|| {
+            unsupported(
+                original,
+                "it has no twin; add `nvptx64` to `--offload-targets`",
+            )
+        })?;
+        let text = String::from_utf8_lossy(&image.code);
+        let ptx = Ptx::load(text.trim_end_matches('\0'), memory);
+        let ptx = ptx.map_err(|error| unsupported(original, &error.to_string()))?;
+        let kernel = ptx.kernel(&image.kernel.entry).cloned();
+        Ok(Self {
+            image,
+            kernel: Arc::new(kernel.ok_or_else(|| unsupported(original, "its twin is empty"))?),
+            ptx: Arc::new(ptx),
+        })
+    }
+}
+
+/// A twin may lack a parameter that its own target found dead, but never the grid's start: without
+/// that it is the image for launches of one grid.
+fn can_stand_for(twin: &Image<'_>, original: &Image<'_>) -> bool {
+    let (ours, theirs) = (&twin.kernel, &original.kernel);
+    let mut starts = (theirs.params.iter()).filter(|it| matches!(it, Param::Start(_)));
+    ours.key == theirs.key
+        && twin.target.info().format == ImageFormat::Ptx
+        && ours.params.iter().all(|it| theirs.params.contains(it))
+        && starts.all(|it| ours.params.contains(it))
+        && (ours.report_words, &ours.sites) == (theirs.report_words, &theirs.sites)
+        && twin.statics == original.statics
+}
+
+impl Module {
+    /// The launch of the twin that does what `launch` of the code object would.
+    pub fn translate(&self, launch: &Launch) -> Result<Launch> {
+        let Twin { image, kernel, .. } = &self.twin;
+        let mut params = vec![JUNK; kernel.params_size()];
+        for (param, value) in self.arguments(launch) {
+            if let Some(index) = image.kernel.params.iter().position(|&it| it == param) {
+                params[kernel.params[index].clone()].copy_from_slice(&value);
+            }
+        }
+        Ok(Launch {
+            params,
+            dynamic_shared: self.twin_local_bytes(launch)?,
+            ..*launch
+        })
+    }
+
+    /// A twin's sub-groups have 32 items, so on wave64 its collectives need more memory. The
+    /// launch's arrays cannot make way, since their offsets are somewhere among the arguments.
+    fn twin_local_bytes(&self, launch: &Launch) -> Result<usize> {
+        let (Some(ours), Some(theirs)) = (self.twin.image.kernel.group, self.image.kernel.group)
+        else {
+            return Ok(launch.dynamic_shared);
+        };
+        if ours.items != theirs.items {
+            return Err(unsupported(
+                self.image,
+                "its twin has groups of another size",
+            ));
+        }
+        let [needed, given] = [ours, theirs].map(|it| it.reserved_bytes(launch.block[0] as usize));
+        let has_arrays = launch.dynamic_shared > given;
+        if has_arrays && needed > given {
+            return Err(unsupported(
+                self.image,
+                "its twin lays local memory out otherwise",
+            ));
+        }
+        Ok(launch.dynamic_shared.max(needed))
+    }
+}
+
+fn unsupported(image: &Image<'_>, reason: &str) -> Failure {
+    let reason = format!("cannot compute `{}`: {reason}", image.kernel.name);
+    crate::refuse(hipErrorNotSupported, &reason)
+}

@@ -1,0 +1,162 @@
+//! The back end, with a runtime that works.
+
+use std::alloc::Layout;
+
+use tercet_hal::{Error, Outcome};
+
+use crate::DOUBLE;
+use crate::fixture::{code, code_object, install, install_for_both_devices, twin};
+use crate::rig::{Rig, round_trip, step};
+
+fn on_the_double(test: impl FnOnce()) {
+    DOUBLE.run(|| {
+        install_for_both_devices();
+        test();
+    });
+}
+
+#[test]
+fn any_thread_uses_any_device_in_any_order() {
+    on_the_double(|| {
+        let rigs = [1, 0].map(|device| Rig::new(device, &[5]).unwrap());
+        std::thread::scope(|scope| {
+            for (device, rig) in rigs.into_iter().enumerate() {
+                scope.spawn(move || {
+                    round_trip(device).unwrap();
+                    let mut stream = rig.device.create_stream().unwrap();
+                    assert_eq!(rig.read(&mut *stream).unwrap(), [5]);
+                });
+            }
+        });
+    });
+}
+
+#[test]
+fn work_is_deferred_and_a_report_comes_back() {
+    on_the_double(|| {
+        let rig = Rig::new(1, &[5, 13]).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream().unwrap());
+        // SAFETY: the rig outlives the wait, and the double runs one command at a time.
+        let launched = unsafe { rig.launch(&mut *first, 2) }.unwrap();
+        assert_eq!(rig.read(&mut *second).unwrap(), [5, 13]);
+        assert!(!launched.is_signalled());
+        assert_eq!(launched.wait(), Ok(Outcome::Report(vec![1, 1, 0, 0])));
+        assert_eq!(rig.read(&mut *second).unwrap(), [step(5), 13]);
+    });
+}
+
+#[test]
+fn a_range_of_billions_keeps_to_the_grid_limits() {
+    on_the_double(|| {
+        let rig = Rig::new(1, &[5]).unwrap();
+        let limits = rig.kernel.grid_limits().unwrap();
+        assert!(u32::try_from(limits.items).is_ok());
+        let mut stream = rig.device.create_stream().unwrap();
+        // SAFETY: the double checks each grid at once, and runs none, since nothing waits.
+        let launched = unsafe { rig.launch(&mut *stream, 5_000_000_000) }.unwrap();
+        std::mem::forget((launched, stream, rig));
+    });
+}
+
+#[test]
+fn a_fault_ruins_only_its_own_device() {
+    on_the_double(|| {
+        let rig = Rig::new(0, &[5]).unwrap();
+        let mut stream = rig.device.create_stream().unwrap();
+        // SAFETY: the rig outlives the wait, and the double stops the stray access.
+        let launched = unsafe { rig.launch(&mut *stream, 2) }.unwrap();
+        for error in [launched.wait().unwrap_err(), round_trip(0).unwrap_err()] {
+            assert!(error.to_string().contains("IllegalAddress"), "{error}");
+        }
+        round_trip(1).unwrap();
+    });
+}
+
+#[test]
+fn an_allocation_may_be_empty_but_not_huge() {
+    on_the_double(|| {
+        let device = &tercet_backend_hip::devices().unwrap()[0];
+        assert!(device.allocate(Layout::new::<()>()).is_ok());
+        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap());
+        assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
+    });
+}
+
+#[test]
+fn a_forked_child_gets_an_error() {
+    on_the_double(|| {
+        let rig = Rig::new(0, &[5]).unwrap();
+        let mut status = -1;
+        // SAFETY: no other thread holds a lock, and the child leaves by `_exit`.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let errors = [rig.device.create_stream().err(), round_trip(0).err()];
+                let names_fork = |it: Option<Error>| format!("{it:?}").contains("`fork`");
+                libc::_exit(i32::from(!errors.into_iter().all(names_fork)));
+            }
+            libc::waitpid(child, &mut status, 0);
+        }
+        assert_eq!(status, 0);
+        round_trip(0).unwrap();
+    });
+}
+
+#[test]
+fn a_code_object_that_does_not_suit_the_device_is_refused() {
+    let changes = [
+        (
+            "amdhsa.target",
+            "amdgcn-amd-amdhsa--gfx950".into(),
+            "is not for gfx942",
+        ),
+        (
+            "amdhsa.target",
+            "amdgcn-amd-amdhsa--gfx942:xnack+".into(),
+            "is not for gfx942",
+        ),
+        (
+            "amdhsa.kernels",
+            rmpv::Value::Nil,
+            "no version 5 code object",
+        ),
+        (".wavefront_size", 32.into(), "wavefront size"),
+        (".offset", 4096.into(), "arguments are too large"),
+        (".uses_dynamic_stack", true.into(), "no fixed size"),
+        (
+            ".private_segment_fixed_size",
+            (128 << 10).into(),
+            "stack is too large",
+        ),
+        (".name", "columns".into(), "hipErrorNotFound"),
+        (".size", 4.into(), "argument map differs"),
+        (".value_kind", "by_value".into(), "argument map differs"),
+    ];
+    if let Some(index) = crate::case() {
+        let (key, value, _) = changes[index.parse::<usize>().unwrap()].clone();
+        let image = code_object(1, &[(key, value)]);
+        install(&[twin(), image.clone()]);
+        let loaded = tercet_backend_hip::devices().unwrap()[1].load(code(image));
+        return drop(loaded.unwrap());
+    }
+    for (index, (.., complaint)) in changes.iter().enumerate() {
+        let ending = DOUBLE.child(&index.to_string(), None);
+        let caught = !ending.succeeded && ending.output.contains(complaint);
+        assert!(caught, "{complaint}: {}", ending.output);
+    }
+}
+
+#[test]
+fn the_twin_is_the_one_with_the_same_parameters() {
+    DOUBLE.run(|| {
+        let mut for_one_grid = twin();
+        for_one_grid.kernel.params.remove(5);
+        for_one_grid.code = b"not PTX".to_vec().into();
+        let mut reordered = twin();
+        reordered.kernel.params.swap(5, 6);
+        let text = crate::fixture::PTX.replace("start, .param .u64 end", "end, .param .u64 start");
+        reordered.code = text.into_bytes().into();
+        install(&[reordered, for_one_grid, code_object(0, &[])]);
+        round_trip(0).unwrap();
+    });
+}

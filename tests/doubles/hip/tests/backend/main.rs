@@ -1,0 +1,25 @@
+//! The real HIP back end against the double, and the double's own rules.
+
+#![cfg(target_os = "linux")]
+
+mod failures;
+mod fixture;
+mod hal;
+mod listing;
+mod rig;
+mod rules;
+
+use tercet_double_support::{Library, case};
+
+const DOUBLE: Library = Library {
+    file: "libtercet_hip_double.so",
+    sonames: include_str!("../../sonames"),
+    fail_variable: "TERCET_HIP_DOUBLE_FAIL",
+};
+
+/// Configures the double, in a child that has not loaded it yet.
+fn set(variable: &str, value: impl AsRef<std::ffi::OsStr>) {
+    assert!(case().is_some());
+    // SAFETY: a child runs one test, which has started no thread.
+    unsafe { std::env::set_var(variable, value) };
+}

@@ -12,6 +12,8 @@ type List = fn() -> hal::Result<Vec<Arc<dyn hal::Device>>>;
 const BACKENDS: &[(Backend, List)] = &[
     #[cfg(feature = "cuda")]
     (Backend::Cuda, tercet_backend_cuda::devices),
+    #[cfg(feature = "hip")]
+    (Backend::Hip, tercet_backend_hip::devices),
     #[cfg(feature = "opencl")]
     (Backend::OpenCl, tercet_backend_opencl::devices),
     #[cfg(feature = "cpu")]

@@ -18,11 +18,11 @@ const STUB_LIBRARY: Code = 34;
 const UNSUPPORTED_PTX_VERSION: Code = 222;
 const LOG_BYTES: usize = 16 << 10;
 
-// SAFETY: each method is the function of `cuda.h` that does what the trait says.
 #[expect(
     unsafe_op_in_unsafe_fn,
     reason = "each method is one call, whose contract is the trait's"
 )]
+// SAFETY: each method is the function of `cuda.h` that does what the trait says.
 unsafe impl Driver for Cuda {
     fn backend(&self) -> Backend {
         Backend::Cuda

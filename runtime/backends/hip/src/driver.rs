@@ -10,11 +10,11 @@ use tercet_triple::Backend;
 
 use crate::library::{Hip, PROCESS, call};
 
-// SAFETY: each method is the function of `hip_runtime_api.h` that does what the trait says.
 #[expect(
     unsafe_op_in_unsafe_fn,
     reason = "each method is one call, whose contract is the trait's"
 )]
+// SAFETY: each method is the function of `hip_runtime_api.h` that does what the trait says.
 unsafe impl Driver for Hip {
     fn backend(&self) -> Backend {
         Backend::Hip

@@ -67,6 +67,8 @@ passes! {
     MarkReadOnlyLoads,
     /// Merges aligned neighbouring accesses into wide ones.
     MergeAccesses,
+    /// Gives each loop one way in.
+    MakeReducible,
     /// Leaves one barrier, in a loop, for a device that lacks free barriers.
     MergeBarriers,
     /// Rewrites the types and operations that SPIR-V lacks.

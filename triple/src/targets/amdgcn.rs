@@ -92,6 +92,7 @@ impl Family for Amdgcn {
                 Pass::DropDeadArguments,
                 Pass::MarkReadOnlyLoads,
                 Pass::MergeAccesses,
+                Pass::MakeReducible,
             ],
             format: ImageFormat::CodeObject,
             backends: &[Backend::Hip],

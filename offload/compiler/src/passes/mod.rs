@@ -28,6 +28,7 @@ mod loop_over_items;
 mod lower_local_atomics;
 mod lower_panics;
 mod lower_recursion;
+mod make_reducible;
 mod mark_read_only_loads;
 mod number_functions;
 mod optimize;
@@ -97,6 +98,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::AddGlobalOffset => add_global_offset::add_global_offset(unit),
         Pass::DropDeadArguments => drop_dead_arguments::drop_dead_arguments(unit),
         Pass::MarkReadOnlyLoads => mark_read_only_loads::mark_read_only_loads(unit),
+        Pass::MakeReducible => make_reducible::make_reducible(unit),
         Pass::MergeAccesses => unit.run_passes("function(infer-alignment,load-store-vectorizer)"),
         Pass::Optimize => optimize::optimize(unit),
         Pass::LegalizeForSpirv => legalize_for_spirv::legalize_for_spirv(unit),

@@ -1,7 +1,5 @@
 //! Code objects, from LLVM's AMDGPU back end and lld.
 
-mod reducible;
-
 use tercet_bundle::MAX_GROUP_ITEMS;
 
 use super::{Approximation, Codegen, Grid, position_from, read_axis};
@@ -38,7 +36,6 @@ impl Codegen for Amdgcn {
     }
 
     fn emit(&self, unit: &Unit<'_>, toolchain: &Toolchain) -> Result<Vec<u8>, Error> {
-        reducible::make_reducible(unit)?;
         let object = unit.machine.emit_object(&unit.module)?;
         toolchain.link(&["-shared", "--no-undefined"], &[&object])
     }

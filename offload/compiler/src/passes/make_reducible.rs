@@ -1,4 +1,4 @@
-//! Giving each loop one way in, before LLVM's back end does it wrongly.
+//! Giving each loop one way in, before LLVM's AMDGPU back end does it wrongly.
 
 use crate::Error;
 use crate::analysis::cfg::loops;

@@ -37,6 +37,32 @@ impl ForkGuard {
         self.claim(generation)
     }
 
+    /// Makes a forked child that calls `exit` end before any destructor that the driver has added
+    /// so far, since those may wait for threads that the child lacks.
+    pub fn end_children_at_exit(&'static self) {
+        // Only glibc tells a handler the exit status.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        {
+            use std::ffi::c_int;
+
+            type Handler = extern "C" fn(c_int, &'static ForkGuard);
+            unsafe extern "C" {
+                fn on_exit(handler: Handler, data: *const std::ffi::c_void) -> c_int;
+            }
+            extern "C" fn leave(status: c_int, guard: &'static ForkGuard) {
+                if guard.check().is_err() {
+                    // SAFETY: null means every stream, and the process is ending anyway.
+                    unsafe {
+                        libc::fflush(std::ptr::null_mut());
+                        libc::_exit(status);
+                    }
+                }
+            }
+            // SAFETY: the handler gets this guard back, does not unwind, and may run many times.
+            unsafe { on_exit(leave, std::ptr::from_ref(self).cast()) };
+        }
+    }
+
     #[cold]
     fn claim(&self, generation: u64) -> Result<()> {
         let order = Ordering::Relaxed;

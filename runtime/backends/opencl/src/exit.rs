@@ -40,12 +40,9 @@ pub(crate) fn watch_queue(queue: &Arc<Handle>) {
 
 /// Puts our handlers ahead of every destructor that the driver has added so far.
 pub(crate) fn add_handlers() {
-    // SAFETY: the handlers do not unwind, and may run any number of times.
-    unsafe {
-        libc::atexit(drain);
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        child::on_exit(child::leave, std::ptr::null_mut());
-    }
+    // SAFETY: the handler does not unwind, and may run any number of times.
+    unsafe { libc::atexit(drain) };
+    PROCESS.end_children_at_exit();
 }
 
 extern "C" fn drain() {
@@ -53,30 +50,6 @@ extern "C" fn drain() {
         let queues = std::mem::take(&mut *lock(&QUEUES));
         for queue in queues.iter().filter_map(Weak::upgrade) {
             let _ = finish(queue.raw());
-        }
-    }
-}
-
-/// Only glibc tells a handler the exit status.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod child {
-    use std::ffi::{c_int, c_void};
-
-    unsafe extern "C" {
-        pub(super) fn on_exit(
-            handler: extern "C" fn(c_int, *mut c_void),
-            data: *mut c_void,
-        ) -> c_int;
-    }
-
-    /// Ends a forked child before the driver's destructors wait for threads that it lacks.
-    pub(super) extern "C" fn leave(status: c_int, _: *mut c_void) {
-        if crate::PROCESS.check().is_err() {
-            // SAFETY: null means every stream, and the process is ending anyway.
-            unsafe {
-                libc::fflush(std::ptr::null_mut());
-                libc::_exit(status);
-            }
         }
     }
 }

@@ -1,0 +1,118 @@
+//! The driver's return codes.
+
+use std::fmt;
+
+use tercet_hal::Error;
+use tercet_level_zero_sys::*;
+
+use crate::BACKEND;
+
+macro_rules! named {
+    ($($code:ident)*) => { &[$(($code, stringify!($code))),*] };
+}
+
+/// The loader has no function that names a code. These are the ones that our calls can return.
+const NAMES: &[(ze_result_t, &str)] = named! {
+    ZE_RESULT_NOT_READY
+    ZE_RESULT_ERROR_DEVICE_LOST
+    ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
+    ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
+    ZE_RESULT_ERROR_MODULE_BUILD_FAILURE
+    ZE_RESULT_ERROR_MODULE_LINK_FAILURE
+    ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET
+    ZE_RESULT_ERROR_DEVICE_IN_LOW_POWER_STATE
+    ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS
+    ZE_RESULT_ERROR_NOT_AVAILABLE
+    ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE
+    ZE_RESULT_ERROR_UNINITIALIZED
+    ZE_RESULT_ERROR_UNSUPPORTED_VERSION
+    ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
+    ZE_RESULT_ERROR_UNSUPPORTED_SIZE
+    ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT
+    ZE_RESULT_ERROR_UNSUPPORTED_ENUMERATION
+    ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE
+    ZE_RESULT_ERROR_INVALID_ARGUMENT
+    ZE_RESULT_ERROR_INVALID_NULL_HANDLE
+    ZE_RESULT_ERROR_INVALID_NULL_POINTER
+    ZE_RESULT_ERROR_INVALID_SIZE
+    ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT
+    ZE_RESULT_ERROR_INVALID_ENUMERATION
+    ZE_RESULT_ERROR_INVALID_KERNEL_NAME
+    ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION
+    ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX
+    ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE
+    ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED
+    ZE_RESULT_ERROR_UNKNOWN
+};
+
+/// A call that did not succeed. Making one allocates nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct Failure {
+    call: &'static str,
+    code: ze_result_t,
+}
+
+impl Failure {
+    pub(crate) fn check(call: &'static str, code: ze_result_t) -> Result<(), Self> {
+        match code {
+            ZE_RESULT_SUCCESS => Ok(()),
+            code => Err(Self { call, code }),
+        }
+    }
+
+    pub(crate) fn is_not_ready(self) -> bool {
+        self.code == ZE_RESULT_NOT_READY
+    }
+
+    /// The error of a call that asked for `bytes` of memory.
+    pub(crate) fn allocating(self, bytes: usize) -> Error {
+        let backend = BACKEND;
+        match self.code {
+            ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
+            | ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
+            | ZE_RESULT_ERROR_UNSUPPORTED_SIZE => Error::OutOfMemory { backend, bytes },
+            _ => self.into(),
+        }
+    }
+
+    /// The specification's name for the code, and what follows from it.
+    fn name(self) -> String {
+        let name = NAMES.iter().find(|(code, _)| *code == self.code);
+        let consequence = match self.code {
+            ZE_RESULT_ERROR_DEVICE_LOST => ", which loses the GPU until the process ends",
+            ZE_RESULT_ERROR_UNINITIALIZED => ", so no driver found a GPU that it may use",
+            _ => "",
+        };
+        name.map_or("an unknown error", |(_, name)| name).to_owned() + consequence
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (call, name, code) = (self.call, self.name(), self.code);
+        write!(f, "{call} failed with {name} ({code})")
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Driver {
+            backend: BACKEND,
+            call: failure.call,
+            code: failure.code.into(),
+            name: failure.name(),
+        }
+    }
+}
+
+pub(crate) fn unsupported(reason: String) -> Error {
+    let backend = BACKEND;
+    Error::Unsupported { backend, reason }
+}
+
+pub(crate) fn no_driver(reason: impl ToString) -> Error {
+    Error::NoDriver {
+        backend: BACKEND,
+        reason: reason.to_string(),
+    }
+}

@@ -1,0 +1,238 @@
+//! What a device can do.
+
+use tercet_hal::{DeviceInfo, DeviceKind};
+use tercet_level_zero_sys::*;
+use tercet_triple::{Capabilities, Target};
+
+use crate::BACKEND;
+use crate::context::Hardware;
+use crate::driver::{Handle, call, enumerate};
+use crate::error::Failure;
+
+const INTEL: u32 = 0x8086;
+
+/// What a driver says of one device.
+#[derive(Default)]
+pub(crate) struct Properties {
+    driver: ze_driver_properties_t,
+    device: ze_device_properties_t,
+    compute: ze_device_compute_properties_t,
+    module: ze_device_module_properties_t,
+    access: ze_device_memory_access_properties_t,
+    queue_groups: Vec<ze_command_queue_group_properties_t>,
+}
+
+impl Properties {
+    /// # Safety
+    /// `raw` is a device of `driver`, which is one of the loader's.
+    pub(crate) unsafe fn query(
+        loader: &Loader,
+        driver: ze_driver_handle_t,
+        raw: ze_device_handle_t,
+    ) -> Result<Self, Failure> {
+        let mut it = Self::default();
+        it.driver.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES;
+        it.device.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES;
+        it.compute.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES;
+        it.module.stype = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES;
+        it.access.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES;
+        let queue_group = ze_command_queue_group_properties_t {
+            stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES,
+            ..Default::default()
+        };
+        // SAFETY: the caller's promise. Each call fills in structures that bear their type.
+        unsafe {
+            call!(loader, zeDriverGetProperties(driver, &mut it.driver))?;
+            call!(loader, zeDeviceGetProperties(raw, &mut it.device))?;
+            call!(loader, zeDeviceGetComputeProperties(raw, &mut it.compute))?;
+            call!(loader, zeDeviceGetModuleProperties(raw, &mut it.module))?;
+            call!(
+                loader,
+                zeDeviceGetMemoryAccessProperties(raw, &mut it.access)
+            )?;
+            it.queue_groups = enumerate(queue_group, |count, all| {
+                call!(
+                    loader,
+                    zeDeviceGetCommandQueueGroupProperties(raw, count, all)
+                )
+            })?;
+        }
+        Ok(it)
+    }
+
+    pub(crate) fn info(&self, unusable: Option<String>) -> DeviceInfo {
+        let name = self.device.name.map(|letter| letter.to_ne_bytes()[0]);
+        let name = name.split(|&letter| letter == 0).next().unwrap_or_default();
+        // This is how Intel's driver packs its version.
+        let [major, minor, high, low] = self.driver.driverVersion.to_be_bytes();
+        let build = u16::from_be_bytes([high, low]);
+        DeviceInfo {
+            backend: BACKEND,
+            name: String::from_utf8_lossy(name).trim().to_owned(),
+            driver: format!("Level Zero {major}.{minor}.{build}"),
+            kind: match self.device.type_ {
+                ZE_DEVICE_TYPE_GPU => DeviceKind::Gpu,
+                ZE_DEVICE_TYPE_CPU => DeviceKind::Cpu,
+                _ => DeviceKind::Other,
+            },
+            target: Some(Target::spir64()),
+            capabilities: self.capabilities(),
+            uses_host_memory: false,
+            unusable,
+        }
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        const SUBNORMAL: u32 = ZE_DEVICE_FP_FLAG_DENORM;
+        const EXACT: u32 = ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
+        let module = &self.module;
+        let has_f64 = has(module.flags, ZE_DEVICE_MODULE_FLAG_FP64);
+        let is_gpu = self.device.type_ == ZE_DEVICE_TYPE_GPU;
+        let mut found = Capabilities::empty();
+        // No image corrects an inexact `f64` division.
+        found.set(
+            Capabilities::F64,
+            has_f64 && has(module.fp64flags, SUBNORMAL | EXACT),
+        );
+        found.set(
+            Capabilities::F32_SUBNORMALS,
+            has(module.fp32flags, SUBNORMAL),
+        );
+        found.set(Capabilities::F32_EXACT_DIVIDE, has(module.fp32flags, EXACT));
+        found.set(Capabilities::FREE_BARRIERS, is_gpu);
+        found.set(Capabilities::SHUFFLES, is_gpu && self.has_shuffles());
+        found
+    }
+
+    /// Whether it has the sub-groups that images ask for. Intel's driver compiles their shuffles
+    /// and ballots, but lists no extension that says so.
+    fn has_shuffles(&self) -> bool {
+        let sizes = self.compute.subGroupSizes.iter();
+        let mut sizes = sizes.take(self.compute.numSubGroupSizes as usize);
+        self.device.vendorId == INTEL
+            && self.spirv() >= (1, 3)
+            && sizes.any(|&it| it == Target::spir64().info().sub_group_size)
+    }
+
+    /// The newest version of SPIR-V that it takes.
+    fn spirv(&self) -> (u32, u32) {
+        let version = self.module.spirvVersionSupported;
+        (version >> 16, version & 0xffff)
+    }
+
+    /// The group of queues to use, or why no kernel can run.
+    fn check(&self) -> Result<u32, String> {
+        match self.spirv() {
+            (0, _) => return Err("its driver takes no SPIR-V".into()),
+            (1, minor @ ..2) => {
+                return Err(format!(
+                    "its driver takes SPIR-V 1.{minor}, and kernels need 1.2"
+                ));
+            }
+            _ => {}
+        }
+        if !has(self.module.flags, ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS) {
+            return Err("it has no 64-bit atomics".into());
+        }
+        let wanted = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
+            | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        let found = self
+            .queue_groups
+            .iter()
+            .position(|it| has(it.flags, wanted));
+        found
+            .map(|it| it as u32)
+            .ok_or_else(|| "it has no queue that both computes and copies".into())
+    }
+
+    pub(crate) fn hardware(
+        &self,
+        loader: &'static Loader,
+        driver: ze_driver_handle_t,
+        raw: ze_device_handle_t,
+    ) -> Result<Hardware, String> {
+        let it = &self.compute;
+        Ok(Hardware {
+            loader,
+            driver: Handle(driver),
+            raw: Handle(raw),
+            queue_group: self.check()?,
+            group_items: it.maxTotalGroupSize as usize,
+            group: [it.maxGroupSizeX, it.maxGroupSizeY, it.maxGroupSizeZ].map(|it| it as usize),
+            groups: [it.maxGroupCountX, it.maxGroupCountY, it.maxGroupCountZ].map(|it| it as usize),
+            local_bytes: it.maxSharedLocalMemory as usize,
+            parameter_bytes: self.module.maxArgumentsSize as usize,
+            allocation_bytes: self.device.maxMemAllocSize,
+            // Across a bus they depend on the platform too, whatever the device says.
+            has_host_atomics: has(self.device.flags, ZE_DEVICE_PROPERTY_FLAG_INTEGRATED)
+                && has(
+                    self.access.hostAllocCapabilities,
+                    ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC,
+                ),
+        })
+    }
+}
+
+fn has(flags: u32, wanted: u32) -> bool {
+    flags & wanted == wanted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A GPU that has everything, after `change`.
+    fn gpu(change: fn(&mut Properties)) -> Properties {
+        let mut it = Properties::default();
+        (it.device.type_, it.device.vendorId) = (ZE_DEVICE_TYPE_GPU, INTEL);
+        (it.module.flags, it.module.fp32flags, it.module.fp64flags) = (!0, !0, !0);
+        it.module.spirvVersionSupported = 0x1_0003;
+        it.compute.numSubGroupSizes = 2;
+        it.compute.subGroupSizes[..2].copy_from_slice(&[8, 16]);
+        it.queue_groups = vec![Default::default(); 2];
+        it.queue_groups[0].flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        it.queue_groups[1].flags = !0;
+        change(&mut it);
+        it
+    }
+
+    #[test]
+    fn each_capability_needs_its_own_property() {
+        use Capabilities as C;
+        let lost = |change| (C::IEEE | C::GPU_GROUPS) - gpu(change).capabilities();
+        assert_eq!(lost(|_| ()), C::empty());
+        assert_eq!(
+            lost(|it| it.module.flags ^= ZE_DEVICE_MODULE_FLAG_FP64),
+            C::F64
+        );
+        assert_eq!(
+            lost(|it| it.module.fp64flags = ZE_DEVICE_FP_FLAG_DENORM),
+            C::F64
+        );
+        assert_eq!(
+            lost(|it| it.module.fp32flags = ZE_DEVICE_FP_FLAG_DENORM),
+            C::F32_EXACT_DIVIDE
+        );
+        assert_eq!(
+            lost(|it| it.module.fp32flags ^= ZE_DEVICE_FP_FLAG_DENORM),
+            C::F32_SUBNORMALS
+        );
+        assert_eq!(lost(|it| it.module.spirvVersionSupported -= 1), C::SHUFFLES);
+        assert_eq!(lost(|it| it.compute.numSubGroupSizes = 1), C::SHUFFLES);
+        assert_eq!(lost(|it| it.device.vendorId = 1), C::SHUFFLES);
+        assert_eq!(
+            lost(|it| it.device.type_ = ZE_DEVICE_TYPE_CPU),
+            C::GPU_GROUPS
+        );
+    }
+
+    #[test]
+    fn an_unusable_device_says_what_it_lacks() {
+        let reason = |change| gpu(change).check().unwrap_err();
+        assert_eq!(gpu(|_| ()).check(), Ok(1));
+        assert!(reason(|it| it.module.spirvVersionSupported = 0).contains("no SPIR-V"));
+        assert!(reason(|it| it.module.spirvVersionSupported = 0x1_0001).contains("SPIR-V 1.1,"));
+        assert!(reason(|it| it.module.flags = 0).contains("atomics"));
+        assert!(reason(|it| it.queue_groups.truncate(1)).contains("queue"));
+    }
+}

@@ -1,0 +1,80 @@
+//! Kernels and their arguments.
+
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+use std::slice;
+use std::sync::Arc;
+
+use tercet_double_support::{Handle, Out, require};
+use tercet_level_zero_sys::*;
+
+use crate::kernel::{Argument, Kernel};
+use crate::spirv::Parameter;
+
+exports! {
+    fn zeKernelCreate(
+        it,
+        module: Handle,
+        description: Option<&ze_kernel_desc_t>,
+        kernel: Out<'_, Handle>,
+    ) {
+        let name = typed!(description, ZE_STRUCTURE_TYPE_KERNEL_DESC).pKernelName;
+        require(!name.is_null(), "the name is null")?;
+        let module = it.modules.get(module)?;
+        // SAFETY: the caller's contract.
+        if *module.program.interface.entry != *unsafe { CStr::from_ptr(name) } {
+            return Err(ZE_RESULT_ERROR_INVALID_KERNEL_NAME.into());
+        }
+        kernel.set(it.kernels.insert(Kernel::new(Arc::clone(module))))
+    }
+
+    fn zeKernelDestroy(it, kernel: Handle) {
+        let kernel = it.kernels.remove(kernel)?;
+        require(Arc::strong_count(&kernel.module) == 1, "the kernel has a queued launch")
+    }
+
+    fn zeKernelGetProperties(it, kernel: Handle, out: Option<&mut ze_kernel_properties_t>) {
+        let kernel = it.kernels.get(kernel)?;
+        let out = typed!(out, ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
+        (out.numKernelArgs, out.localMemSize) = (kernel.arguments.len() as u32, 0);
+        (out.maxSubgroupSize, out.maxNumSubgroups) = kernel.module.sub_groups();
+        Ok(())
+    }
+
+    fn zeKernelSetGroupSize(it, kernel: Handle, x: u32, y: u32, z: u32) {
+        let kernel = it.kernels.get(kernel)?.claim()?;
+        let (size, count) = kernel.module.sub_groups();
+        let items = x.saturating_mul(y).saturating_mul(z);
+        require((1..=size * count).contains(&items), "the group is empty or too large")?;
+        kernel.group = Some([x, y, z]);
+        Ok(())
+    }
+
+    fn zeKernelSetArgumentValue(
+        it,
+        kernel: Handle,
+        index: u32,
+        size: usize,
+        value: *const MaybeUninit<u8>,
+    ) {
+        let kernel = it.kernels.get(kernel)?.claim()?;
+        let parameter = kernel.module.program.interface.parameters.get(index as usize);
+        let parameter = *parameter.ok_or("the kernel has no such parameter")?;
+        // SAFETY: the caller's contract is that a value has `size` bytes.
+        let argument = unsafe {
+            match (parameter, value.is_null()) {
+                (Parameter::Local, true) if size > 0 => Argument::Local(size),
+                (Parameter::Global, true) => Argument::Global(0),
+                (Parameter::Global, false) if size == size_of::<usize>() => {
+                    Argument::Global(value.cast::<usize>().read_unaligned())
+                }
+                (Parameter::Value(bytes), false) if size == bytes => {
+                    Argument::Value(slice::from_raw_parts(value, size).to_vec())
+                }
+                _ => return Err("the argument is not of its parameter's size and kind".into()),
+            }
+        };
+        kernel.arguments[index as usize] = Some(argument);
+        Ok(())
+    }
+}

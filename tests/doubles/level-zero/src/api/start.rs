@@ -1,0 +1,77 @@
+//! Finding drivers and their devices, and making contexts.
+
+use tercet_double_support::{Handle, Out, Result, require};
+use tercet_level_zero_sys::*;
+
+use super::places;
+use crate::driver::{Driver, Start};
+use crate::model::{MODELS, Model};
+
+exports! {
+    fn zeInit(it, flags: ze_init_flags_t) {
+        require(flags <= ZE_INIT_FLAG_GPU_ONLY, "the double has only GPUs")?;
+        it.start.get_or_insert(Start::Init);
+        Ok(())
+    }
+
+    fn zeDriverGet(it, count: Option<&mut u32>, drivers: *mut Handle) {
+        // SAFETY: the caller's contract.
+        unsafe { list_drivers(it, Start::Init, count, drivers) }
+    }
+
+    fn zeInitDrivers(
+        it,
+        count: Option<&mut u32>,
+        drivers: *mut Handle,
+        wanted: Option<&ze_init_driver_type_desc_t>,
+    ) {
+        let flags = typed!(wanted, ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC).flags;
+        require(flags & ZE_INIT_DRIVER_TYPE_FLAG_GPU != 0, "the double has only GPUs")?;
+        it.start.get_or_insert(Start::InitDrivers);
+        // SAFETY: the caller's contract.
+        unsafe { list_drivers(it, Start::InitDrivers, count, drivers) }
+    }
+
+    fn zeDriverGetProperties(_, driver: Handle, out: Option<&mut ze_driver_properties_t>) {
+        Model::of_driver(driver)?;
+        typed!(out, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES).driverVersion = 0x0103_0100;
+        Ok(())
+    }
+
+    fn zeDeviceGet(_, driver: Handle, count: Option<&mut u32>, devices: *mut Handle) {
+        // SAFETY: the caller's contract.
+        unsafe { places(count, devices, 1) }?.fill(Model::of_driver(driver)?.device);
+        Ok(())
+    }
+
+    fn zeContextCreate(
+        it,
+        driver: Handle,
+        description: Option<&ze_context_desc_t>,
+        context: Out<'_, Handle>,
+    ) {
+        typed!(description, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
+        context.set(it.contexts.insert(Model::of_driver(driver)?))
+    }
+}
+
+/// # Safety
+/// `drivers` is null, or an array of `count`.
+unsafe fn list_drivers(
+    it: &Driver,
+    way: Start,
+    count: Option<&mut u32>,
+    drivers: *mut Handle,
+) -> Result {
+    require(
+        it.start == Some(way),
+        "zeInitDrivers must not be mixed with zeDriverGet",
+    )?;
+    // SAFETY: the caller's promise.
+    let places = unsafe { places(count, drivers, MODELS.len()) }?;
+    places
+        .iter_mut()
+        .zip(&MODELS)
+        .for_each(|(place, model)| *place = model.driver);
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Allocations, whose pages are closed while nothing may touch them.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::Arc;
+
+use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
+use tercet_double_support::{Handle, Result, require};
+use tercet_level_zero_sys::ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+
+/// Filling more than this would take the pages of a huge buffer that a test hardly uses.
+const FILLED_BYTES: usize = 1 << 20;
+
+pub(crate) struct Allocation {
+    context: Handle,
+    pub is_on_device: bool,
+    address: usize,
+    pub len: usize,
+    /// The start and length of its pages. One that is always closed follows them.
+    pages: (usize, usize),
+}
+
+impl Allocation {
+    /// It ends as near to the closed page as it can, and has no more alignment than was asked for.
+    fn new(context: Handle, is_on_device: bool, len: usize, align: usize) -> Result<Self> {
+        let size = (len + 2 * align).next_multiple_of(page_bytes());
+        let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+        // SAFETY: it makes a new mapping, wherever there is room.
+        let start = unsafe {
+            libc::mmap(
+                ptr::null_mut(),
+                size + page_bytes(),
+                PROT_NONE,
+                flags,
+                -1,
+                0,
+            )
+        };
+        if start == libc::MAP_FAILED {
+            return Err(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY.into());
+        }
+        let start = start.expose_provenance();
+        let it = Self {
+            context,
+            is_on_device,
+            address: (((start + size - len) / align - 1) | 1) * align,
+            len,
+            pages: (start, size),
+        };
+        it.open();
+        // SAFETY: the bytes are new, and open.
+        unsafe { pointer(it.address).write_bytes(0xa5, len.min(FILLED_BYTES)) };
+        it.close();
+        Ok(it)
+    }
+
+    pub fn open(&self) {
+        self.protect(PROT_READ | PROT_WRITE);
+    }
+
+    pub fn close(&self) {
+        if self.is_on_device {
+            self.protect(PROT_NONE);
+        }
+    }
+
+    fn protect(&self, access: c_int) {
+        // SAFETY: the pages are ours, and no reference points into them.
+        let code = unsafe { libc::mprotect(pointer(self.pages.0).cast(), self.pages.1, access) };
+        assert_eq!(code, 0, "mprotect failed");
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and no command holds it.
+        unsafe { libc::munmap(pointer(self.pages.0).cast(), self.pages.1 + page_bytes()) };
+    }
+}
+
+/// The live allocations, by address. A queued command shares those that it uses.
+#[derive(Default)]
+pub(crate) struct Allocations(BTreeMap<usize, Arc<Allocation>>);
+
+impl Allocations {
+    pub fn allocate(
+        &mut self,
+        context: Handle,
+        is_on_device: bool,
+        len: usize,
+        align: usize,
+    ) -> Result<usize> {
+        require(len > 0, "the size must not be 0")?;
+        let is_allowed = align == 0 || align.is_power_of_two() && align <= 64 << 10;
+        require(
+            is_allowed,
+            "the alignment must be a power of two, up to 64 KiB",
+        )?;
+        let allocation = Allocation::new(context, is_on_device, len, align.max(1))?;
+        let address = allocation.address;
+        self.0.insert(address, Arc::new(allocation));
+        Ok(address)
+    }
+
+    pub fn free(&mut self, context: Handle, address: usize) -> Result {
+        let it = self
+            .0
+            .remove(&address)
+            .ok_or("no live allocation starts there")?;
+        require(it.context == context, "the memory is of another context")?;
+        require(
+            Arc::strong_count(&it) == 1,
+            "a queued command uses the memory, and freeing does not wait",
+        )
+    }
+
+    /// The allocation that holds these bytes, unless they start outside all of them.
+    pub fn find(
+        &self,
+        context: Handle,
+        address: usize,
+        len: usize,
+    ) -> Result<Option<Arc<Allocation>>> {
+        let nearest = self.0.range(..=address).next_back().map(|(_, it)| it);
+        let Some(it) = nearest.filter(|it| address < it.address + it.len) else {
+            return Ok(None);
+        };
+        require(it.context == context, "the memory is of another context")?;
+        require(
+            len <= it.address + it.len - address,
+            "the range passes the end of its allocation",
+        )?;
+        Ok(Some(Arc::clone(it)))
+    }
+}
+
+pub(crate) fn pointer(address: usize) -> *mut u8 {
+    ptr::with_exposed_provenance_mut(address)
+}
+
+fn page_bytes() -> usize {
+    // SAFETY: it only reads a setting.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}

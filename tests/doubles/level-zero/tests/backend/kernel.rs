@@ -1,0 +1,93 @@
+//! The test kernel.
+
+use std::sync::Arc;
+
+use rspirv::binary::Assemble;
+use rspirv::dr::Builder;
+use rspirv::spirv::{
+    AddressingModel, Capability, ExecutionModel, FunctionControl, MemoryModel, StorageClass,
+};
+use tercet_bundle::{Image, KernelInfo, KernelKey, Param};
+use tercet_triple::{Capabilities, Target};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Body {
+    /// It needs no OpenCL runtime.
+    Empty,
+    /// Moves the buffer's first word `x` to the report's, and leaves `x * scale + spilled + statics`.
+    Step,
+    /// Writes to the address that is given as the scale.
+    Stray,
+}
+
+/// SPIR-V 1.`minor` of `step(buffer, scale, spilled, statics, report, local)`.
+pub fn spirv(body: Body, minor: u8) -> Vec<u8> {
+    let words = assemble(body, minor).unwrap();
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+fn assemble(body: Body, minor: u8) -> Result<Vec<u32>, rspirv::dr::Error> {
+    let mut it = Builder::new();
+    it.set_version(1, minor);
+    for capability in [Capability::Addresses, Capability::Kernel, Capability::Int64] {
+        it.capability(capability);
+    }
+    it.memory_model(AddressingModel::Physical64, MemoryModel::OpenCL);
+    let (void, word) = (it.type_void(), it.type_int(64, 0));
+    let global = it.type_pointer(None, StorageClass::CrossWorkgroup, word);
+    let local = it.type_pointer(None, StorageClass::Workgroup, word);
+    let types = [global, word, global, global, global, local];
+    let signature = it.type_function(void, types);
+    let function = it.begin_function(void, None, FunctionControl::NONE, signature)?;
+    let [buffer, scale, spilled, statics, report, _] =
+        types.map(|ty| it.function_parameter(ty).unwrap());
+    it.begin_block(None)?;
+    match body {
+        Body::Empty => {}
+        Body::Step => {
+            let [old, a, b] =
+                [buffer, spilled, statics].map(|from| it.load(word, None, from, None, []).unwrap());
+            let mut new = it.i_mul(word, None, old, scale)?;
+            for term in [a, b] {
+                new = it.i_add(word, None, new, term)?;
+            }
+            it.store(buffer, new, None, [])?;
+            it.store(report, old, None, [])?;
+        }
+        Body::Stray => {
+            let target = it.convert_u_to_ptr(global, None, scale)?;
+            it.store(target, scale, None, [])?;
+        }
+    }
+    it.ret()?;
+    it.end_function()?;
+    it.entry_point(ExecutionModel::Kernel, function, "step", []);
+    Ok(it.module().assemble())
+}
+
+pub fn image(code: Vec<u8>) -> Image<'static> {
+    use Param::*;
+    let kernel = KernelInfo {
+        key: KernelKey(1),
+        name: "step".into(),
+        entry: "step".into(),
+        group: None,
+        args_size: 24,
+        args_align: 8,
+        params: vec![Buffer(0), Word(8), Spilled(16), Statics, Report, Local],
+        requires: Capabilities::empty(),
+        stack_bytes: 0,
+        report_words: 2,
+        sites: Vec::new(),
+    };
+    Image {
+        target: Target::spir64(),
+        kernel,
+        code: code.into(),
+        statics: 400_u64.to_le_bytes().to_vec().into(),
+    }
+}
+
+pub fn code(image: Image<'static>) -> tercet_hal::Code {
+    tercet_hal::Code::Image(Arc::new(image))
+}

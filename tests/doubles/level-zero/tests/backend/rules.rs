@@ -1,0 +1,160 @@
+//! The double catches callers that break the driver's contracts.
+
+use std::ptr::{null_mut, without_provenance_mut};
+use std::thread;
+
+use tercet_double_support::case;
+use tercet_level_zero_sys::*;
+
+use crate::kernel::Body;
+use crate::objects::{Objects, ok};
+use crate::{DOUBLE, has_runtime};
+
+#[test]
+fn each_broken_contract_is_named() {
+    if let Some(mistake) = case() {
+        // SAFETY: the loader is the double.
+        return unsafe { run(&mistake) };
+    }
+    DOUBLE.child("none", None).expect_success();
+    for (mistake, complaint) in [
+        ("mixed starts", "must not be mixed"),
+        (
+            "no stype",
+            "stype must be ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES",
+        ),
+        ("empty allocation", "must not be 0"),
+        ("unrelaxed limit", "the call failed"),
+        ("narrow addresses", "over 4 GiB needs a build flag"),
+        ("foreign memory", "of another context"),
+        ("host argument", "may not reach host memory"),
+        ("freed argument", "no live allocation"),
+        ("short argument", "size and kind"),
+        ("two threads", "another thread has set"),
+        ("much local memory", "too much local memory"),
+        ("no group size", "group size has not been set"),
+        ("large group", "group is empty or too large"),
+        ("empty grid", "grid is empty or too large"),
+        ("copy queue", "only copies"),
+        ("in-order flag", "ignore a list's flags"),
+        ("taken place", "no such free place"),
+        ("unflushed event", "hides it from the host"),
+        ("long copy", "passes the end"),
+        ("early wait", "nothing will signal"),
+        ("early reset", "will signal the event"),
+        ("reset under waiter", "would hang"),
+        ("no reset", "has not been reset"),
+        ("early free", "freeing does not wait"),
+        ("early kernel", "has a queued launch"),
+        ("early list", "has a queued command"),
+        ("unordered list", "has a queued launch"),
+        ("module first", "still has a kernel"),
+        ("double free", "no live allocation starts there"),
+    ] {
+        let ending = DOUBLE.child(mistake, None);
+        let caught = !ending.succeeded && ending.output.contains(complaint);
+        assert!(caught, "{mistake}: {}", ending.output);
+    }
+}
+
+/// A launch, a copy after it, and the release of everything, with at most one mistake.
+///
+/// # Safety
+/// The loader is the double, which checks every handle and device address before it uses one.
+unsafe fn run(mistake: &str) {
+    let mut it = Objects::new(Body::Empty);
+    let Objects {
+        loader: ze,
+        context,
+        kernel,
+        memory,
+        ..
+    } = it;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match mistake {
+            "mixed starts" => ok(ze.zeDriverGet(&mut 0, null_mut())),
+            "no stype" => ok(ze.zeDeviceGetProperties(it.device, &mut Default::default())),
+            "empty allocation" => _ = it.allocate(0, false),
+            "unrelaxed limit" => _ = it.allocate(5 << 30, false),
+            "narrow addresses" => it.pass(0, it.allocate(5 << 30, true)),
+            "foreign memory" => it.pass(0, Objects::new(Body::Empty).memory),
+            "host argument" => it.pass(0, it.allocate_on_host()),
+            "freed argument" => ok(ze.zeMemFree(context, memory)),
+            "short argument" => {
+                ok(ze.zeKernelSetArgumentValue(kernel, 1, 4, c"abc".as_ptr().cast()))
+            }
+            "two threads" => {
+                let kernel = kernel.addr();
+                let set = move || ze.zeKernelSetGroupSize(without_provenance_mut(kernel), 1, 1, 1);
+                ok(thread::spawn(set).join().unwrap());
+            }
+            "much local memory" => it.pass_local((128 << 10) + 1),
+            "copy queue" => it.list = it.list(1, 0),
+            "in-order flag" => it.list = it.list(0, ZE_COMMAND_QUEUE_FLAG_IN_ORDER),
+            "taken place" => _ = it.event(1, ZE_EVENT_SCOPE_FLAG_HOST),
+            "unflushed event" => it.events[1] = it.event(2, ZE_EVENT_SCOPE_FLAG_DEVICE),
+            "early wait" => it.wait(0),
+            _ => {}
+        }
+        match mistake {
+            "no group size" => it.launch(None, 1),
+            "large group" => it.launch(Some(1025), 1),
+            "empty grid" => it.launch(Some(1), 0),
+            _ => it.launch(Some(1024), u32::MAX),
+        }
+        it.upload(
+            if mistake == "long copy" { 65 } else { 64 },
+            mistake != "unordered list",
+        );
+        match mistake {
+            "early reset" => ok(ze.zeEventHostReset(it.events[1])),
+            "reset under waiter" => {
+                it.wait(0);
+                ok(ze.zeEventHostReset(it.events[0]));
+            }
+            "early free" => ok(ze.zeMemFree(context, memory)),
+            "early kernel" => ok(ze.zeKernelDestroy(kernel)),
+            "early list" => ok(ze.zeCommandListDestroy(it.list)),
+            _ => {}
+        }
+        it.wait(1);
+        match mistake {
+            "no reset" => it.upload(64, false),
+            "module first" => ok(ze.zeModuleDestroy(it.module)),
+            "double free" => ok(ze.zeMemFree(context, memory)),
+            _ => {}
+        }
+        ok(ze.zeKernelDestroy(kernel));
+        ok(ze.zeModuleDestroy(it.module));
+        ok(ze.zeCommandListDestroy(it.list));
+        ok(ze.zeMemFree(context, memory));
+    }
+}
+
+#[test]
+fn memory_that_a_command_does_not_name_is_closed() {
+    if let Some(access) = case() {
+        let it = Objects::new(Body::Stray);
+        let other = it.allocate(64, false);
+        println!("touching");
+        match &*access {
+            // SAFETY: the page is closed, so this ends the process.
+            "by the host" => unsafe { other.cast::<u8>().write_volatile(0) },
+            "indirect" => it.pass(1, other),
+            "past the end" => it.pass(1, it.memory.wrapping_byte_add(80)),
+            _ => it.pass(1, it.memory.wrapping_byte_add(56)),
+        }
+        it.launch(Some(1), 1);
+        return it.wait(0);
+    }
+    if has_runtime() {
+        DOUBLE.child("in bounds", None).expect_success();
+        for access in ["by the host", "indirect", "past the end"] {
+            let ending = DOUBLE.child(access, None);
+            let output = &ending.output;
+            let crashed = output.contains("touching") && !output.contains("test result");
+            assert!(crashed && !output.contains("misuse"), "{access}: {output}");
+        }
+    }
+}

@@ -92,6 +92,16 @@ fn overflowing<'s, 'c>(
         "ssub" => (x - y, ((x ^ y) & (x ^ (x - y))).is_negative()),
         "ushl" => (x << y, (x << y >> y).is(NE, x)),
         "sshl" => (x << y, (x << y).shift_signed(y).is(NE, x)),
+        // Intel's GPU compiler turns a test of the product itself back into the intrinsic, and
+        // crashes if that is used after a loop. Smearing the product leaves its top bit in place.
+        "umul" if bits <= 32 => {
+            let product = x.resize(2 * bits) * y.resize(2 * bits);
+            let smeared = product | product >> 1;
+            (
+                product.resize(bits),
+                smeared.is(UGT, product.low_bits(bits)),
+            )
+        }
         "umul" | "smul" => {
             let resize = if operation == "umul" {
                 Term::resize

@@ -14,6 +14,8 @@ const BACKENDS: &[(Backend, List)] = &[
     (Backend::Cuda, tercet_backend_cuda::devices),
     #[cfg(feature = "hip")]
     (Backend::Hip, tercet_backend_hip::devices),
+    #[cfg(feature = "level-zero")]
+    (Backend::LevelZero, tercet_backend_level_zero::devices),
     #[cfg(feature = "opencl")]
     (Backend::OpenCl, tercet_backend_opencl::devices),
     #[cfg(feature = "cpu")]

@@ -15,6 +15,7 @@ fn every_expected_device_is_under_test() {
         ("pocl", Backend::OpenCl, "Portable Computing Language"),
         ("intel-opencl", Backend::OpenCl, "Intel(R) OpenCL"),
         ("cuda-double", Backend::Cuda, ""),
+        ("level-zero-double", Backend::LevelZero, ""),
     ];
     for (part, backend, driver) in wanted.into_iter().filter(|(part, ..)| is_expected(part)) {
         let found = devices

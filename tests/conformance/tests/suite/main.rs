@@ -10,6 +10,8 @@ mod group_panics;
 mod groups;
 mod images;
 mod inspect;
+mod intel_driver;
+mod intel_images;
 mod language;
 mod launches;
 mod legalization;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tercet_double_support::{Handle, Result, Table, require};
 
-use crate::kernel::{Argument, Module};
+use crate::kernel::{Argument, Function};
 use crate::memory::{Allocation, pointer};
 
 /// An immediate command list. Its queued commands share it.
@@ -21,7 +21,7 @@ pub(crate) enum Work {
         len: usize,
     },
     Launch {
-        module: Arc<Arc<Module>>,
+        function: Arc<Function>,
         arguments: Vec<Argument>,
         groups: [u32; 3],
         group: [u32; 3],
@@ -45,12 +45,12 @@ impl Command {
             match &self.work {
                 &Work::Copy { to, from, len } => pointer(to).copy_from(pointer(from), len),
                 Work::Launch {
-                    module,
+                    function,
                     arguments,
                     groups,
                     group,
                 } => {
-                    if let Some(executable) = &module.program.executable {
+                    if let Some(executable) = &function.module.program.executable {
                         let ran = executable.run(arguments, *groups, *group);
                         ran.map_err(|error| format!("OpenCL refused a launch: {error}"))?;
                     }

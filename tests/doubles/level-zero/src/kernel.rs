@@ -67,9 +67,13 @@ pub(crate) enum Argument {
     Local(usize),
 }
 
+/// A kernel's hold on its module. The kernel's queued launches share it.
+pub(crate) struct Function {
+    pub module: Arc<Module>,
+}
+
 pub(crate) struct Kernel {
-    /// The inner pointer counts the module's kernels, and the outer one this kernel's launches.
-    pub module: Arc<Arc<Module>>,
+    pub function: Arc<Function>,
     pub arguments: Vec<Option<Argument>>,
     pub group: Option<[u32; 3]>,
     /// The thread that has set something and not appended the kernel since.
@@ -80,7 +84,7 @@ impl Kernel {
     pub fn new(module: Arc<Module>) -> Self {
         Self {
             arguments: vec![None; module.program.interface.parameters.len()],
-            module: Arc::new(module),
+            function: Arc::new(Function { module }),
             group: None,
             preparer: None,
         }
@@ -108,7 +112,7 @@ impl Kernel {
         memory: &Allocations,
     ) -> Result<(Work, Vec<Arc<Allocation>>)> {
         self.claim()?.release();
-        let (module, model) = (Arc::clone(&self.module), self.module.model);
+        let (module, model) = (&self.function.module, self.function.module.model);
         let fits = (0..3).all(|axis| (1..=model.groups[axis]).contains(&groups[axis]));
         require(fits, "the grid is empty or too large")?;
         let group = self.group.ok_or("the group size has not been set")?;
@@ -138,7 +142,7 @@ impl Kernel {
         )?;
         Ok((
             Work::Launch {
-                module,
+                function: Arc::clone(&self.function),
                 arguments,
                 groups,
                 group,

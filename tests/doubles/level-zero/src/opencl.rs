@@ -1,6 +1,6 @@
 //! The OpenCL runtime that runs the kernels. Nothing of it is ever released.
 //!
-//! It is Intel's, because PoCL gets wrong some barriers and sub-group operations that a GPU is given.
+//! It is Intel's, because PoCL miscompiles some of a GPU's barriers and sub-group operations.
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_void};

@@ -30,20 +30,20 @@ exports! {
 
     fn zeKernelDestroy(it, kernel: Handle) {
         let kernel = it.kernels.remove(kernel)?;
-        require(Arc::strong_count(&kernel.module) == 1, "the kernel has a queued launch")
+        require(Arc::strong_count(&kernel.function) == 1, "the kernel has a queued launch")
     }
 
     fn zeKernelGetProperties(it, kernel: Handle, out: Option<&mut ze_kernel_properties_t>) {
         let kernel = it.kernels.get(kernel)?;
         let out = typed!(out, ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
         (out.numKernelArgs, out.localMemSize) = (kernel.arguments.len() as u32, 0);
-        (out.maxSubgroupSize, out.maxNumSubgroups) = kernel.module.sub_groups();
+        (out.maxSubgroupSize, out.maxNumSubgroups) = kernel.function.module.sub_groups();
         Ok(())
     }
 
     fn zeKernelSetGroupSize(it, kernel: Handle, x: u32, y: u32, z: u32) {
         let kernel = it.kernels.get(kernel)?.claim()?;
-        let (size, count) = kernel.module.sub_groups();
+        let (size, count) = kernel.function.module.sub_groups();
         let items = x.saturating_mul(y).saturating_mul(z);
         require((1..=size * count).contains(&items), "the group is empty or too large")?;
         kernel.group = Some([x, y, z]);
@@ -58,7 +58,7 @@ exports! {
         value: *const MaybeUninit<u8>,
     ) {
         let kernel = it.kernels.get(kernel)?.claim()?;
-        let parameter = kernel.module.program.interface.parameters.get(index as usize);
+        let parameter = kernel.function.module.program.interface.parameters.get(index as usize);
         let parameter = *parameter.ok_or("the kernel has no such parameter")?;
         // SAFETY: the caller's contract is that a value has `size` bytes.
         let argument = unsafe {

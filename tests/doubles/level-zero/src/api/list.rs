@@ -61,7 +61,8 @@ exports! {
     ) {
         let (list, kernel) = (Arc::clone(it.lists.get(list)?), it.kernels.get(kernel)?);
         require(list.computes, "the list's queue only copies")?;
-        require(kernel.module.context == list.context, "the kernel is of another context")?;
+        let context = kernel.function.module.context;
+        require(context == list.context, "the kernel is of another context")?;
         let (work, memory) = kernel.launch(*groups.ok_or("the grid is null")?, &it.memory)?;
         // SAFETY: the caller's contract.
         let awaited = unsafe { handles(count, awaited) }?;

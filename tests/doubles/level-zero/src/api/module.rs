@@ -46,7 +46,8 @@ unsafe extern "C" fn zeModuleCreate(
 
 exports! {
     fn zeModuleDestroy(it, module: Handle) {
-        require(Arc::strong_count(&it.modules.remove(module)?) == 1, "the module still has a kernel")
+        let module = it.modules.remove(module)?;
+        require(Arc::strong_count(&module) == 1, "the module still has a kernel")
     }
 
     fn zeModuleBuildLogGetString(it, log: Handle, size: Option<&mut usize>, text: *mut c_char) {

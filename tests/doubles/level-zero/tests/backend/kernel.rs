@@ -14,7 +14,7 @@ use tercet_triple::{Capabilities, Target};
 pub enum Body {
     /// It needs no OpenCL runtime.
     Empty,
-    /// Moves the buffer's first word `x` to the report's, and leaves `x * scale + spilled + statics`.
+    /// Reports the buffer's first word `x`, and leaves `x * scale + spilled + statics`.
     Step,
     /// Writes to the address that is given as the scale.
     Stray,

@@ -52,7 +52,8 @@ impl Objects {
         unsafe {
             let library = Box::leak(Box::new(Library::open(LOADER_NAME).unwrap()));
             let (ze, mut driver) = (&library.loader, null_mut());
-            let mut gpus = described!(ze_init_driver_type_desc_t, ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC, flags: 1);
+            let mut gpus = described!(ze_init_driver_type_desc_t,
+                ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC, flags: ZE_INIT_DRIVER_TYPE_FLAG_GPU);
             ok(library.init_drivers.unwrap()(
                 &mut 1,
                 &mut driver,
@@ -61,12 +62,14 @@ impl Objects {
             let device = made!(ze.zeDeviceGet(driver, &mut 1));
             let context = described!(ze_context_desc_t, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
             let context = made!(ze.zeContextCreate(driver, &context));
-            let pool = described!(ze_event_pool_desc_t, ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, flags: 1, count: 3);
+            let pool = described!(ze_event_pool_desc_t, ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
+                flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE, count: 3);
             let source = described!(ze_module_desc_t, ZE_STRUCTURE_TYPE_MODULE_DESC,
                 inputSize: code.len(), pInputModule: code.as_ptr());
             let mut module = null_mut();
             ok(ze.zeModuleCreate(context, device, &source, &mut module, null_mut()));
-            let entry = described!(ze_kernel_desc_t, ZE_STRUCTURE_TYPE_KERNEL_DESC, pKernelName: c"step".as_ptr());
+            let entry = described!(ze_kernel_desc_t, ZE_STRUCTURE_TYPE_KERNEL_DESC,
+                pKernelName: c"step".as_ptr());
             let mut it = Self {
                 loader: ze,
                 device,

@@ -1,4 +1,4 @@
-//! The Level Zero back end on Intel's real GPU driver, in capture mode and under the validation layer.
+//! The Level Zero back end on Intel's real GPU driver, in capture mode with the validation layer.
 //!
 //! The driver compiles each kernel and checks each call. It runs nothing, so no result is checked.
 

@@ -2,7 +2,7 @@
 
 use tercet_hal::{DeviceInfo, DeviceKind};
 use tercet_level_zero_sys::*;
-use tercet_triple::{Capabilities, Target};
+use tercet_triple::{Capabilities, SubArch, Target};
 
 use crate::BACKEND;
 use crate::context::Hardware;
@@ -75,11 +75,17 @@ impl Properties {
                 ZE_DEVICE_TYPE_CPU => DeviceKind::Cpu,
                 _ => DeviceKind::Other,
             },
-            target: Some(Target::spir64()),
+            target: Some(self.target()),
             capabilities: self.capabilities(),
             uses_host_memory: false,
             unusable,
         }
+    }
+
+    fn target(&self) -> Target {
+        let is_intels = self.device.type_ == ZE_DEVICE_TYPE_GPU && self.device.vendorId == INTEL;
+        Target::for_spirv_device(is_intels.then_some(SubArch::Gen), self.spirv())
+            .unwrap_or_else(Target::spir64)
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -99,6 +105,15 @@ impl Properties {
             has(module.fp32flags, SUBNORMAL),
         );
         found.set(Capabilities::F32_EXACT_DIVIDE, has(module.fp32flags, EXACT));
+        found.set(
+            Capabilities::I64_ATOMICS,
+            has(module.flags, ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS),
+        );
+        let has_f16 = has(module.flags, ZE_DEVICE_MODULE_FLAG_FP16);
+        found.set(
+            Capabilities::F16_CONVERSION,
+            has_f16 && has(module.fp16flags, SUBNORMAL),
+        );
         found.set(Capabilities::FREE_BARRIERS, is_gpu);
         found.set(Capabilities::SHUFFLES, is_gpu && self.has_shuffles());
         found

@@ -8,7 +8,7 @@ use std::{env, fs, process, thread};
 
 use tercet_bundle::Image;
 use tercet_tests::is_expected;
-use tercet_triple::{Capabilities, ImageFormat};
+use tercet_triple::{Capabilities, ImageFormat, SubArch};
 
 use crate::images::images;
 
@@ -33,7 +33,10 @@ fn ocloc_compiles_every_image() {
         return println!("skipped: TERCET_TEST_EXPECT does not list ocloc");
     }
     let mut images = images();
-    images.retain(|it| it.target.info().format == ImageFormat::SpirV);
+    images.retain(|it| {
+        it.target.info().format == ImageFormat::SpirV
+            && it.target.triple().sub_arch() != Some(SubArch::X86_64)
+    });
     assert!(
         !images.is_empty(),
         "no SPIR-V image: build with the default targets"

@@ -41,7 +41,8 @@ exports! {
     ) {
         let out = typed!(out, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
         out.spirvVersionSupported = 1 << 16 | Model::of_device(device)?.spirv_minor;
-        out.flags = ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
+        out.fp16flags = ZE_DEVICE_FP_FLAG_DENORM;
+ out.flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
         out.fp32flags = ZE_DEVICE_FP_FLAG_DENORM
             | ZE_DEVICE_FP_FLAG_INF_NAN
             | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST;

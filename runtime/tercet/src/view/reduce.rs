@@ -95,7 +95,7 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
             combine,
         } = self;
         if result.len() != 1 {
-            let reason = format_args!(
+            let reason = format!(
                 "its result needs a buffer of 1 element, not {}",
                 result.len()
             );

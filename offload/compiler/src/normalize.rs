@@ -136,7 +136,10 @@ fn leave_the_host(
         passes::inline_everything(module)?;
     }
     passes::forget_mutable_values(module, 0);
-    if passes::fold_cpu_features(module) | passes::expand_host_simd(module)? {
+    if passes::fold_cpu_features(module)
+        | passes::expand_host_simd(module)?
+        | passes::expand_float_assembly(module)?
+    {
         optimize(module, pipeline, messages)?;
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::c_int;
 use std::fmt::Display;
+use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -35,6 +36,14 @@ pub(crate) fn exit_with(reason: &str) -> ! {
     exit_plainly(&names::demangle_text(reason))
 }
 
+/// Ends the process after an error that is not the compiler's own, where none can be returned.
+pub(crate) fn exit_after(error: &Error) -> ! {
+    // A second thread that fails waits here for the end, so that there is one message.
+    let mut stderr = std::io::stderr().lock();
+    let _ = writeln!(stderr, "error: {error}");
+    exit()
+}
+
 /// Takes no lock and allocates nothing, so that a signal handler may call it.
 fn exit_plainly(reason: &str) -> ! {
     let write = |text: &str| {
@@ -44,6 +53,10 @@ fn exit_plainly(reason: &str) -> ! {
     ["error: ", INTERNAL, ": "].into_iter().for_each(write);
     let _ = JOB.try_with(|job| job.try_borrow().map(|job| write(&job)));
     [": ", reason, "\n"].into_iter().for_each(write);
+    exit()
+}
+
+fn exit() -> ! {
     // SAFETY: it only ends the process. `exit` would destroy LLVM's statics under other threads.
     unsafe { libc::_exit(1) }
 }

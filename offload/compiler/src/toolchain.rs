@@ -13,7 +13,7 @@ pub struct Toolchain {
     sysroot: PathBuf,
     /// The triple that rustc itself runs on.
     host: String,
-    llvm: PathBuf,
+    identity: String,
 }
 
 impl Toolchain {
@@ -23,18 +23,21 @@ impl Toolchain {
         let mut lines = printed.lines();
         let sysroot = PathBuf::from(lines.next().unwrap_or_default());
         let host = lines.next().unwrap_or_default().to_owned();
-        let llvm = find_llvm(&sysroot.join("lib"))?;
+        let llvm = find_llvm(&sysroot.join("bin/rustc"))?;
         llvm::load(&llvm)?;
+        // A distribution updates its library in place.
+        let file = fs::metadata(&llvm).map_err(Error::io(&llvm))?;
+        let identity = format!("{llvm:?} {} {:?}", file.len(), file.modified().ok());
         Ok(Self {
             sysroot,
             host,
-            llvm,
+            identity,
         })
     }
 
     /// A string that changes when the toolchain's LLVM does.
-    pub(crate) fn identity(&self) -> String {
-        self.llvm.display().to_string()
+    pub(crate) fn identity(&self) -> &str {
+        &self.identity
     }
 
     /// The standard library's archives for `triple`.
@@ -47,7 +50,7 @@ impl Toolchain {
     /// Runs the toolchain's lld as an ELF linker, and returns the file that it makes of `objects`.
     pub(crate) fn link(&self, flags: &[&str], objects: &[&[u8]]) -> Result<Vec<u8>, Error> {
         let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-        let mut lld = Command::new(self.rustlib(&self.host).join("bin/rust-lld"));
+        let mut lld = Command::new(self.linker()?);
         lld.current_dir(&folder)
             .args(["-flavor", "gnu", "--threads=1", "-o", "out"])
             .args(flags);
@@ -62,23 +65,37 @@ impl Toolchain {
         fs::read(&out).map_err(Error::io(&out))
     }
 
+    fn linker(&self) -> Result<PathBuf, Error> {
+        let path = self.rustlib(&self.host).join("bin/rust-lld");
+        if path.exists() {
+            return Ok(path);
+        }
+        let reason =
+            "this toolchain lacks the linker that kernels need; use one from rustup".into();
+        Err(Error::Toolchain { path, reason })
+    }
+
     fn rustlib(&self, triple: &str) -> PathBuf {
         self.sysroot.join("lib/rustlib").join(triple)
     }
 }
 
-/// The toolchain also ships a linker script of nearly the same name, so take the largest file.
-fn find_llvm(folder: &Path) -> Result<PathBuf, Error> {
-    let is_llvm = |file: &PathBuf| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with("libLLVM") && name.contains(".so")
-    };
-    let candidates = files_in(folder)?.into_iter().filter(is_llvm);
-    let largest = candidates.max_by_key(|file| fs::metadata(file).map_or(0, |it| it.len()));
-    largest.ok_or_else(|| Error::Toolchain {
-        path: folder.to_owned(),
-        reason: "it holds no libLLVM; Tercet needs a Linux toolchain from rustup".to_owned(),
-    })
+/// The LLVM that the executable `rustc` runs with. As `ldd` does, this asks the dynamic loader: a
+/// distribution keeps the library outside the sysroot, among those of other versions.
+fn find_llvm(rustc: &Path) -> Result<PathBuf, Error> {
+    let listing = run(Command::new(rustc).env("LD_TRACE_LOADED_OBJECTS", "1"))?;
+    let found = listing.lines().find_map(|line| {
+        let (_, place) = line.trim().strip_prefix("libLLVM")?.split_once(" => ")?;
+        Some(place.rsplit_once(" (0x")?.0)
+    });
+    let found = Path::new(found.ok_or_else(|| {
+        Error::Toolchain {
+            path: rustc.to_owned(),
+            reason: "it loads no shared LLVM to compile kernels with; use a toolchain from rustup"
+                .to_owned(),
+        }
+    })?);
+    fs::canonicalize(found).map_err(Error::io(found))
 }
 
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {

@@ -5,3 +5,4 @@ mod diagnostics;
 mod modes;
 mod project;
 mod targets;
+mod toolchains;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::sys::core::*;
 use super::sys::debuginfo::*;
 use super::sys::prelude::{LLVMContextRef, LLVMMetadataRef};
-use super::{Context, Function, Global, Inst, copy_text, version};
+use super::{Change, Context, Function, Global, Inst, copy_text, has};
 
 /// A metadata node or string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,9 +60,9 @@ const VARIABLE_TYPE: usize = 3;
 const TAG_NAMESPACE: u16 = 0x39;
 const TAG_SUBPROGRAM: u16 = 0x2e;
 
-/// From LLVM 21, a type's size and offset are operands, between its name and the rest.
+/// Where one of a type's operands that follow its name is in this LLVM.
 fn of_type(position: usize) -> usize {
-    position + if version() >= 21 { 2 } else { 0 }
+    position + if has(Change::TypeSizeOperands) { 2 } else { 0 }
 }
 
 impl<'c> Node<'c> {

@@ -4,7 +4,7 @@ use std::ops::{BitOr, Deref};
 
 use super::sys::core::*;
 use super::sys::prelude::LLVMValueRef;
-use super::{Block, FloatPredicate, Function, IntPredicate, Opcode, Type, Value, library};
+use super::{Block, Change, FloatPredicate, Function, IntPredicate, Opcode, Type, Value, has};
 
 /// An instruction. Asking one for what its opcode lacks panics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -224,10 +224,9 @@ impl<'c> Inst<'c> {
     /// A `switch`'s cases, without its default.
     pub(crate) fn cases(self) -> Vec<(Value<'c>, Block<'c>)> {
         let switch = self.expect(&[Opcode::Switch]);
-        // From LLVM 22, case values are no longer operands.
-        let value = |at: usize| match library::version() {
-            22.. => Value::new(llvm!(LLVMGetSwitchCaseValue(switch, at as u32))),
-            _ => self.operand(2 * at),
+        let value = |at: usize| match has(Change::SeparateCaseValues) {
+            true => Value::new(llvm!(LLVMGetSwitchCaseValue(switch, at as u32))),
+            false => self.operand(2 * at),
         };
         let cases = self.successors().into_iter().enumerate().skip(1);
         cases.map(|(at, block)| (value(at), block)).collect()

@@ -4,76 +4,88 @@
 //! defines each C API function that it uses as a jump through a table, and fills the table here.
 
 use std::ffi::{CStr, c_char};
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use inkwell::targets::{InitializationConfig, Target};
 
-use super::{symbols, sys};
-use crate::Error;
+use super::{symbols, sys, version};
+use crate::{Error, crash};
 
-/// The major versions whose C API and IR this crate knows.
-const VERSIONS: RangeInclusive<u32> = 20..=22;
+/// The file that the process took its LLVM from.
+static PATH: OnceLock<PathBuf> = OnceLock::new();
 
 /// Opens the library at `path`. A process has one LLVM: later calls repeat the first one's result.
 pub(crate) fn load(path: &Path) -> Result<(), Error> {
-    static LOADED: OnceLock<Result<(), (PathBuf, String)>> = OnceLock::new();
-    let loaded = LOADED.get_or_init(|| open(path).map_err(|reason| (path.to_owned(), reason)));
-    loaded
-        .clone()
-        .map_err(|(path, reason)| Error::Toolchain { path, reason })
+    static LOADED: OnceLock<Result<(), String>> = OnceLock::new();
+    let path = PATH.get_or_init(|| path.to_owned());
+    LOADED.get_or_init(|| open(path)).clone().map_err(unusable)
 }
 
-/// The loaded library's major version.
-pub(crate) fn version() -> u32 {
-    let [mut major, mut minor, mut patch] = [0; 3];
-    llvm!(sys::core::LLVMGetVersion(
-        &mut major, &mut minor, &mut patch
-    ));
-    major
+/// The error for a library that cannot do what is asked of it.
+pub(super) fn unusable(reason: String) -> Error {
+    let path = PATH.get().cloned().unwrap_or_default();
+    Error::Toolchain { path, reason }
 }
 
 fn open(path: &Path) -> Result<(), String> {
     // SAFETY: this is the library that rustc itself loads, and its initialisers need nothing of us.
     let library = unsafe { libloading::Library::new(path) }.map_err(|error| error.to_string())?;
+    let library = std::mem::ManuallyDrop::new(library);
+    // SAFETY: only the address is taken. It is called with the signature that llvm-sys declares.
+    let find = |name: &str| unsafe { library.get::<*mut ()>(name.as_bytes()) }.ok();
     for (name, slot) in symbols::TABLE {
-        // SAFETY: only the address is taken. It is called with the signature that llvm-sys declares.
-        if let Ok(address) = unsafe { library.get::<*mut ()>(name.as_bytes()) } {
+        if let Some(address) = find(name) {
             slot.store(*address, Ordering::Release);
-        } else if *name == "LLVMGetVersion" {
-            return Err("it is older than LLVM 16".to_owned());
         }
     }
-    std::mem::forget(library);
-    if !VERSIONS.contains(&version()) {
-        let (found, oldest, newest) = (version(), VERSIONS.start(), VERSIONS.end());
-        return Err(format!(
-            "it is LLVM {found}, and this cargo-tercet serves LLVM {oldest} to {newest}"
-        ));
-    }
+    check_version(find("LLVMGetVersion").map(|_| version::major()))?;
     llvm!(sys::error_handling::LLVMInstallFatalErrorHandler(Some(
         exit_on_fatal_error
     )));
+
+    // A back end that was left out matters only to the targets that need it.
     let config = InitializationConfig {
         disassembler: false,
         ..Default::default()
     };
-    Target::initialize_x86(&config);
-    Target::initialize_aarch64(&config);
-    Target::initialize_nvptx(&config);
-    Target::initialize_amd_gpu(&config);
+    for (name, initialize) in [
+        ("AArch64", Target::initialize_aarch64 as fn(_)),
+        ("AMDGPU", Target::initialize_amd_gpu),
+        ("NVPTX", Target::initialize_nvptx),
+        ("X86", Target::initialize_x86),
+    ] {
+        if find(&format!("LLVMInitialize{name}Target")).is_some() {
+            initialize(&config);
+        }
+    }
     Ok(())
+}
+
+/// A library from before LLVM 16 cannot tell its version.
+fn check_version(major: Option<u32>) -> Result<(), String> {
+    let (oldest, newest) = version::SERVED.into_inner();
+    let cure = match major {
+        Some(major) if version::SERVED.contains(&major) => return Ok(()),
+        Some(major) if major > newest => "install a newer cargo-tercet, or use an older Rust",
+        _ => concat!("use Rust ", env!("CARGO_PKG_RUST_VERSION"), " or later"),
+    };
+    let found = major.map_or("older than LLVM 16".to_owned(), |it| format!("LLVM {it}"));
+    Err(format!(
+        "it is {found}, and this cargo-tercet serves LLVM {oldest} to {newest}; {cure}"
+    ))
 }
 
 /// LLVM cannot go on after such an error, so the most that we can do is to say whose fault it is.
 extern "C" fn exit_on_fatal_error(reason: *const c_char) {
-    crate::crash::exit_with(&llvm!(CStr::from_ptr(reason)).to_string_lossy())
+    crash::exit_with(&llvm!(CStr::from_ptr(reason)).to_string_lossy())
 }
 
-/// Stands in for a function until the library is open, and for good if the library lacks it.
-pub(super) extern "C" fn missing() {
-    eprintln!("error: this toolchain's LLVM lacks a function that Tercet's kernel compiler needs");
-    std::process::exit(1);
+/// Runs in place of a function that the library lacks, which has no way to return an error. Every
+/// version lacks some that are in the table and never called, so `load` cannot demand them all.
+pub(super) fn missing(function: &str) -> ! {
+    crash::exit_after(&unusable(format!(
+        "it lacks the function `{function}`; use a toolchain from rustup"
+    )))
 }

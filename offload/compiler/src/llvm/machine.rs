@@ -4,7 +4,7 @@ use inkwell::OptimizationLevel;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine, TargetTriple};
 use tercet_triple::TargetInfo;
 
-use super::Module;
+use super::{Module, library};
 use crate::Error;
 
 /// The LLVM back end that serves one target.
@@ -17,7 +17,13 @@ pub(crate) struct Machine {
 impl Machine {
     pub(crate) fn new(info: &TargetInfo) -> Result<Self, Error> {
         let triple = TargetTriple::create(&info.llvm_triple);
-        let target = Target::from_triple(&triple).map_err(Error::internal)?;
+        let target = Target::from_triple(&triple).map_err(|_| {
+            library::unusable(format!(
+                "it was built with no back end for `{}`; leave the targets that need it out of \
+                 `--offload-targets`, or use a toolchain from rustup",
+                info.llvm_triple
+            ))
+        })?;
         let inner = target.create_target_machine(
             &triple,
             info.llvm_processor,

@@ -34,6 +34,7 @@ mod shuffle;
 mod symbols;
 mod types;
 mod value;
+mod version;
 
 use std::ffi::{CStr, CString, c_char};
 
@@ -47,12 +48,13 @@ pub(crate) use inkwell::context::Context;
 pub(crate) use inkwell::module::Linkage;
 pub(crate) use inkwell::{FloatPredicate, IntPredicate};
 pub(crate) use inst::{FastMath, Inst};
-pub(crate) use library::{load, version};
+pub(crate) use library::load;
 pub(crate) use machine::Machine;
 pub(crate) use module::Module;
 pub(crate) use opcode::Opcode;
 pub(crate) use types::{Type, TypeKind};
 pub(crate) use value::Value;
+pub(crate) use version::{Change, has};
 
 use inkwell::llvm_sys as sys;
 

@@ -22,7 +22,12 @@ macro_rules! forward {
         #[allow(non_upper_case_globals)]
         mod slots {
             use super::AtomicPtr;
-            $(pub(super) static $name: AtomicPtr<()> = AtomicPtr::new(crate::llvm::library::missing as *mut ());)*
+            $(pub(super) static $name: AtomicPtr<()> = {
+                extern "C" fn missing() -> ! {
+                    crate::llvm::library::missing(stringify!($name))
+                }
+                AtomicPtr::new(missing as *mut ())
+            };)*
         }
 
         $(

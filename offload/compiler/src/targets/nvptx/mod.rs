@@ -1,7 +1,9 @@
 //! PTX, from LLVM's NVPTX back end.
 
 use super::{Approximation, Codegen, Grid, position_from, read_axis};
-use crate::llvm::{Builder, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value};
+use crate::llvm::{
+    self, Builder, Change, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value,
+};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -93,11 +95,12 @@ impl Grid for Nvptx {
     }
 
     fn barrier<'c>(&self, module: &Module<'c>, builder: &Builder<'c>) -> Result<(), Error> {
-        match module.intrinsic("nvvm.barrier.cta.sync.aligned.all", &[]) {
-            Ok(barrier) => builder.call(barrier, &[module.int(32).zero()]),
-            // Its name before LLVM 21.
-            Err(_) => builder.call(module.intrinsic("nvvm.barrier0", &[])?, &[]),
-        };
+        if llvm::has(Change::NumberedBarriers) {
+            let barrier = module.intrinsic("nvvm.barrier.cta.sync.aligned.all", &[])?;
+            builder.call(barrier, &[module.int(32).zero()]);
+        } else {
+            builder.call(module.intrinsic("nvvm.barrier0", &[])?, &[]);
+        }
         Ok(())
     }
 
@@ -109,12 +112,12 @@ impl Grid for Nvptx {
         is_extra: bool,
     ) -> Result<Option<Value<'c>>, Error> {
         let zero = module.int(32).zero();
-        if let Ok(any) = module.intrinsic("nvvm.barrier.cta.red.or.aligned.all", &[]) {
+        if llvm::has(Change::NumberedVotes) {
+            let any = module.intrinsic("nvvm.barrier.cta.red.or.aligned.all", &[])?;
             // Barrier 1 tells a reader of the PTX what panics cost.
             let barrier = zero.ty().const_int(is_extra.into());
             return Ok(Some(*builder.call(any, &[barrier, vote])));
         }
-        // Its name before LLVM 22.
         let any = builder.call(
             module.intrinsic("nvvm.barrier0.or", &[])?,
             &[builder.resize(vote, zero.ty())],

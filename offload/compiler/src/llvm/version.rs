@@ -1,0 +1,41 @@
+//! The versions of LLVM that the compiler serves, and how they differ.
+
+use std::ops::RangeInclusive;
+
+use super::sys;
+
+/// The major versions whose C API and IR this crate knows.
+pub(super) const SERVED: RangeInclusive<u32> = 20..=22;
+
+/// Something that only the later of those versions have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Change {
+    /// A debug type's size and offset are operands, between its name and the rest.
+    TypeSizeOperands,
+    /// `nvvm.barrier.cta.sync.aligned.all` replaces `nvvm.barrier0`.
+    NumberedBarriers,
+    /// `nvvm.barrier.cta.red.or.aligned.all` replaces `nvvm.barrier0.or`.
+    NumberedVotes,
+    /// A `switch`'s case values are not operands, and `LLVMGetSwitchCaseValue` gives them.
+    SeparateCaseValues,
+    /// A pipeline may name `unreachableblockelim`.
+    UnreachableBlockPass,
+}
+
+/// Whether the loaded library has `change`.
+pub(crate) fn has(change: Change) -> bool {
+    let since = match change {
+        Change::TypeSizeOperands | Change::NumberedBarriers | Change::UnreachableBlockPass => 21,
+        Change::NumberedVotes | Change::SeparateCaseValues => 22,
+    };
+    major() >= since
+}
+
+/// The loaded library's major version.
+pub(super) fn major() -> u32 {
+    let [mut major, mut minor, mut patch] = [0; 3];
+    llvm!(sys::core::LLVMGetVersion(
+        &mut major, &mut minor, &mut patch
+    ));
+    major
+}

@@ -91,6 +91,12 @@ pub trait Kernel: Any + Send + Sync {
     /// The largest group that it can be launched with.
     fn limits(&self) -> GroupLimits;
 
+    /// Whether the items of a group can wait for each other. If not, it may be launched with no
+    /// groups but those that reductions hide, whose only collectives gather into the first item.
+    fn has_barriers(&self) -> bool {
+        true
+    }
+
     /// The largest grid that it can be launched with, if its device launches grids.
     fn grid_limits(&self) -> Option<GridLimits> {
         None

@@ -38,7 +38,7 @@ pub enum Error {
         /// The size of each axis.
         sizes: Vec<usize>,
     },
-    /// A work-group is too large for the device, in items or in local memory.
+    /// A work-group is too large for the device, in items or in local memory, or the device has none.
     #[error("cannot launch kernel `{kernel}` on device `{device}`: {reason}")]
     GroupLimit {
         /// The kernel's name.

@@ -5,7 +5,8 @@
 //!
 //! - **One job runs at a time, on every thread.** Jobs start in the order given, whatever their
 //!   stream, so no dependency between streams needs any tracking.
-//! - **A group runs on one thread.** On `host`, each of its items is a coroutine.
+//! - **A group runs on one thread.** On `host`, each of its items is a coroutine, except on
+//!   WebAssembly, where they run in turn and have no barriers.
 //! - **Waiters help.** A thread that waits for a fence runs blocks until it is signalled.
 
 mod checker;

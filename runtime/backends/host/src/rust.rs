@@ -16,6 +16,10 @@ impl Kernel for RustKernel {
     fn limits(&self) -> GroupLimits {
         GroupLimits::new(usize::MAX, LOCAL_BYTES)
     }
+
+    fn has_barriers(&self) -> bool {
+        group::Runner::HAS_BARRIERS
+    }
 }
 
 impl Program for RustKernel {

@@ -9,6 +9,7 @@ use crate::{Backend, Device};
 type List = fn() -> hal::Result<Vec<Arc<dyn hal::Device>>>;
 
 /// Best first. A vendor's own API comes before a portable one that may reach the same GPU.
+#[cfg(not(target_family = "wasm"))]
 const BACKENDS: &[(Backend, List)] = &[
     #[cfg(feature = "cuda")]
     (Backend::Cuda, tercet_backend_cuda::devices),
@@ -22,6 +23,10 @@ const BACKENDS: &[(Backend, List)] = &[
     (Backend::Cpu, tercet_backend_cpu::devices),
     (Backend::Host, tercet_backend_host::devices),
 ];
+
+/// WebAssembly can load neither a driver nor native code, whatever the features.
+#[cfg(target_family = "wasm")]
+const BACKENDS: &[(Backend, List)] = &[(Backend::Host, tercet_backend_host::devices)];
 
 /// The back ends that this program has, best first.
 pub(super) fn included() -> impl Iterator<Item = Backend> {

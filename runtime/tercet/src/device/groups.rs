@@ -35,6 +35,11 @@ impl LoadedKernel {
         let Some(size) = geometry.group else {
             return Ok(Reserved::default());
         };
+        if geometry.grouping != Grouping::None && !self.hal.has_barriers() {
+            let reason = "work-items cannot wait for each other on this platform, so a range \
+                cannot have groups or sub-groups; reductions and atomics need neither";
+            return Err(self.refuse(device, reason.to_owned()));
+        }
         let info = self.group_info(device, geometry)?;
         let size = info.items.map_or(size, |items| [items, 1, 1]);
         let (items, most) = (

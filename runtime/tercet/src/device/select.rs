@@ -122,6 +122,9 @@ fn usable(device: &Device) -> Result<Device, Reason> {
 
 fn bundle() -> Result<&'static Bundle, Reason> {
     match Bundle::linked() {
+        _ if !cfg!(target_os = "linux") => {
+            Err("kernels are compiled only for Linux, so this platform has only `host`".into())
+        }
         Ok(bundle) if bundle.is_empty() => Err("this program has no compiled kernels; \
             build it with `cargo tercet` to use other devices than `host`"
             .into()),

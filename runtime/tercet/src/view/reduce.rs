@@ -172,6 +172,7 @@ unsafe impl<T: Element, F: Combine<T>> View for Stage<T, F> {
     unsafe fn end(&(output, own, combine): &Self::Raw, item: WorkItem) {
         // SAFETY: the group has an element, and only its first item gets the total.
         let store = |total| unsafe { output.get().add(item.group_index()).write(total) };
+        // A device with no barriers relies on no item but the first reading what the others bring.
         Team::group(item)
             .meet::<Self>()
             .reduce_then(own, |a, b| combine.apply(a, b), store);

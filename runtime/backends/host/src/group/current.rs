@@ -5,11 +5,10 @@ use std::mem::MaybeUninit;
 use std::panic::Location;
 use std::ptr;
 
-use corosensei::Yielder;
 use tercet_devicelibs::host::{self, Access, Host};
 use tercet_hal::Group;
 
-use super::arrival::Arrival;
+use super::Meetings;
 use crate::checker::{Actor, Shadow};
 use crate::panic::{Fault, locate};
 
@@ -17,9 +16,9 @@ use crate::panic::{Fault, locate};
 #[repr(align(16))]
 struct Chunk(#[expect(dead_code)] MaybeUninit<[u8; 16]>);
 
-/// An area of scratch memory for values of one size.
 struct Scratch {
-    key: (u32, usize),
+    /// Its set, its area, and the size of its values.
+    key: (usize, u32, usize),
     memory: Vec<Chunk>,
 }
 
@@ -29,12 +28,10 @@ pub(super) struct Context<'a> {
     /// The item that is running.
     pub(super) item: Cell<usize>,
     pub(super) barriers: Cell<u64>,
-    /// Each item's, at each level.
-    pub(super) arrivals: RefCell<Vec<[Arrival; 2]>>,
+    pub(super) meetings: Meetings,
     /// What the checker found, for which the item is unwinding.
     pub(super) fault: Cell<Option<Fault>>,
     pub(super) is_abandoned: Cell<bool>,
-    yielder: Cell<*const Yielder<(), u32>>,
     local: *mut u8,
     scratch: RefCell<Vec<Scratch>>,
     /// The histories of buffers and of local memory, if the checker is on.
@@ -55,10 +52,9 @@ impl<'a> Context<'a> {
             group,
             item: Cell::new(0),
             barriers: Cell::new(0),
-            arrivals: RefCell::new(vec![Default::default(); group.items]),
+            meetings: Meetings::new(group.items),
             fault: Cell::new(None),
             is_abandoned: Cell::new(false),
-            yielder: Cell::new(ptr::null()),
             local,
             scratch: RefCell::default(),
             shadows: shadow.map(|buffers| (buffers, Shadow::default())),
@@ -79,10 +75,6 @@ impl<'a> Context<'a> {
         let _leave = Leave;
         work()
     }
-
-    fn arrival(&self, level: u32, change: impl FnOnce(&mut Arrival)) {
-        change(&mut self.arrivals.borrow_mut()[self.item.get()][level as usize]);
-    }
 }
 
 fn try_with<R>(work: impl FnOnce(&Context<'_>) -> R) -> Option<R> {
@@ -90,13 +82,8 @@ fn try_with<R>(work: impl FnOnce(&Context<'_>) -> R) -> Option<R> {
     unsafe { CURRENT.get().as_ref() }.map(work)
 }
 
-fn with<R>(work: impl FnOnce(&Context<'_>) -> R) -> R {
+pub(super) fn with<R>(work: impl FnOnce(&Context<'_>) -> R) -> R {
     try_with(work).expect("a group's operations work only on its own thread")
-}
-
-/// Notes how the item that is starting can wait.
-pub(super) fn begin_item(yielder: &Yielder<(), u32>) {
-    with(|it| it.yielder.set(yielder));
 }
 
 pub(crate) fn install() {
@@ -105,7 +92,8 @@ pub(crate) fn install() {
 
 struct Markers;
 
-// SAFETY: `Team` runs each item with its own index, and lets none pass a barrier until all agree.
+// SAFETY: the `Runner` runs each item with its own index, and lets none pass a barrier until all
+// agree. One that has no barriers is given only launches that are right without them.
 unsafe impl Host for Markers {
     fn local_index(&self) -> usize {
         with(|it| it.item.get())
@@ -116,31 +104,15 @@ unsafe impl Host for Markers {
     }
 
     fn barrier(&self, level: u32) {
-        // A destructor that runs because the group has failed has nobody left to wait for, and
-        // could not go on without the others' values.
-        assert!(
-            !std::thread::panicking(),
-            "a collective cannot run while its work-item unwinds"
-        );
-        with(|it| {
-            let yielder = it.yielder.get();
-            // SAFETY: it is the running item's, which set it when it started or was last resumed.
-            unsafe { &*yielder }.suspend(level);
-            it.yielder.set(yielder);
-        });
+        with(|it| it.meetings.barrier(level));
     }
 
     fn meet(&self, level: u32, place: &'static Location<'static>, tag: u64) {
-        with(|it| {
-            it.arrival(level, |arrival| {
-                arrival.place = Some(place);
-                arrival.meetings.push((place, tag));
-            })
-        });
+        with(|it| it.meetings.meet(it.item.get(), level, place, tag));
     }
 
     fn agree(&self, level: u32, operand: u32, word: usize) {
-        with(|it| it.arrival(level, |arrival| arrival.operands.push((operand, word))));
+        with(|it| it.meetings.agree(it.item.get(), level, operand, word));
     }
 
     fn abandon(&self) {
@@ -154,19 +126,13 @@ unsafe impl Host for Markers {
     fn scratch(&self, area: u32, size: usize, slot: usize) -> *mut u8 {
         with(|context| {
             let mut all = context.scratch.borrow_mut();
-            let at = all
-                .iter()
-                .position(|it| it.key == (area, size))
-                .unwrap_or_else(|| {
-                    let memory = Vec::with_capacity(
-                        (size * context.group.items).div_ceil(size_of::<Chunk>()),
-                    );
-                    all.push(Scratch {
-                        key: (area, size),
-                        memory,
-                    });
-                    all.len() - 1
-                });
+            let key = (context.meetings.scratch_set(), area, size);
+            let at = all.iter().position(|it| it.key == key).unwrap_or_else(|| {
+                let memory =
+                    Vec::with_capacity((size * context.group.items).div_ceil(size_of::<Chunk>()));
+                all.push(Scratch { key, memory });
+                all.len() - 1
+            });
             all[at]
                 .memory
                 .as_mut_ptr()

@@ -66,7 +66,10 @@ fn translate(unit: &Unit<'_>) -> Result<rspirv::dr::Module, Error> {
 
 impl Grid for SpirV {
     /// The emitter finds the entry point by name, and the borrowed back end need not know of it.
-    fn mark_entry<'c>(&self, _: &Unit<'c>, _: Function<'c>) {}
+    fn mark_entry<'c>(&self, _: &Unit<'c>, entry: Function<'c>) {
+        // A switch could become a table in generic memory, where SPIR-V has no variables.
+        entry.set_option("no-jump-tables", "true");
+    }
 
     fn position<'c>(
         &self,

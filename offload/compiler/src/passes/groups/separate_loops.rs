@@ -123,3 +123,52 @@ fn divert<'c>(block: Block<'c>, inner: &[Block<'c>]) -> (Block<'c>, Vec<(Inst<'c
     };
     (outer, block.phis().into_iter().map(divide).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Toolchain;
+    use crate::llvm::Context;
+
+    /// Who comes to the barrier together, in a loop that ends once `stop` is true.
+    fn level_at_barrier(stop: &str) -> Level {
+        Toolchain::of("rustc".as_ref()).unwrap();
+        let context = Context::create();
+        let text = format!(
+            "declare i64 @tercet.marker.local_index()
+             declare void @tercet.marker.barrier(i32)
+             define i1 @tercet.body(i1 %shared) {{
+             start:
+               %id = call i64 @tercet.marker.local_index()
+               br label %header
+             header:
+               %value = phi i64 [%id, %start], [%next, %latch]
+               %own = trunc i64 %value to i1
+               br i1 %own, label %latch, label %meeting
+             meeting:
+               call void @tercet.marker.barrier(i32 0)
+               %large = icmp ugt i64 %value, 99
+               br i1 {stop}, label %end, label %latch
+             latch:
+               %step = phi i64 [1, %header], [3, %meeting]
+               %next = add i64 %value, %step
+               br label %header
+             end:
+               ret i1 false
+             }}"
+        );
+        let module = Module::parse(&context, &text).unwrap();
+        separate_loops(&module).unwrap();
+        module.verify().unwrap();
+        let body = body_of(&module).unwrap();
+        let mut blocks = reverse_post_order(body).into_iter();
+        let meeting = blocks.find(|&it| has_collective(it)).unwrap();
+        Uniformity::new(body, |_| true).of_block(meeting).0
+    }
+
+    #[test]
+    fn loops_that_share_their_last_block_are_judged_apart() {
+        assert_eq!(level_at_barrier("%shared"), Level::Group);
+        assert_eq!(level_at_barrier("%large"), Level::Item);
+    }
+}

@@ -1,0 +1,48 @@
+//! The parts of the conformance suite that depend most on the toolchain: its control flow, its
+//! barriers, its debug info and its way of encoding messages.
+
+#[path = "../../conformance/tests/suite/calls.rs"]
+mod calls;
+#[path = "../../conformance/tests/suite/group_panics.rs"]
+mod group_panics;
+#[path = "../../conformance/tests/suite/groups.rs"]
+mod groups;
+#[path = "../../conformance/tests/suite/images.rs"]
+mod images;
+#[path = "../../conformance/tests/suite/inspect.rs"]
+mod inspect;
+#[path = "../../conformance/tests/suite/panics.rs"]
+mod panics;
+#[path = "../../conformance/tests/suite/printing.rs"]
+mod printing;
+#[path = "../../conformance/tests/suite/reductions.rs"]
+mod reductions;
+#[path = "../../conformance/tests/suite/statics.rs"]
+mod statics;
+
+use object::{Object, ObjectSection};
+use tercet_triple::ImageFormat;
+
+/// The target folder has been another toolchain's, and nothing of that may be reused.
+#[test]
+fn the_program_and_its_images_are_the_active_toolchains() {
+    let versions = images::run(std::process::Command::new("rustc").arg("-vV"));
+    let version = |of| versions.lines().find_map(|it| it.strip_prefix(of)).unwrap();
+    let has = |file: &[u8], text: String| file.windows(text.len()).any(|it| it == text.as_bytes());
+
+    let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
+    let program = object::File::parse(&*program).unwrap();
+    let makers = program.section_by_name(".comment").unwrap().data().unwrap();
+    assert!(has(
+        makers,
+        format!("rustc version {}", version("release: "))
+    ));
+
+    let mut images = images::images();
+    images.retain(|it| it.target.info().format == ImageFormat::CodeObject);
+    assert!(!images.is_empty());
+    for image in images {
+        let linker = format!("Linker: LLD {}", version("LLVM version: "));
+        assert!(has(&image.code, linker), "{}", image.kernel.name);
+    }
+}

@@ -15,6 +15,8 @@ mod inspect;
 mod panics;
 #[path = "../../conformance/tests/suite/printing.rs"]
 mod printing;
+#[path = "../../conformance/tests/suite/reduced.rs"]
+mod reduced;
 #[path = "../../conformance/tests/suite/reductions.rs"]
 mod reductions;
 #[path = "../../conformance/tests/suite/statics.rs"]

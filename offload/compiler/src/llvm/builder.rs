@@ -297,6 +297,36 @@ impl<'c> Builder<'c> {
         Inst::new(call)
     }
 
+    /// Inline assembly that only computes a value of its operand's type.
+    pub(crate) fn assembly(
+        &self,
+        text: &str,
+        constraints: &str,
+        mut operand: Value<'c>,
+    ) -> Value<'c> {
+        let ty = operand.ty().function(&[operand.ty()]).0;
+        let dialect = super::sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+        let code = llvm!(LLVMGetInlineAsm(
+            ty,
+            text.as_ptr().cast(),
+            text.len(),
+            constraints.as_ptr().cast(),
+            constraints.len(),
+            0,
+            0,
+            dialect,
+            0
+        ));
+        Value::new(llvm!(LLVMBuildCall2(
+            self.0,
+            ty,
+            code,
+            &mut operand.0,
+            1,
+            UNNAMED
+        )))
+    }
+
     pub(crate) fn phi(&self, ty: Type<'c>) -> Inst<'c> {
         Inst::new(llvm!(LLVMBuildPhi(self.0, ty.0, UNNAMED)))
     }

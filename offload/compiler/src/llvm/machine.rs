@@ -51,8 +51,8 @@ impl Machine {
         self.emit(module, FileType::Object)
     }
 
-    pub(crate) fn emit_assembly(&self, module: &Module<'_>) -> Result<Vec<u8>, Error> {
-        self.emit(module, FileType::Assembly)
+    pub(crate) fn emit_assembly(&self, module: &Module<'_>) -> Result<String, Error> {
+        Ok(String::from_utf8_lossy(&self.emit(module, FileType::Assembly)?).into_owned())
     }
 
     fn emit(&self, module: &Module<'_>, kind: FileType) -> Result<Vec<u8>, Error> {

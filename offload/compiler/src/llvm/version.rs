@@ -20,13 +20,20 @@ pub(crate) enum Change {
     SeparateCaseValues,
     /// A pipeline may name `unreachableblockelim`.
     UnreachableBlockPass,
+    /// NVPTX unpacks bytes with `prmt`.
+    PermutedBytes,
+    /// It keeps their signs for a signed comparison.
+    SignedPermutedBytes,
 }
 
 /// Whether the loaded library has `change`.
 pub(crate) fn has(change: Change) -> bool {
     let since = match change {
-        Change::TypeSizeOperands | Change::NumberedBarriers | Change::UnreachableBlockPass => 21,
-        Change::NumberedVotes | Change::SeparateCaseValues => 22,
+        Change::TypeSizeOperands
+        | Change::NumberedBarriers
+        | Change::UnreachableBlockPass
+        | Change::PermutedBytes => 21,
+        Change::NumberedVotes | Change::SeparateCaseValues | Change::SignedPermutedBytes => 22,
     };
     major() >= since
 }

@@ -45,8 +45,7 @@ pub(crate) trait Codegen {
 
     /// That image's code, for people.
     fn assembly(&self, unit: &Unit<'_>) -> Result<String, Error> {
-        let text = unit.machine.emit_assembly(&unit.module)?;
-        Ok(String::from_utf8_lossy(&text).into_owned())
+        unit.machine.emit_assembly(&unit.module)
     }
 }
 

@@ -124,3 +124,21 @@ fn a_determinant_by_cofactors() {
         cofactors(&matrix, 0, 0) as i64
     });
 }
+
+#[test]
+fn signed_bytes_that_are_loaded_together() {
+    let inputs = Vec::from_iter(
+        words(64, 29)
+            .iter()
+            .map(|it| it.to_le_bytes().map(|it| it as i8)),
+    );
+    check(&inputs, |[a, b, c, d, e, f, g, h]| {
+        (
+            a > b,
+            c.cmp(&d),
+            e.max(f),
+            g.saturating_sub(h),
+            a.overflowing_add(h),
+        )
+    });
+}

@@ -1,5 +1,7 @@
 //! PTX, from LLVM's NVPTX back end.
 
+mod bytes;
+
 use super::{Approximation, Codegen, Grid, position_from, read_axis};
 use crate::llvm::{
     self, Builder, Change, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value,
@@ -33,9 +35,12 @@ impl Codegen for Nvptx {
     }
 
     fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {
-        let mut text = unit.machine.emit_assembly(&unit.module)?;
-        text.push(0);
-        Ok(text)
+        Ok((self.assembly(unit)? + "\0").into_bytes())
+    }
+
+    fn assembly(&self, unit: &Unit<'_>) -> Result<String, Error> {
+        bytes::hide_bytes(unit)?;
+        unit.machine.emit_assembly(&unit.module)
     }
 }
 

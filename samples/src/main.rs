@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-mod bench;
 mod edges;
 mod nbody;
 mod output;
@@ -39,8 +38,6 @@ enum Sample {
     Stream(stream::Options),
     /// Run and check nine classic kernels that use work-groups
     Textbook(textbook::Options),
-    /// Compare a device with rayon, on triad and n-body
-    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
@@ -66,7 +63,6 @@ fn run(Arguments { device, sample }: Arguments) -> Result<()> {
         Sample::Nbody(options) => nbody::run(&queue()?, &options),
         Sample::Stream(options) => stream::run(&queue()?, &options),
         Sample::Textbook(options) => textbook::run(&queue()?, &options),
-        Sample::Bench(options) => bench::run(&queue()?, &options),
     }
 }
 

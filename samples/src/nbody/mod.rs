@@ -1,10 +1,10 @@
 //! A disc of stars under gravity: user types in kernels, float functions, and float modes.
 
-pub mod check;
-pub mod kernels;
+mod check;
+mod kernels;
 mod picture;
-pub mod system;
-pub mod vector;
+mod system;
+mod vector;
 
 use std::num::NonZero;
 use std::path::PathBuf;

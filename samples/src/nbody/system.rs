@@ -63,7 +63,7 @@ impl System {
         )
     }
 
-    pub fn update_accelerations(&mut self, queue: &Queue) -> Result<Event> {
+    fn update_accelerations(&mut self, queue: &Queue) -> Result<Event> {
         let (bodies, out) = (&self.bodies, self.accelerations.each_mut());
         // The float mode is part of the range's type, so each branch is a kernel of its own.
         if self.fast_math {

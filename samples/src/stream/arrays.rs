@@ -7,7 +7,7 @@ use tercet::prelude::*;
 use super::kernels::{Real, add, copy, dot, mul, sum, summing_range, triad};
 use crate::timing::seconds;
 
-pub const SCALAR: f32 = 0.4;
+const SCALAR: f32 = 0.4;
 /// The arrays' first values repeat after this many, so that a misplaced element shows.
 const PERIOD: usize = 251;
 
@@ -114,7 +114,7 @@ impl<T: Real> Arrays<T> {
     }
 }
 
-pub fn first_value<T: Real>(i: usize) -> T {
+fn first_value<T: Real>(i: usize) -> T {
     T::from(0.1 + (i % PERIOD) as f32 / 1024.0)
 }
 

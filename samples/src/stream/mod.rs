@@ -3,8 +3,8 @@
 //! This is a variant of BabelStream, so its figures are not BabelStream results: the arrays' values
 //! vary, and the dot product takes two passes in place of local memory.
 
-pub mod arrays;
-pub mod kernels;
+mod arrays;
+mod kernels;
 
 use std::num::NonZero;
 

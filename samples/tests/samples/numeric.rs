@@ -48,19 +48,6 @@ fn stream_reports_each_operation_in_both_precisions() {
 }
 
 #[test]
-fn bench_has_a_row_for_each_race() {
-    let folder = Folder::new("bench");
-    for device in folder.devices() {
-        let output = folder.succeed(&format!(
-            "bench --device {device} --size 20011 --bodies 67 --repeats 2"
-        ));
-        for row in ["triad f64", "n-body f32 exact", "n-body f32 fast_math"] {
-            assert!(field(&output, row).starts_with('G'), "{output}");
-        }
-    }
-}
-
-#[test]
 fn bad_options_are_named() {
     let folder = Folder::new("options");
     folder.fail("nbody --bodies 1", "--bodies");
@@ -70,7 +57,6 @@ fn bad_options_are_named() {
     folder.fail("stream --size 0", "--size");
     folder.fail("stream --size 18446744073709551615", "out of host memory");
     folder.fail("stream --device abacus", "cannot use device `abacus`");
-    folder.fail("bench --repeats 0", "--repeats");
 }
 
 #[test]

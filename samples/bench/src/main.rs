@@ -1,0 +1,52 @@
+//! Measures Tercet beside its peers. `docs/benchmarks.md` gives the method.
+
+mod array;
+mod build_time;
+mod contenders;
+mod gpu_code;
+mod idle;
+mod noise;
+mod plans;
+mod problem;
+mod race;
+mod report;
+mod simd;
+mod speed;
+mod spread;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Measures Tercet beside its peers, and checks every result.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(flatten)]
+    speed: speed::Options,
+    #[command(subcommand)]
+    other: Option<Other>,
+}
+
+#[derive(Subcommand)]
+enum Other {
+    /// Compare Tercet's PTX with nvcc's, with no GPU
+    GpuCode(gpu_code::Options),
+    /// Compare `cargo tercet build` with `cargo build`
+    BuildTime(build_time::Options),
+}
+
+fn main() -> ExitCode {
+    let Arguments { speed, other } = Arguments::parse();
+    let result = match other {
+        None => speed::run(&speed),
+        Some(Other::GpuCode(options)) => gpu_code::run(&options),
+        Some(Other::BuildTime(options)) => build_time::run(&options),
+    };
+    if let Err(error) = result {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,85 @@
+//! A square matrix is read and written along its rows, and turned in tiles of 32 x 32.
+
+use super::prelude::*;
+
+const TILE: usize = 32;
+
+pub const PLAN: Plan = Plan {
+    name: "transpose",
+    entry: "run_transpose",
+    unit: Unit::Rate("GB/s"),
+    mode: FloatMode::Exact,
+    sizes: Sizes {
+        quick: 96,
+        cpu: 4000,
+        gpu: 16000,
+    },
+    sources: sources!(),
+    problem,
+    tercet: |problem| {
+        let (n, from) = (problem.n, problem.inputs[0].buffer());
+        offload(problem, move |queue, to| {
+            let columns = to.shaped_mut([n, n]).tiles_mut(Fixed2::<4, 1>);
+            transpose::launch(
+                queue,
+                [n / 4, n],
+                from.shaped([n, n]),
+                local::uninit(Fixed2),
+                columns,
+            )
+        })
+    },
+    rayon: |inputs, to, n| {
+        let bands = to.get_mut().par_chunks_mut(TILE * n).enumerate();
+        bands.for_each(|(at, to)| widest!(band(inputs[0].get(), at * TILE, n, to)));
+    },
+};
+
+/// The tile's spare column keeps a column's elements in different banks.
+#[kernel(group = [8, 32])]
+fn transpose(
+    #[index] group: &mut Group<[usize; 2]>,
+    from: Grid<'_, f32>,
+    tile: Uninit<'_, f32, Fixed2<32, 33>>,
+    mut to: GridMut<'_, f32>,
+) {
+    let ([gy, gx], [y, x]) = (group.id(), group.local_id());
+    let tile = group.init(tile, |[r, c]| {
+        if c < TILE {
+            from[[TILE * gx + r, TILE * gy + c]]
+        } else {
+            0.0
+        }
+    });
+    for row in 0..4 {
+        to[[row, 0]] = tile[[x, 4 * y + row]];
+    }
+}
+
+#[inline(always)]
+fn band(from: &[f32], left: usize, n: usize, to: &mut [f32]) {
+    let mut tile = [[0.0; TILE]; TILE];
+    for top in (0..n).step_by(TILE) {
+        for (r, row) in tile.iter_mut().enumerate() {
+            row.copy_from_slice(&from[(top + r) * n + left..][..TILE]);
+        }
+        for (c, to) in (0..TILE).zip(to.chunks_exact_mut(n)) {
+            for (to, row) in to[top..][..TILE].iter_mut().zip(&tile) {
+                *to = row[c];
+            }
+        }
+    }
+}
+
+fn problem(n: usize, style: Style) -> Problem {
+    Problem {
+        n,
+        style,
+        inputs: vec![Array::from_fn(n * n, |i| noise::fraction(0, i))],
+        scratch_bytes: 0,
+        expected: Array::from_fn(n * n, |i| noise::fraction(0, i % n * n + i / n)),
+        tolerance: None,
+        work: (8 * n * n) as f64,
+        passes: vec![Pass::grouped("run_transpose", [n, n / 4, 1], [32, 8, 1])],
+    }
+}

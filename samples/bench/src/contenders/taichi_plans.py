@@ -19,8 +19,11 @@ np: Any = importlib.import_module("numpy")
 
 
 def kernel(function: Callable[[], None]) -> Callable[[], None]:
-    """Compiles a function. Taichi would take `-> None` for the type of a result."""
-    function.__annotations__ = {}
+    """Compiles a function, whose calls then wait for it to finish.
+
+    Taichi refuses `-> None`. It takes an empty list of results, and waits for those.
+    """
+    function.__annotations__ = {"return": ()}
     compiled: Callable[[], None] = ti.kernel(function)
     return compiled
 
@@ -55,7 +58,7 @@ def stream(plan: str, a: Any, b: Any, out: Any) -> Callable[[], None]:
             out[i] = a[i] + factor * b[i]
 
     def dot() -> None:
-        total = ti.f64(0)
+        total = ti.f64(0.0)
         for i in a:
             total += a[i] * b[i]
         out[0] = total
@@ -115,7 +118,6 @@ def main() -> None:
         start = time.perf_counter()
         for _ in range(calls):
             call()
-            ti.sync()
         seconds = time.perf_counter() - start
         answers.write(struct.pack("d", seconds) if calls else out.to_numpy().tobytes())
         answers.flush()

@@ -65,18 +65,24 @@ impl<'a> Listing<'a> {
         Counts::of(&self.opcodes)
     }
 
-    /// Of the loops with none inside, the one with the most loads and float operations. An unrolled
-    /// loop is so preferred to its remainder.
+    /// The loop with the most loads and float operations, where none counts the loops inside it.
+    /// An unrolled loop is so preferred to its remainder, and to one that only stages its data.
     pub fn inner_loop(&self) -> Option<Counts> {
-        let holds = |outer: &RangeInclusive<usize>, it: &RangeInclusive<usize>| {
-            it.start() > outer.start() && it.end() <= outer.end()
+        let own = |outer: &RangeInclusive<usize>| {
+            let inside = || {
+                self.loops
+                    .iter()
+                    .filter(|it| it.start() > outer.start() && it.end() <= outer.end())
+            };
+            let places = outer
+                .clone()
+                .filter(|at| !inside().any(|it| it.contains(at)));
+            Counts::of(&Vec::from_iter(places.map(|at| self.opcodes[at])))
         };
-        let inner = self
-            .loops
+        self.loops
             .iter()
-            .filter(|outer| !self.loops.iter().any(|it| holds(outer, it)));
-        let counts = inner.map(|it| Counts::of(&self.opcodes[it.clone()]));
-        counts.max_by_key(|it| (it.loads + it.floats, it.instructions))
+            .map(own)
+            .max_by_key(|it| (it.loads + it.floats, it.instructions))
     }
 }
 
@@ -96,7 +102,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_busiest_loop_with_none_inside_is_counted() {
+    fn the_busiest_loop_is_counted_without_those_inside_it() {
         let listing = Listing::parse(
             ".L_x_0:
                 /*0000*/     FMUL R0, R0, R0 ;

@@ -32,7 +32,8 @@ pub const FAST: Plan = Plan {
     name: "nbody-fast",
     mode: FloatMode::Fast,
     problem: |n, style| Problem {
-        tolerance: Some(1e-4),
+        // Rounding errors grow with the root of the number of terms.
+        tolerance: Some((1e-6 * (n as f32).sqrt()).max(1e-4)),
         ..problem(n, style)
     },
     tercet: |problem| {
@@ -100,7 +101,7 @@ fn in_lanes<const FUSED: bool>(all: &[Body], own: &[Body], out: &mut [[f32; 3]])
             az[lane] = madd::<FUSED>(z, pull, az[lane]);
         }
     }
-    // Without this, LLVM builds its vectors along the interleaved stores below.
+    // Keeps LLVM from building its vectors along the interleaved stores below.
     let [ax, ay, az] = std::hint::black_box([ax, ay, az]);
     for (lane, out) in out.iter_mut().enumerate() {
         *out = [ax[lane], ay[lane], az[lane]];

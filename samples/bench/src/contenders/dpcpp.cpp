@@ -18,7 +18,7 @@ struct Body { float x, y, z, mass; };
 
 static float inverse_root(float x) {
 #ifdef FAST_MATH
-    return sycl::native::rsqrt(x);
+    return sycl::rsqrt(x);
 #else
     return 1.0f / sycl::sqrt(x);
 #endif

@@ -27,7 +27,8 @@ impl Peer for Dpcpp {
         let floats: &[&str] = match plan.mode {
             FloatMode::Exact => &["-fp-model=precise", "-ffp-contract=off"],
             FloatMode::Contract => &["-fp-model=precise"],
-            FloatMode::Fast => &["-ffast-math", "-DFAST_MATH"],
+            // With `-ffast-math`, its `rsqrt` has 100 times the others' error.
+            FloatMode::Fast => &["-fp-model=precise", "-ffp-contract=fast", "-DFAST_MATH"],
         };
         let options = [
             &["-fsycl", "-O3", "-fsycl-device-code-split=per_kernel"],

@@ -79,7 +79,8 @@ impl OpenClC {
             plan.sources.opencl
         );
         let options = match plan.mode {
-            FloatMode::Fast => "-cl-fast-relaxed-math -DFAST_MATH",
+            // With `-cl-fast-relaxed-math`, Intel's `rsqrt` has 100 times the others' error.
+            FloatMode::Fast => "-cl-mad-enable -cl-no-signed-zeros -DFAST_MATH",
             _ if self.rounds_correctly => "-cl-fp32-correctly-rounded-divide-sqrt",
             _ => "",
         };

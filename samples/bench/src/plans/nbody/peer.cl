@@ -1,7 +1,7 @@
 #define SOFTENING 0.0625f
 
 #ifdef FAST_MATH
-#define INVERSE_ROOT(x) native_rsqrt(x)
+#define INVERSE_ROOT(x) rsqrt(x)
 #else
 #define INVERSE_ROOT(x) (1.0f / sqrt(x))
 #endif

@@ -1,18 +1,20 @@
 ; pass: WidenItems
-; targets: x86-64
-; params: word@56 write@64
+; targets: x86-64:+widen
+; params: read@56 write@64
 
-declare void @tercet.panic(i32, ...) noreturn
-
-define i1 @tercet.body(i64 %x, i64 %y, i64 %z, i64 %len, ptr %out) {
-  %i = add i64 %x, 1
-  %ok = icmp ult i64 %i, %len
-  br i1 %ok, label %go, label %fail
-fail:
-  call void (i32, ...) @tercet.panic(i32 0)
-  unreachable
-go:
-  %at = getelementptr i64, ptr %out, i64 %i
-  store i64 %x, ptr %at
+; Lanes part, and the division must not see the idle ones' zeros.
+define i1 @tercet.body(i64 %x, i64 %y, i64 %z, ptr %in, ptr %out) {
+start:
+  %from = getelementptr i32, ptr %in, i64 %x
+  %a = load i32, ptr %from
+  %some = icmp ne i32 %a, 0
+  br i1 %some, label %divide, label %done
+divide:
+  %b = udiv i32 100, %a
+  br label %done
+done:
+  %c = phi i32 [ %b, %divide ], [ 7, %start ]
+  %to = getelementptr i32, ptr %out, i64 %x
+  store i32 %c, ptr %to
   ret i1 false
 }

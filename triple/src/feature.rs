@@ -12,9 +12,16 @@ enum Effect {
     Capabilities(Capabilities),
     /// With it vectors are no wider than this.
     VectorBits(u32),
+    /// It overrules the vectoriser's cost model.
+    Widen,
 }
 
 impl Feature {
+    pub(crate) const WIDEN: Self = Self {
+        name: "widen",
+        effect: Effect::Widen,
+    };
+
     pub(crate) const fn capability(name: &'static str, capabilities: Capabilities) -> Self {
         let effect = Effect::Capabilities(capabilities);
         Self { name, effect }
@@ -36,6 +43,7 @@ impl Feature {
                 info.sub_group_size = info.vector_bits / 32;
             }
             Effect::VectorBits(_) => {}
+            Effect::Widen => info.widens = Some(is_on),
         }
     }
 }

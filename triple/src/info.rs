@@ -16,6 +16,19 @@ pub enum ImageFormat {
     Native,
 }
 
+/// A CPU's vector unit, as far as it decides how work-items are packed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Simd {
+    /// The number of vector registers.
+    pub registers: u32,
+    /// The narrowest elements that one instruction loads or stores under a mask, if there is one.
+    pub masked_bits: Option<u32>,
+    /// Whether one instruction loads from a vector of addresses.
+    pub has_gather: bool,
+    /// Whether one instruction multiplies and adds.
+    pub has_fma: bool,
+}
+
 /// The facts about a [`Target`](crate::Target).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,6 +56,10 @@ pub struct TargetInfo {
     pub integer_bits: &'static [u32],
     /// The width of the vectors that work-items are packed into, or 0 where the device does that.
     pub vector_bits: u32,
+    /// What those vectors can do.
+    pub simd: Simd,
+    /// Whether work-items are packed into them wherever possible, or never. By default a cost model decides.
+    pub widens: Option<bool>,
     /// What every device of this target has.
     pub capabilities: Capabilities,
     /// What only some have. Where a pass can do without one, a second image does.

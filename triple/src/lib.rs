@@ -29,7 +29,7 @@ pub use address_space::{AddressSpace, AddressSpaceMap};
 pub use backend::Backend;
 pub use capabilities::Capabilities;
 pub use error::ParseError;
-pub use info::{ImageFormat, TargetInfo};
+pub use info::{ImageFormat, Simd, TargetInfo};
 pub use pass::Pass;
 pub use target::Target;
 pub use triple::{Arch, SubArch, Triple};

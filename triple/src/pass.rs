@@ -31,11 +31,13 @@ passes! {
     ConvertHalves,
     /// Settles the size of sub-groups, and whether they shuffle or go through memory.
     ChooseSubGroups,
+    /// Lets the checks before an item's first store be merged, and moved out of loops.
+    HoistChecks,
     /// Makes an item that panics wait at its next collective, where all leave together.
     VoteOnPanics,
     /// Optimises a kernel with groups, which still has the shape of its source.
     OptimizeGroups,
-    /// Adds a form of the kernel that runs one item in each lane of a vector.
+    /// Runs neighbouring items as the lanes of vectors, under masks where they part.
     WidenItems,
     /// Turns panics and prints into writes to the launch's report.
     LowerPanics,
@@ -43,13 +45,13 @@ passes! {
     PlaceStatics,
     /// Turns barriers, votes and shuffles into the target's instructions.
     LowerCollectives,
-    /// Turns the code between barriers into loops over a group's items.
+    /// Places local memory, and turns the code between barriers into loops over items.
     SplitAtBarriers,
     /// Gives atomics and fences the target's scopes.
     ScopeAtomics,
     /// Places all local arrays in the one block of local memory that a launch has.
     PlaceLocalMemory,
-    /// Adds a grid's offset to ids, in the image for launches that take several grids.
+    /// Adds a grid's offset to ids, in the image for large launches.
     AddGlobalOffset,
     /// Adds an entry point that runs one item of a hardware grid.
     EnterFromGrid,
@@ -65,6 +67,8 @@ passes! {
     DropDeadArguments,
     /// Sends loads from read-only memory down the read-only path.
     MarkReadOnlyLoads,
+    /// Computes the addresses in small buffers in 32 bits.
+    NarrowIndices,
     /// Merges aligned neighbouring accesses into wide ones.
     MergeAccesses,
     /// Gives each loop one way in.
@@ -87,6 +91,8 @@ impl Pass {
                 | DropDeadArguments
                 | MarkReadOnlyLoads
                 | MergeAccesses
+                | HoistChecks
+                | NarrowIndices
         )
     }
 }

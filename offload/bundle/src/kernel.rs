@@ -39,7 +39,7 @@ pub struct KernelInfo {
 }
 
 impl KernelInfo {
-    /// Whether this is the image for launches that take several grids.
+    /// Whether this is the image for large launches: those of several grids, or with a large buffer.
     pub fn has_offset(&self) -> bool {
         self.params.iter().any(|it| matches!(it, Param::Start(_)))
     }

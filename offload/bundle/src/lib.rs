@@ -21,4 +21,4 @@ pub use kernel::{KernelInfo, KernelKey, Site, SiteKind, kernel_name};
 pub use linkage::{
     BUNDLE_SECTION, Block, NATIVE_LOCAL_ALIGN, NativeEntry, REGISTRATION_SECTION, Registration,
 };
-pub use param::{BUFFER_ALIGN, Param};
+pub use param::{BUFFER_ALIGN, Param, SMALL_BUFFER_BYTES};

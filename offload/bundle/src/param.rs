@@ -8,6 +8,9 @@ use crate::error::{BundleError, corrupt};
 /// The alignment that every back end gives a buffer, which lets a kernel make wide accesses.
 pub const BUFFER_ALIGN: usize = 16;
 
+/// The largest buffer that an image with no [`Param::Start`] is given.
+pub const SMALL_BUFFER_BYTES: u64 = 1 << 32;
+
 /// What the runtime passes for one parameter of an entry point. Each parameter is 8 bytes wide.
 ///
 /// Offsets count from the start of the launch's argument block.

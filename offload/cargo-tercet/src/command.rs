@@ -32,6 +32,7 @@ Options:
                               amdgcn, cpu, default, or a processor such as sm_90, gfx942 or
                               x86-64-v3 [default: `offload-targets` in [package.metadata.tercet],
                               or else all four]
+      --remarks               Say how each kernel runs on the CPU, and why if that is scalar
       --host-only             Compile no kernel: the program has only the `host` device
       --device-only           With `build`, link no program: write its bundle, and print the path
   -h, --help                  Print this help. `cargo help build` lists cargo's arguments

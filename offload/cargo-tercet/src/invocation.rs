@@ -20,6 +20,7 @@ pub(crate) fn cargo_for(
     mut args: CargoArgs,
 ) -> Result<Option<Command>> {
     let flag = args.take("--offload-targets")?;
+    let remarks = args.take_flag("--remarks");
     let host = host_triple(&mut args)?;
     // `cargo metadata` must see the same workspace and configuration as the build.
     let mut shared = Vec::new();
@@ -46,6 +47,7 @@ pub(crate) fn cargo_for(
     Settings {
         tool: tool_identity()?,
         mode,
+        remarks,
         targets,
     }
     .install(&mut cargo)?;

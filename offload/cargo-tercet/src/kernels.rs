@@ -19,6 +19,7 @@ pub(crate) struct Outcome {
     /// The object file to link into the executable.
     pub(crate) object: Option<PathBuf>,
     pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) remarks: Vec<Diagnostic>,
 }
 
 /// Takes the kernels of `this` as far as the settings say. Its executable would be `program`.
@@ -43,6 +44,9 @@ pub(crate) fn process(
         cache: &this.folder().join("cache"),
         compiler_identity: &settings.tool,
     };
+    if settings.remarks {
+        outcome.remarks = tercet_compiler::remarks(build)?;
+    }
     let mut compile = || {
         let mut compiled = tercet_compiler::compile(build)?;
         outcome.warnings = std::mem::take(&mut compiled.warnings);

@@ -21,6 +21,7 @@ struct Span<'a> {
 pub(crate) enum Severity {
     Error,
     Warning,
+    Note,
 }
 
 /// Prints `diagnostic` in rustc's JSON form, which cargo renders or passes on.
@@ -28,6 +29,7 @@ pub(crate) fn emit(diagnostic: &Diagnostic, severity: Severity, args: &RustcArgs
     let (level, word) = match severity {
         Severity::Error => (Level::ERROR, "error"),
         Severity::Warning => (Level::WARNING, "warning"),
+        Severity::Note => (Level::NOTE, "note"),
     };
     let span = diagnostic.location.as_ref().and_then(Span::find);
     let wants = |option| {
@@ -56,7 +58,7 @@ pub(crate) fn emit(diagnostic: &Diagnostic, severity: Severity, args: &RustcArgs
         "code": null,
         "level": word,
         "spans": span.iter().map(|it| it.to_json(&diagnostic.label)).collect::<Vec<_>>(),
-        "children": notes.chain([child("help", &diagnostic.help)]).collect::<Vec<_>>(),
+        "children": notes.chain(help(diagnostic).map(|it| child("help", it))).collect::<Vec<_>>(),
         "rendered": rendered + if is_short { "\n" } else { "\n\n" },
     });
     eprintln!("{message}");
@@ -87,7 +89,11 @@ fn render(
         .map(|note| Level::NOTE.message(note));
     renderer.render(&[group
         .elements(notes)
-        .element(Level::HELP.message(&diagnostic.help))])
+        .elements(help(diagnostic).map(|it| Level::HELP.message(it)))])
+}
+
+fn help(diagnostic: &Diagnostic) -> Option<&String> {
+    Some(&diagnostic.help).filter(|it| !it.is_empty())
 }
 
 impl<'a> Span<'a> {

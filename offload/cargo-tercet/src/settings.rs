@@ -23,6 +23,8 @@ pub(crate) struct Settings {
     /// A string that changes whenever this tool does.
     pub(crate) tool: String,
     pub(crate) mode: Mode,
+    /// Whether to say how each kernel runs on the CPU.
+    pub(crate) remarks: bool,
     /// The offload targets of each workspace member, by the folder of its manifest.
     pub(crate) targets: BTreeMap<String, String>,
 }

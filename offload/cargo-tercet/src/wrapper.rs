@@ -77,6 +77,10 @@ pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
             .warnings
             .iter()
             .for_each(|it| report::emit(it, Severity::Warning, &args));
+        outcome
+            .remarks
+            .iter()
+            .for_each(|it| report::emit(it, Severity::Note, &args));
         host.args(
             outcome
                 .object

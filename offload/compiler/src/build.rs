@@ -7,10 +7,12 @@ use tercet_triple::{Target, Triple};
 
 use crate::cache::Cache;
 use crate::crash::guard;
-use crate::lower::lower;
+use crate::llvm::Context;
+use crate::lower::{lower, run_pipeline};
 use crate::normalize::{Kernel, normalize};
 use crate::package::package;
 use crate::program::Program;
+use crate::unit::{Unit, Variant};
 use crate::{Diagnostic, Error, Toolchain, workers};
 
 /// What to compile.
@@ -82,6 +84,53 @@ pub fn compile(build: Build<'_>) -> Result<Compiled, Error> {
         warnings: warnings.collect(),
         images: images.into_iter().flatten().collect(),
     })
+}
+
+/// Says how each kernel runs on the last of the build's targets that has vectors.
+pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
+    let program = link(build)?;
+    let Some(target) = build.targets.iter().rfind(|it| it.info().vector_bits > 0) else {
+        return Ok(Vec::new());
+    };
+    let remark = |kernel: &Kernel| {
+        let context = Context::create();
+        let mut unit = Unit::new(
+            &context,
+            kernel,
+            target,
+            &program.support,
+            Variant::default(),
+        )?;
+        run_pipeline(&mut unit)?;
+        let parts = unit
+            .remarks
+            .iter()
+            .zip(1..)
+            .map(|(it, number)| format!("part {number} {it}"));
+        let (label, notes) = match &unit.remarks[..] {
+            [only] => (only.clone(), Vec::new()),
+            all => (
+                format!("has {} parts between barriers", all.len()),
+                parts.collect(),
+            ),
+        };
+        Ok(Diagnostic {
+            message: format!(
+                "on {}, the kernel `{}` {label}",
+                target.variant(),
+                kernel.name
+            ),
+            location: kernel.location.clone(),
+            label: String::new(),
+            notes,
+            help: String::new(),
+        })
+    };
+    let mut kernels = normalize_all(&program)?;
+    kernels.sort_by(|a, b| a.location.cmp(&b.location));
+    collect(workers::map(&kernels, |it| {
+        guard(format_args!("`{}` for {target}", it.name), || remark(it))
+    }))
 }
 
 /// It is no error, since the kernel may be meant for other devices.

@@ -34,7 +34,7 @@ mod toolchain;
 mod unit;
 mod workers;
 
-pub use build::{Build, Compiled, check, compile};
+pub use build::{Build, Compiled, check, compile, remarks};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::Error;
 pub use listing::{Language, Listing, list};

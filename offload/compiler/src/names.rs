@@ -9,9 +9,8 @@ pub(crate) const PRINT_MARKER: &str = "tercet_devicelibs::print::print";
 /// The function that holds a whole kernel: `i1 (i64 x, i64 y, i64 z, params...)`. It runs the item
 /// with that id, or in a kernel with groups an item of that group, and returns whether it panicked.
 pub(crate) const BODY: &str = "tercet.body";
-/// A form of [`BODY`] that runs one item in each lane, from that id on. It has only the parameters
-/// that the body had when it was made, and returns whether it gave up, having stored nothing.
-pub(crate) const WIDE_BODY: &str = "tercet.wide_body";
+/// Stands for a return after a panic while a function is widened: `void ()`, followed by `unreachable`.
+pub(crate) const LEAVE: &str = "tercet.leave";
 /// The abstract panic terminator: `void (i32 site, values...)`, followed by `unreachable`.
 pub(crate) const PANIC: &str = "tercet.panic";
 /// Adds to the launch's log: `void (i32 site, values...)`.

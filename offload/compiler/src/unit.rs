@@ -5,6 +5,7 @@ use tercet_triple::{Capabilities, Target, TargetInfo};
 
 use crate::llvm::{Context, Function, Linkage, Machine, Module, Position, Type, Value};
 use crate::normalize::Kernel;
+use crate::passes::Row;
 use crate::{Error, names};
 
 /// The number of parameters of [`names::BODY`] that hold the item's id.
@@ -95,6 +96,10 @@ pub(crate) struct Unit<'c> {
     pub(crate) group: Option<GroupInfo>,
     /// What it relies on that its instructions do not show.
     pub(crate) requires: Capabilities,
+    /// The loops over items that may be widened.
+    pub(crate) rows: Vec<Row>,
+    /// How each of those runs, for the user.
+    pub(crate) remarks: Vec<String>,
 }
 
 impl<'c> Unit<'c> {
@@ -126,6 +131,8 @@ impl<'c> Unit<'c> {
             report_words: 0,
             group: None,
             requires: Capabilities::empty(),
+            rows: Vec::new(),
+            remarks: Vec::new(),
         })
     }
 
@@ -138,11 +145,6 @@ impl<'c> Unit<'c> {
     pub(crate) fn entry_point(&self) -> Result<Function<'c>, Error> {
         let entry = self.module.function(&self.entry);
         entry.ok_or_else(|| Error::internal("the entry point is gone"))
-    }
-
-    /// The items that [`names::WIDE_BODY`] runs: as many as a vector holds `f32`s.
-    pub(crate) fn lanes(&self) -> u32 {
-        self.info.vector_bits / 32
     }
 
     /// The items in a group, if that is known here.
@@ -190,6 +192,16 @@ impl<'c> Unit<'c> {
             function.ok_or_else(|| Error::internal(format!("devicelibs lacks `{name}`")))?;
         function.set_linkage(Linkage::Internal);
         Ok(function)
+    }
+
+    /// Runs a pipeline of LLVM's function passes on one function.
+    pub(crate) fn run_passes_on(
+        &self,
+        function: Function<'c>,
+        pipeline: &str,
+    ) -> Result<(), Error> {
+        self.module
+            .run_passes_on(Some(function), pipeline, Some(&self.machine))
     }
 
     /// Runs a pipeline of LLVM's passes for the target.

@@ -11,7 +11,7 @@ use syn::{
 use crate::nest::nest;
 use crate::options::Options;
 use crate::parameter::{Parameter, Role, is_index};
-use crate::{lifetimes, options};
+use crate::{lifetimes, options, specialize};
 
 /// The function, followed by its launcher or by an error. Keeping it avoids follow-on errors.
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -25,7 +25,9 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let launcher = launcher(options, &function).unwrap_or_else(Error::into_compile_error);
     for argument in &mut function.sig.inputs {
         if let FnArg::Typed(argument) = argument {
-            argument.attrs.retain(|it| !is_index(it));
+            argument
+                .attrs
+                .retain(|it| !is_index(it) && !specialize::is_specialize(it));
         }
     }
     // On `host`, the loop over work-items vectorises only if the body can be inlined into it.
@@ -70,7 +72,10 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
         let label = name.unraw().to_string();
         quote!(::tercet::__private::Named(#label, #name))
     }));
-    let closure = closure(sig, &generics, &parameters);
+    let body = specialize::dispatch(name, &parameters, &|constants| {
+        let closure = closure(sig, &generics, &parameters, constants);
+        quote!(#queue.parallel_for(#with_options, #views, #closure))
+    })?;
 
     let type_doc = format!("Launches the kernel `{name}`.");
     let launch_doc = format!("Starts `{name}` once for each work-item of `range`.");
@@ -95,14 +100,19 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
                 #range: impl #range_type,
                 #(#inputs,)*
             ) -> ::tercet::Result<::tercet::Event> #where_clause {
-                #queue.parallel_for(#with_options, #views, #closure)
+                #body
             }
         }
     })
 }
 
 /// The closure that calls the kernel. It takes the function's span, for debug info and diagnostics.
-fn closure(sig: &Signature, generics: &Generics, parameters: &[Parameter]) -> TokenStream {
+fn closure(
+    sig: &Signature,
+    generics: &Generics,
+    parameters: &[Parameter],
+    constants: &TokenStream,
+) -> TokenStream {
     let name = &sig.ident;
     let index = parameters.iter().find(|it| it.role == Role::Index);
     let index = index.map_or(quote!(_), |Parameter { name, .. }| quote!(#name));
@@ -117,7 +127,7 @@ fn closure(sig: &Signature, generics: &Generics, parameters: &[Parameter]) -> To
     if unsafety(sig).is_some() {
         call = quote!(unsafe { #call });
     }
-    quote_spanned!(name.span()=> move |#index, #items| { #call })
+    quote_spanned!(name.span()=> move |#index, #items| { #constants #call })
 }
 
 fn unused_name(wanted: &str, parameters: &[Parameter]) -> Ident {
@@ -212,6 +222,31 @@ mod tests {
                     fn f(x: u8, #[index] i: usize) {}
                 ),
                 "only the first",
+            ),
+            (
+                quote!(),
+                quote!(
+                    fn f(#[specialize(1)] x: &u8) {}
+                ),
+                "passed by value",
+            ),
+            (
+                quote!(),
+                quote!(
+                    fn f(#[specialize()] x: u8) {}
+                ),
+                "list the values",
+            ),
+            (
+                quote!(),
+                quote!(
+                    fn f(
+                        #[specialize(1, 2, 3, 4, 5, 6, 7, 8, 9)] x: u8,
+                        #[specialize(1, 2, 3, 4, 5, 6, 7, 8)] y: u8,
+                    ) {
+                    }
+                ),
+                "72 kernels",
             ),
         ];
         for (options, item, message) in cases {

@@ -6,6 +6,7 @@ mod lifetimes;
 mod nest;
 mod options;
 mod parameter;
+mod specialize;
 
 use proc_macro::TokenStream;
 

@@ -5,11 +5,11 @@ use quote::format_ident;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Error, FnArg, Ident, Pat, PatType, Result, Type, TypeImplTrait, WherePredicate,
-    parse_quote, parse_quote_spanned,
+    Attribute, Error, Expr, FnArg, Ident, Pat, PatType, Result, Type, TypeImplTrait,
+    WherePredicate, parse_quote, parse_quote_spanned,
 };
 
-use crate::lifetimes;
+use crate::{lifetimes, specialize};
 
 pub(crate) struct Parameter {
     /// Hygienic, so that it cannot shadow the kernel.
@@ -18,6 +18,8 @@ pub(crate) struct Parameter {
     /// The type in `launch`, or for the index in the kernel.
     pub(crate) ty: Type,
     pub(crate) bound: Option<WherePredicate>,
+    /// The constants that the kernel is specialised on, if any.
+    pub(crate) values: Vec<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +60,22 @@ impl Parameter {
                 parse_quote_spanned!(span=> impl for<'item> ::tercet::View<Item<'item> = #item>);
             (Role::View, view, None)
         };
+        let values = match argument
+            .attrs
+            .iter()
+            .find(|it| specialize::is_specialize(it))
+        {
+            Some(attribute) if role == Role::Value => specialize::values(attribute)?,
+            Some(attribute) => {
+                return Err(Error::new_spanned(
+                    attribute,
+                    "only a parameter that is passed by value can be specialised",
+                ));
+            }
+            None => Vec::new(),
+        };
         Ok(Self {
+            values,
             name,
             role,
             ty,

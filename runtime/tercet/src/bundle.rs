@@ -23,7 +23,7 @@ pub(crate) struct Wanted<'a> {
     pub(crate) device: String,
     pub(crate) target: &'a Target,
     pub(crate) capabilities: Capabilities,
-    /// Whether the launch takes several grids.
+    /// Whether the launch needs the image for large ones.
     pub(crate) has_offset: bool,
 }
 

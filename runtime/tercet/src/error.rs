@@ -38,6 +38,20 @@ pub enum Error {
         /// The size of each axis.
         sizes: Vec<usize>,
     },
+    /// An argument is none of the values that its parameter is specialised on.
+    #[error(
+        "kernel `{kernel}` was given {value} for `{parameter}`, and is compiled only for {declared}: add that to `#[specialize(..)]`"
+    )]
+    NotSpecialized {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The parameter's name.
+        parameter: &'static str,
+        /// The argument.
+        value: String,
+        /// The values, as the source lists them.
+        declared: &'static str,
+    },
     /// A work-group is too large for the device, in items or in local memory, or the device has none.
     #[error("cannot launch kernel `{kernel}` on device `{device}`: {reason}")]
     GroupLimit {

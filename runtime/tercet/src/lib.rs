@@ -75,6 +75,7 @@ pub use view::View;
 /// | `#[index] i: usize`, or `[usize; N]`; first, optional | none: it receives the range's index |
 /// | a type that shows a reference or a lifetime | any [`View`] whose item has that type |
 /// | any other type | the value, which must be an [`Element`] |
+/// | `#[specialize(1, 2, 4)] n: usize` | one of those values, each of which has a kernel of its own |
 ///
 /// `#[kernel(contract)]` and `#[kernel(fast_math)]` set the [float mode](LaunchRange::fast_math),
 /// and `#[kernel(stack = BYTES)]` the [stack for recursion](LaunchRange::stack).

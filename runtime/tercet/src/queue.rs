@@ -85,7 +85,8 @@ impl Queue {
         if let Grouping::Groups(Some(size)) = Launch::<R, V, F>::GROUPING {
             geometry.group = Some(size);
         }
-        let (loaded, reserved) = self.device.prepare(&descriptor, &mut geometry)?;
+        let loaded = self.device.load(&descriptor, false)?;
+        let reserved = loaded.fit_group(&self.device, &mut geometry)?;
         let uses_host_memory = self.device.uses_host_memory();
         let mut binder = Binder::new(descriptor.type_name, geometry, reserved, uses_host_memory)?;
         let frame = Frame {
@@ -99,6 +100,9 @@ impl Queue {
             local_bytes,
             sequels,
         } = binder.finish();
+        let loaded = self
+            .device
+            .image_for(&descriptor, loaded, &mut geometry, &bindings)?;
         let request = Request {
             group: loaded.group(&self.device, &geometry, local_bytes)?,
             kernel: loaded,

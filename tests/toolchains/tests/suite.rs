@@ -3,6 +3,8 @@
 
 #[path = "../../conformance/tests/suite/calls.rs"]
 mod calls;
+#[path = "../../conformance/tests/suite/divergence.rs"]
+mod divergence;
 #[path = "../../conformance/tests/suite/group_panics.rs"]
 mod group_panics;
 #[path = "../../conformance/tests/suite/groups.rs"]

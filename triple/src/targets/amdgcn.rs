@@ -1,7 +1,7 @@
 //! AMD GPUs.
 
 use super::Family;
-use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
+use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, Simd, TargetInfo, Triple};
 
 /// Each processor's name and wavefront size.
 const PROCESSORS: &[(&str, u32)] = &[
@@ -67,6 +67,8 @@ impl Family for Amdgcn {
             spirv_version: None,
             integer_bits: &[16, 32, 64],
             vector_bits: 0,
+            simd: Simd::default(),
+            widens: None,
             capabilities,
             optional_capabilities: Capabilities::empty(),
             checks_capabilities: false,
@@ -77,6 +79,7 @@ impl Family for Amdgcn {
                 Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::ChooseSubGroups,
+                Pass::HoistChecks,
                 Pass::VoteOnPanics,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,
@@ -92,6 +95,7 @@ impl Family for Amdgcn {
                 Pass::DropDeadArguments,
                 Pass::MarkReadOnlyLoads,
                 Pass::MergeAccesses,
+                Pass::NarrowIndices,
                 Pass::MakeReducible,
             ],
             format: ImageFormat::CodeObject,

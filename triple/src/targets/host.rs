@@ -2,7 +2,7 @@
 
 use super::Family;
 use crate::feature::Feature;
-use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
+use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, Simd, TargetInfo, Triple};
 
 /// A CPU architecture and its SIMD levels.
 pub(crate) struct Host {
@@ -16,26 +16,49 @@ struct Level {
     llvm_processor: &'static str,
     llvm_features: &'static str,
     vector_bits: u32,
-    converts_f16: bool,
+    simd: Simd,
 }
+
+const SSE: Simd = Simd {
+    registers: 16,
+    masked_bits: None,
+    has_gather: false,
+    has_fma: false,
+};
+const AVX2: Simd = Simd {
+    masked_bits: Some(32),
+    has_gather: true,
+    has_fma: true,
+    ..SSE
+};
+const AVX512: Simd = Simd {
+    registers: 32,
+    masked_bits: Some(8),
+    ..AVX2
+};
+const NEON: Simd = Simd {
+    registers: 32,
+    has_fma: true,
+    ..SSE
+};
 
 pub(crate) const X86_64: Host = Host {
     prefix: "x86-64",
     names: &["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"],
     levels: &[
-        Level::new("x86-64", "", 128, false),
-        Level::new("x86-64-v2", "", 128, false),
-        Level::new("x86-64-v3", "", 256, true),
-        Level::new("x86-64-v4", "", 512, true),
+        Level::new("x86-64", "", 128, SSE),
+        Level::new("x86-64-v2", "", 128, SSE),
+        Level::new("x86-64-v3", "", 256, AVX2),
+        Level::new("x86-64-v4", "", 512, AVX512),
     ],
-    features: &[Feature::vector_bits("prefer-256-bit", 256)],
+    features: &[Feature::vector_bits("prefer-256-bit", 256), Feature::WIDEN],
 };
 
 pub(crate) const AARCH64: Host = Host {
     prefix: "armv",
     names: &["armv8-a"],
-    levels: &[Level::new("generic", "+neon", 128, true)],
-    features: &[],
+    levels: &[Level::new("generic", "+neon", 128, NEON)],
+    features: &[Feature::WIDEN],
 };
 
 impl Level {
@@ -43,13 +66,13 @@ impl Level {
         llvm_processor: &'static str,
         llvm_features: &'static str,
         vector_bits: u32,
-        converts_f16: bool,
+        simd: Simd,
     ) -> Self {
         Self {
             llvm_processor,
             llvm_features,
             vector_bits,
-            converts_f16,
+            simd,
         }
     }
 }
@@ -74,7 +97,8 @@ impl Family for Host {
     fn info(&self, triple: &Triple, processor: usize) -> TargetInfo {
         let level = &self.levels[processor];
         let mut capabilities = Capabilities::IEEE | Capabilities::I64_ATOMICS;
-        capabilities.set(Capabilities::F16_CONVERSION, level.converts_f16);
+        // The two came together, on both architectures.
+        capabilities.set(Capabilities::F16_CONVERSION, level.simd.has_fma);
         TargetInfo {
             llvm_triple: triple.to_string(),
             llvm_processor: level.llvm_processor,
@@ -87,6 +111,8 @@ impl Family for Host {
             spirv_version: None,
             integer_bits: &[8, 16, 32, 64],
             vector_bits: level.vector_bits,
+            simd: level.simd,
+            widens: None,
             capabilities,
             optional_capabilities: Capabilities::empty(),
             checks_capabilities: false,
@@ -96,12 +122,11 @@ impl Family for Host {
                 Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::ChooseSubGroups,
-                Pass::WidenItems,
                 Pass::OptimizeGroups,
                 Pass::LowerPanics,
                 Pass::SplitAtBarriers,
-                Pass::PlaceLocalMemory,
                 Pass::LoopOverItems,
+                Pass::WidenItems,
                 Pass::Optimize,
             ],
             format: ImageFormat::Native,

@@ -1,7 +1,7 @@
 //! NVIDIA GPUs.
 
 use super::Family;
-use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, TargetInfo, Triple};
+use crate::{AddressSpaceMap, Backend, Capabilities, ImageFormat, Pass, Simd, TargetInfo, Triple};
 
 /// Each processor's compute capability, its name, and the lowest PTX version that serves it: a
 /// driver refuses PTX that is newer than itself.
@@ -64,6 +64,8 @@ impl Family for Nvptx {
             spirv_version: None,
             integer_bits: &[16, 32, 64],
             vector_bits: 0,
+            simd: Simd::default(),
+            widens: None,
             capabilities,
             optional_capabilities: Capabilities::empty(),
             checks_capabilities: false,
@@ -73,6 +75,7 @@ impl Family for Nvptx {
                 Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::ChooseSubGroups,
+                Pass::HoistChecks,
                 Pass::VoteOnPanics,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,
@@ -87,6 +90,7 @@ impl Family for Nvptx {
                 Pass::DropDeadArguments,
                 Pass::MarkReadOnlyLoads,
                 Pass::MergeAccesses,
+                Pass::NarrowIndices,
             ],
             format: ImageFormat::Ptx,
             backends: &[Backend::Cuda],

@@ -4,7 +4,8 @@ use super::Family;
 use crate::capabilities::FLOAT_ADD_EXTENSION;
 use crate::feature::Feature;
 use crate::{
-    AddressSpaceMap, Arch, Backend, Capabilities, ImageFormat, Pass, SubArch, TargetInfo, Triple,
+    AddressSpaceMap, Arch, Backend, Capabilities, ImageFormat, Pass, Simd, SubArch, TargetInfo,
+    Triple,
 };
 
 /// The SPIR-V versions, which stand in for processors.
@@ -111,6 +112,8 @@ impl Family for Spir {
             sub_group_sizes,
             integer_bits: &[8, 16, 32, 64],
             vector_bits: 0,
+            simd: Simd::default(),
+            widens: None,
             capabilities: certain,
             optional_capabilities: possible - certain - gpu.map_or(C::empty(), |it| it.2),
             checks_capabilities: true,
@@ -123,6 +126,7 @@ impl Family for Spir {
                 Pass::EmulateExactDivide,
                 Pass::ConvertHalves,
                 Pass::ChooseSubGroups,
+                Pass::HoistChecks,
                 Pass::VoteOnPanics,
                 Pass::LowerPanics,
                 Pass::PlaceStatics,

@@ -1,5 +1,6 @@
 //! Questions about IR. Nothing here changes it.
 
+pub(crate) mod alignment;
 pub(crate) mod call_graph;
 pub(crate) mod cfg;
 pub(crate) mod constant_data;
@@ -10,6 +11,7 @@ pub(crate) mod liveness;
 pub(crate) mod origins;
 pub(crate) mod pointers;
 pub(crate) mod requirements;
+pub(crate) mod schedule;
 pub(crate) mod shapes;
 pub(crate) mod signature;
 pub(crate) mod sources;

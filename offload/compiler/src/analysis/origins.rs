@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Opcode, Value};
+use crate::llvm::{Inst, Opcode, Value};
 
 /// The values that `pointer` may be an offset from: parameters, allocas and statics, but also loads
 /// and other instructions that cannot be seen through.
@@ -27,4 +27,14 @@ pub(crate) fn accessible_origins(pointer: Value<'_>) -> Vec<Value<'_>> {
         !(it.is_zero() || it.opcode() == Opcode::IntToPtr && it.operand(0).as_u64().is_some())
     });
     origins
+}
+
+/// Whether `inst` writes to memory that outlives the item.
+pub(crate) fn writes_outside(inst: Inst<'_>) -> bool {
+    let pointer = match inst.opcode() {
+        Opcode::Load => None,
+        _ if matches!(&*inst.intrinsic(), "memcpy" | "memmove" | "memset") => Some(inst.operand(0)),
+        _ => inst.accessed().map(|it| it.0),
+    };
+    pointer.is_some_and(|it| origins(it).iter().any(|it| it.opcode() != Opcode::Alloca))
 }

@@ -209,10 +209,7 @@ impl<'c> Builder<'c> {
     }
 
     pub(crate) fn extract_lane(&self, vector: Value<'c>, lane: u32) -> Value<'c> {
-        let lane = self.int(32).const_int(lane.into());
-        Value::new(llvm!(LLVMBuildExtractElement(
-            self.0, vector.0, lane.0, UNNAMED
-        )))
+        self.extract_at(vector, self.int(32).const_int(lane.into()))
     }
 
     pub(crate) fn insert_lane(
@@ -221,10 +218,7 @@ impl<'c> Builder<'c> {
         element: Value<'c>,
         lane: u32,
     ) -> Value<'c> {
-        let lane = self.int(32).const_int(lane.into());
-        Value::new(llvm!(LLVMBuildInsertElement(
-            self.0, vector.0, element.0, lane.0, UNNAMED
-        )))
+        self.insert_at(vector, element, self.int(32).const_int(lane.into()))
     }
 
     /// A stack slot, in the address space that the module's data layout gives to allocas.

@@ -47,6 +47,16 @@ impl<'c> Function<'c> {
         copies
     }
 
+    /// A local copy of the function, with the attributes of its parameters.
+    pub(crate) fn duplicate(self, module: &Module<'c>) -> Self {
+        let copy = self.declare_copy(module);
+        copy.copy_blocks(
+            &self.blocks(),
+            self.params().into_iter().zip(copy.params()).collect(),
+        );
+        copy
+    }
+
     /// A local function like this one, with the attributes of its parameters and no body.
     pub(crate) fn declare_copy(self, module: &Module<'c>) -> Self {
         let copy = module.add_function(&self.name(), self.value_type());

@@ -2,9 +2,11 @@
 
 use std::ops::Deref;
 
+use super::sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyFunction};
 use super::sys::core::*;
 use super::sys::prelude::LLVMAttributeRef;
 use super::{Block, Inst, Symbol, Type, TypeKind, UNNAMED, Value, list};
+use crate::Error;
 
 /// A function, defined or declared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -226,6 +228,14 @@ impl<'c> Function<'c> {
         ));
     }
 
+    pub(crate) fn verify(self) -> Result<(), Error> {
+        let action = LLVMVerifierFailureAction::LLVMPrintMessageAction;
+        match llvm!(LLVMVerifyFunction(self.raw(), action)) {
+            0 => Ok(()),
+            _ => Err(Error::internal(format!("`{}` is malformed", self.name()))),
+        }
+    }
+
     pub(crate) fn remove_personality(self) {
         llvm!(LLVMSetPersonalityFn(self.raw(), std::ptr::null_mut()));
     }
@@ -274,6 +284,20 @@ impl Inst<'_> {
             self.raw(),
             Position::Function.index(),
             flag(*self, name)
+        ));
+    }
+
+    pub(crate) fn set_argument_alignment(self, index: usize, bytes: u32) {
+        assert!(self.is_call(), "{self:?} is no call");
+        let attribute = llvm!(LLVMCreateEnumAttribute(
+            self.ty().context(),
+            kind("align"),
+            bytes.into()
+        ));
+        llvm!(LLVMAddCallSiteAttribute(
+            self.raw(),
+            Position::Param(index).index(),
+            attribute
         ));
     }
 

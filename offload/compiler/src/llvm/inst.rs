@@ -133,6 +133,18 @@ impl<'c> Inst<'c> {
             .collect()
     }
 
+    /// Whether this is an `or` whose operands share no bit, and so a sum.
+    pub(crate) fn is_disjoint_or(self) -> bool {
+        self.opcode() == Opcode::Or && llvm!(LLVMGetIsDisjoint(self.raw())) != 0
+    }
+
+    /// The name of the intrinsic that this calls, or nothing.
+    pub(crate) fn intrinsic(self) -> String {
+        self.callee()
+            .and_then(Function::intrinsic)
+            .unwrap_or_default()
+    }
+
     pub(crate) fn int_predicate(self) -> IntPredicate {
         llvm!(LLVMGetICmpPredicate(self.expect(&[Opcode::ICmp]))).into()
     }

@@ -30,10 +30,10 @@ mod machine;
 mod module;
 mod motion;
 mod opcode;
-mod shuffle;
 mod symbols;
 mod types;
 mod value;
+mod vector;
 mod version;
 
 use std::ffi::{CStr, CString, c_char};

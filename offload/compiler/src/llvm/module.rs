@@ -11,7 +11,7 @@ use super::sys::core::*;
 use super::sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use super::sys::prelude::{LLVMContextRef, LLVMDiagnosticInfoRef, LLVMModuleRef};
 use super::sys::target::*;
-use super::sys::transforms::pass_builder::LLVMRunPasses;
+use super::sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 use super::sys::{self, LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
 use super::{
     Context, Function, Global, Inst, Linkage, Machine, Symbol, Type, Value, c_string, list,
@@ -118,6 +118,17 @@ impl<'c> Module<'c> {
         pipeline: &str,
         machine: Option<&Machine>,
     ) -> Result<(), Error> {
+        self.run_passes_on(None, pipeline, machine)
+    }
+
+    /// As [`run_passes`](Self::run_passes). With a function, the pipeline is of function passes, and
+    /// handles into other functions stay good.
+    pub(crate) fn run_passes_on(
+        &self,
+        function: Option<Function<'c>>,
+        pipeline: &str,
+        machine: Option<&Machine>,
+    ) -> Result<(), Error> {
         let options = PassBuilderOptions::create();
         let vectorizes = machine.is_some_and(|it| it.vectorizes);
         options.set_loop_vectorization(vectorizes);
@@ -125,13 +136,15 @@ impl<'c> Module<'c> {
         options.set_loop_slp_vectorization(vectorizes);
         let machine = machine.map_or(std::ptr::null_mut(), |it| it.inner.as_mut_ptr());
         let pipeline = c_string(pipeline);
-        let run = || {
-            llvm!(LLVMRunPasses(
-                self.raw(),
-                pipeline.as_ptr(),
+        let (pipeline, options) = (pipeline.as_ptr(), options.as_mut_ptr());
+        let run = || match function {
+            Some(it) => llvm!(LLVMRunPassesOnFunction(
+                it.raw(),
+                pipeline,
                 machine,
-                options.as_mut_ptr()
-            ))
+                options
+            )),
+            None => llvm!(LLVMRunPasses(self.raw(), pipeline, machine, options)),
         };
         let error = self.catching_errors(run)?;
         if error.is_null() {

@@ -20,6 +20,8 @@ pub(crate) enum Change {
     SeparateCaseValues,
     /// A pipeline may name `unreachableblockelim`.
     UnreachableBlockPass,
+    /// The alignment of a masked load or store is an attribute instead of an operand.
+    MaskedAlignmentAttributes,
     /// NVPTX unpacks bytes with `prmt`.
     PermutedBytes,
     /// It keeps their signs for a signed comparison.
@@ -33,7 +35,10 @@ pub(crate) fn has(change: Change) -> bool {
         | Change::NumberedBarriers
         | Change::UnreachableBlockPass
         | Change::PermutedBytes => 21,
-        Change::NumberedVotes | Change::SeparateCaseValues | Change::SignedPermutedBytes => 22,
+        Change::MaskedAlignmentAttributes
+        | Change::NumberedVotes
+        | Change::SeparateCaseValues
+        | Change::SignedPermutedBytes => 22,
     };
     major() >= since
 }

@@ -2,7 +2,7 @@
 
 use tercet_bundle::Param;
 
-use crate::llvm::{Builder, Linkage, Module};
+use crate::llvm::{Builder, Linkage, Module, Position};
 use crate::program::Root;
 use crate::unit::{AXES, Access, Parameter, declare_body};
 use crate::{Error, names};
@@ -56,6 +56,13 @@ pub(crate) fn bind_arguments(module: &Module<'_>, root: &Root) -> Result<Vec<Par
     }));
 
     let body = declare_body(module, &params);
+    for (at, _) in params
+        .iter()
+        .enumerate()
+        .filter(|it| it.1.access != Access::Value)
+    {
+        body.add_attribute(Position::Param(AXES + at), "nonnull");
+    }
     let builder = Builder::at_end(body.append_block());
     let all = body.params();
     let (id, values) = all.split_at(AXES);

@@ -2,10 +2,11 @@
 
 use tercet_bundle::Param;
 
+use super::Row;
 use super::counted_loop::Loop;
-use crate::llvm::{Builder, Function, IntPredicate, Linkage, Opcode, Position, Value};
+use crate::Error;
+use crate::llvm::{Builder, Function, Linkage, Position};
 use crate::unit::{AXES, Unit};
-use crate::{Error, names};
 
 /// Adds a `tercet_bundle::NativeEntry` that runs the body for each item of a block, or for each group.
 pub(super) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
@@ -52,7 +53,7 @@ pub(super) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
 
 /// A function of the body's parameters and a block's bounds. It is a function of its own so that
 /// the parameters' aliasing attributes hold across all of the block's items.
-fn add_loops<'c>(unit: &Unit<'c>) -> Result<Function<'c>, Error> {
+fn add_loops<'c>(unit: &mut Unit<'c>) -> Result<Function<'c>, Error> {
     let (module, body) = (&unit.module, unit.body()?);
     let mut types: Vec<_> = unit
         .params
@@ -66,6 +67,7 @@ fn add_loops<'c>(unit: &Unit<'c>) -> Result<Function<'c>, Error> {
     );
     for (index, parameter) in unit.params.iter().enumerate() {
         parameter.describe(function, index);
+        parameter.describe(body, AXES + index);
     }
     for inner in [body, function] {
         inner.set_linkage(Linkage::Internal);
@@ -81,67 +83,25 @@ fn add_loops<'c>(unit: &Unit<'c>) -> Result<Function<'c>, Error> {
         .map(|axis| Loop::open(&builder, bounds[axis], bounds[AXES + axis]))
         .collect();
 
-    let (mut first, end) = (bounds[0], bounds[AXES]);
-    let mut arguments = vec![first];
-    arguments.extend(nest.iter().rev().map(|it| it.id));
-    arguments.resize(AXES, module.int(64).zero());
-    arguments.extend(values);
-
-    let [go_on, row_done] = [(); 2].map(|()| function.append_block());
-    if let Some(wide) = module.function(names::WIDE_BODY) {
-        configure(unit, wide);
-        first = run_wide(&builder, wide, &arguments, end, unit.lanes());
-        let rest = function.append_block();
-        builder.branch(
-            builder.compare(IntPredicate::EQ, first, end),
-            row_done,
-            rest,
-        );
-        builder.move_to_end(rest);
-    }
-    let row = Loop::open(&builder, first, end);
-    arguments[0] = row.id;
-    builder.branch(*builder.call(body, &arguments), leave, go_on);
+    let mut rest = Vec::from_iter(nest.iter().rev().map(|it| it.id));
+    rest.resize(AXES - 1, module.int(64).zero());
+    rest.extend(values);
+    let (row, panicked) = Row::call(module, &builder, body, [bounds[0], bounds[AXES]], &rest);
+    let go_on = function.append_block();
+    builder.branch(panicked, leave, go_on);
     builder.move_to_end(go_on);
-    row.close(&builder);
-    builder.jump(row_done);
-    builder.move_to_end(row_done);
 
     nest.iter().rev().for_each(|it| it.close(&builder));
     builder.jump(leave);
     builder.move_to_end(leave);
     builder.ret(None);
+    if unit.group.is_none() {
+        unit.rows.push(row);
+    }
     Ok(function)
 }
 
-/// Calls `wide` from the id in `arguments` on, while it has a full set of items before `end` and
-/// does not give up. Returns the first id that has not run.
-fn run_wide<'c>(
-    builder: &Builder<'c>,
-    wide: Function<'c>,
-    arguments: &[Value<'c>],
-    end: Value<'c>,
-    lanes: u32,
-) -> Value<'c> {
-    let before = builder.block();
-    let [header, call, after] = [(); 3].map(|()| before.function().append_block());
-    let lanes = end.ty().const_int(lanes.into());
-    builder.jump(header);
-    builder.move_to_end(header);
-    let id = builder.phi(end.ty());
-    id.add_incoming(arguments[0], before);
-    let left = builder.binary(Opcode::Sub, end, *id);
-    builder.branch(builder.compare(IntPredicate::UGE, left, lanes), call, after);
-
-    builder.move_to_end(call);
-    let arguments = [&[*id], &arguments[1..wide.params().len()]].concat();
-    id.add_incoming(builder.add_no_wrap(*id, lanes), call);
-    builder.branch(*builder.call(wide, &arguments), after, header);
-    builder.move_to_end(after);
-    *id
-}
-
-fn configure(unit: &Unit<'_>, function: Function<'_>) {
+pub(super) fn configure(unit: &Unit<'_>, function: Function<'_>) {
     function.add_attribute(Position::Function, "nounwind");
     function.set_option("probe-stack", "inline-asm");
     for key in ["prefer-vector-width", "min-legal-vector-width"] {

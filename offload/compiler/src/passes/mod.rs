@@ -20,6 +20,7 @@ mod expand_indirect_calls;
 mod flatten_offsets;
 mod fold_cpu_features;
 mod groups;
+mod hoist_checks;
 mod infer_address_spaces;
 mod inline;
 mod internalize;
@@ -31,6 +32,8 @@ mod lower_panics;
 mod lower_recursion;
 mod make_reducible;
 mod mark_read_only_loads;
+mod merge_accesses;
+mod narrow_indices;
 mod number_functions;
 mod optimize;
 mod place_allocas;
@@ -39,6 +42,7 @@ mod prepare_functions;
 mod remove_ub_checks;
 mod remove_unwinding;
 mod resolve_panics;
+mod row;
 mod scope_atomics;
 mod set_float_mode;
 mod untie_statics;
@@ -71,6 +75,7 @@ pub(crate) use prepare_functions::prepare_functions;
 pub(crate) use remove_ub_checks::remove_ub_checks;
 pub(crate) use remove_unwinding::remove_unwinding;
 pub(crate) use resolve_panics::{number_sites, resolve_panics, settle_messages};
+pub(crate) use row::Row;
 pub(crate) use set_float_mode::set_float_mode;
 
 use crate::Error;
@@ -101,7 +106,9 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::DropDeadArguments => drop_dead_arguments::drop_dead_arguments(unit),
         Pass::MarkReadOnlyLoads => mark_read_only_loads::mark_read_only_loads(unit),
         Pass::MakeReducible => make_reducible::make_reducible(unit),
-        Pass::MergeAccesses => unit.run_passes("function(infer-alignment,load-store-vectorizer)"),
+        Pass::MergeAccesses => merge_accesses::merge_accesses(unit),
+        Pass::HoistChecks => hoist_checks::hoist_checks(unit),
+        Pass::NarrowIndices => narrow_indices::narrow_indices(unit),
         Pass::Optimize => optimize::optimize(unit),
         Pass::LegalizeForSpirv => legalize_for_spirv::legalize_for_spirv(unit),
     }

@@ -5,7 +5,7 @@ use crate::llvm::{Builder, Function, Module, Type, Value};
 /// A stack slot of the body that stands for one value. LLVM turns it back into registers.
 #[derive(Clone, Copy)]
 pub(super) struct Variable<'c> {
-    slot: Value<'c>,
+    pub(super) slot: Value<'c>,
     pub(super) ty: Type<'c>,
 }
 

@@ -89,6 +89,10 @@ pub unsafe trait Driver: Sync {
     unsafe fn function(&'static self, module: Handle, name: &CStr) -> Call<Handle>;
     /// The most items in a group of this kernel.
     unsafe fn most_items(&'static self, function: Handle) -> Call<c_int>;
+    /// The size of group, up to `most`, with which the most items of this kernel run at once.
+    unsafe fn fullest_group(&'static self, _function: Handle, most: c_int) -> Call<c_int> {
+        Ok(most)
+    }
     /// Lets a kernel with no static local memory have more than
     /// [`Hardware::local_bytes`](crate::Hardware::local_bytes), if the driver must be told.
     unsafe fn allow_local_bytes(&'static self, _function: Handle, _bytes: c_int) -> Call {

@@ -39,12 +39,18 @@ impl Kernel {
             // SAFETY: the function is loaded, and has no static shared memory to count against this.
             unsafe { driver.allow_local_bytes(function, local_bytes as _) }?;
         }
+        let mut limits = grid_limits(items as usize, hardware.group, hardware.groups);
+        if program.image.kernel.group.is_none() {
+            // SAFETY: the function is loaded.
+            let fullest = unsafe { driver.fullest_group(function, limits.group_items as _) }?;
+            limits.group_items = (fullest as usize).clamp(1, limits.group_items);
+        }
         Ok(Self {
             group_limits: GroupLimits::new(hardware.group[0].min(items as usize), local_bytes),
             statics: statics.transpose()?,
             program,
             function,
-            limits: grid_limits(items as usize, hardware.group, hardware.groups),
+            limits,
             _module: module,
         })
     }

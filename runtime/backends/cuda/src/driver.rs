@@ -103,6 +103,13 @@ unsafe impl Driver for Cuda {
         written(|items| self.cuFuncGetAttribute(items, which, function.raw()))
     }
 
+    unsafe fn fullest_group(&'static self, function: Handle, most: c_int) -> Call<c_int> {
+        let (groups, function) = (&mut 0, function.raw());
+        written(|items| {
+            self.cuOccupancyMaxPotentialBlockSize(groups, items, function, None, 0, most)
+        })
+    }
+
     unsafe fn allow_local_bytes(&'static self, function: Handle, bytes: c_int) -> Call {
         let which = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         self.cuFuncSetAttribute(function.raw(), which, bytes)

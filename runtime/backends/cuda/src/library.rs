@@ -87,6 +87,9 @@ functions! {
         value: *mut c_int, attribute: sys::CUfunction_attribute, function: RawFunction);
     cuFuncSetAttribute(
         function: RawFunction, attribute: sys::CUfunction_attribute, value: c_int);
+    cuOccupancyMaxPotentialBlockSize(
+        groups: *mut c_int, items: *mut c_int, function: RawFunction,
+        shared_for: sys::CUoccupancyB2DSize, shared_bytes: usize, most: c_int);
     cuLaunchKernel(
         function: RawFunction,
         groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,

@@ -31,7 +31,7 @@ pub(crate) struct Reserved {
 
 impl LoadedKernel {
     /// Settles the size of the launch's groups, and checks it.
-    pub(super) fn fit_group(&self, device: &Device, geometry: &mut Geometry) -> Result<Reserved> {
+    pub(crate) fn fit_group(&self, device: &Device, geometry: &mut Geometry) -> Result<Reserved> {
         let Some(size) = geometry.group else {
             return Ok(Reserved::default());
         };

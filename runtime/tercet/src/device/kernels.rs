@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use tercet_backend_host::HostMemory;
-use tercet_bundle::{Image, KernelKey, Param, Site, SiteKind};
+use tercet_bundle::{Image, KernelKey, Param, SMALL_BUFFER_BYTES, Site, SiteKind};
 use tercet_hal::{self as hal, Code};
 
-use super::Reserved;
 use crate::bundle::{Bundle, Wanted};
 use crate::launch::Descriptor;
 use crate::range::Geometry;
+use crate::schedule::Binding;
 use crate::shape::count;
 use crate::{Device, Result, lock};
 
@@ -56,36 +56,43 @@ impl LoadedKernel {
             .is_none_or(|it| it.kernel.params.iter().any(holds))
     }
 
-    fn needs_offset(&self, geometry: &Geometry) -> bool {
-        let limits = self
+    fn is_outgrown(&self, geometry: &Geometry, bindings: &[Binding]) -> bool {
+        let Some(limits) = self
             .hal
             .grid_limits()
-            .filter(|_| !geometry.extent.contains(&0));
-        limits.is_some_and(|it| {
-            it.cover_groups(geometry.groups(), geometry.group.map(count))
+            .filter(|_| !geometry.extent.contains(&0))
+        else {
+            return false;
+        };
+        bindings
+            .iter()
+            .any(|it| it.storage.size() as u64 > SMALL_BUFFER_BYTES)
+            || limits
+                .cover_groups(geometry.groups(), geometry.group.map(count))
                 .nth(1)
                 .is_some()
-        })
     }
 }
 
 impl Device {
-    /// `kernel`, ready to launch here over `geometry`, whose groups it settles.
-    pub(crate) fn prepare(
+    /// The image of `kernel` that runs this launch, given `small`, its first.
+    pub(crate) fn image_for(
         &self,
         kernel: &Descriptor,
+        small: Arc<LoadedKernel>,
         geometry: &mut Geometry,
-    ) -> Result<(Arc<LoadedKernel>, Reserved)> {
-        let mut loaded = self.load(kernel, false)?;
-        let mut reserved = loaded.fit_group(self, geometry)?;
-        if loaded.needs_offset(geometry) {
-            loaded = self.load(kernel, true)?;
-            reserved = loaded.fit_group(self, geometry)?;
+        bindings: &[Binding],
+    ) -> Result<Arc<LoadedKernel>> {
+        if !small.is_outgrown(geometry, bindings) {
+            return Ok(small);
         }
-        Ok((loaded, reserved))
+        let large = self.load(kernel, true)?;
+        large.fit_group(self, geometry)?;
+        Ok(large)
     }
 
-    fn load(&self, kernel: &Descriptor, has_offset: bool) -> Result<Arc<LoadedKernel>> {
+    /// `kernel`, ready to launch here.
+    pub(crate) fn load(&self, kernel: &Descriptor, has_offset: bool) -> Result<Arc<LoadedKernel>> {
         let Kernels { loaded, loading } = &self.0.kernels;
         let cached = || lock(loaded).get(&(kernel.key, has_offset)).cloned();
         if let Some(kernel) = cached() {
@@ -120,5 +127,53 @@ impl Device {
             has_offset,
         };
         Bundle::linked()?.select(kernel, wanted)
+    }
+}
+
+#[cfg(all(test, target_pointer_width = "64"))]
+mod tests {
+    use std::ops::Range;
+
+    use super::*;
+    use crate::schedule::{Access, Storage};
+
+    struct Gridded;
+
+    impl hal::Kernel for Gridded {
+        fn limits(&self) -> hal::GroupLimits {
+            hal::GroupLimits::new(256, 0)
+        }
+
+        fn grid_limits(&self) -> Option<hal::GridLimits> {
+            Some(hal::driver::grid_limits(256, [256; 3], [1000; 3]))
+        }
+    }
+
+    #[test]
+    fn a_second_grid_or_a_large_buffer_needs_the_other_image() {
+        let kernel = LoadedKernel {
+            name: String::new(),
+            hal: Arc::new(Gridded),
+            image: None,
+        };
+        let is_outgrown = |items: usize, bytes: u64| {
+            // It is never touched, so it takes no memory.
+            let storage = Arc::new(Storage::new::<u8>(bytes as usize).unwrap());
+            kernel.is_outgrown(
+                &Geometry::new([Range {
+                    start: 0,
+                    end: items,
+                }]),
+                &[Binding {
+                    storage,
+                    access: Access::Read,
+                    slot: 0,
+                    is_reached: true,
+                }],
+            )
+        };
+        assert!(!is_outgrown(256_000, SMALL_BUFFER_BYTES));
+        assert!(is_outgrown(256_001, 1));
+        assert!(is_outgrown(1, SMALL_BUFFER_BYTES + 1));
     }
 }

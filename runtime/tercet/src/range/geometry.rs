@@ -20,7 +20,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    pub(super) fn new<const N: usize>(axes: [Range<usize>; N]) -> Self {
+    pub(crate) fn new<const N: usize>(axes: [Range<usize>; N]) -> Self {
         let mut geometry = Self {
             dimensions: N,
             origin: [0; 3],

@@ -67,6 +67,10 @@ impl Storage {
         })
     }
 
+    pub(crate) fn size(&self) -> usize {
+        self.host.layout().size()
+    }
+
     /// The host's copy.
     pub(crate) fn address(&self) -> *mut u8 {
         self.host.address()

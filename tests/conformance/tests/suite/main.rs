@@ -5,6 +5,7 @@ mod calls;
 mod collectives;
 mod crates;
 mod devices;
+mod divergence;
 mod floats;
 mod group_panics;
 mod groups;

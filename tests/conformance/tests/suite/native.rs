@@ -46,3 +46,11 @@ fn the_math_library_vectorises_with_its_caller() {
 fn sixteen_bit_floats_are_converted_in_hardware() {
     assert_uses("math::narrow", "vcvtps2ph", "x86-64-v3");
 }
+
+#[test]
+fn items_that_part_run_as_lanes() {
+    assert_uses("divergence::escape", "cmpleps", "x86-64");
+    for kernel in ["maze", "guarded", "tally", "stumble", "ripple"] {
+        assert_uses(&format!("divergence::{kernel}"), "vprold", "x86-64-v4");
+    }
+}

@@ -181,3 +181,44 @@ fn arrays_that_are_sized_at_launch_do_not_overlap() {
         Ok(())
     });
 }
+
+#[kernel]
+fn power(#[specialize(2, 5)] times: u32, #[specialize(false, true)] negates: bool, x: &mut i32) {
+    let product = (0..times).fold(1_i32, |product, _| product.wrapping_mul(*x));
+    *x = if negates {
+        product.wrapping_neg()
+    } else {
+        product
+    };
+}
+
+#[test]
+fn a_specialised_parameter_is_a_constant_in_each_of_its_kernels() {
+    on_each_device(|queue| {
+        for (times, negates, expected) in [
+            (2, false, 9),
+            (2, true, -9),
+            (5, false, 243),
+            (5, true, -243),
+        ] {
+            let mut x = Buffer::filled(3, 3);
+            power::launch(queue, 3, times, negates, x.each_mut())?;
+            assert_eq!(x.to_vec()?, [expected; 3]);
+        }
+        let error = power::launch(queue, 3, 4, true, Buffer::filled(3, 3).each_mut()).unwrap_err();
+        assert!(
+            error.to_string().starts_with(
+                "kernel `power` was given 4 for `times`, and is compiled only for 2, 5"
+            )
+        );
+        Ok(())
+    });
+    let images = images_of("target_passes::power", ImageFormat::Ptx);
+    assert_eq!(images.len(), 2 * 4);
+    assert!(
+        images
+            .iter()
+            .flat_map(|it| &it.kernel.params)
+            .all(|it| !matches!(it, Param::Word(_)))
+    );
+}

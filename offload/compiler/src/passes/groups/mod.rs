@@ -10,6 +10,7 @@ mod separate_loops;
 mod separate_recursion;
 mod settle_collectives;
 mod split_at_barriers;
+mod unlock_atomics;
 mod vote_on_panics;
 
 pub(super) use choose_sub_groups::choose_sub_groups;
@@ -22,6 +23,7 @@ pub(crate) use separate_loops::separate_loops;
 pub(crate) use separate_recursion::separate_recursion;
 pub(crate) use settle_collectives::settle_collectives;
 pub(super) use split_at_barriers::split_at_barriers;
+pub(super) use unlock_atomics::unlock_atomics;
 pub(super) use vote_on_panics::vote_on_panics;
 
 use crate::Error;

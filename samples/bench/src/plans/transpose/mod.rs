@@ -17,16 +17,22 @@ pub const PLAN: Plan = Plan {
     sources: sources!(),
     problem,
     tercet: |problem| {
-        let (n, from) = (problem.n, problem.inputs[0].buffer());
+        let (n, style, from) = (problem.n, problem.style, problem.inputs[0].buffer());
         offload(problem, move |queue, to| {
             let columns = to.shaped_mut([n, n]).tiles_mut(Fixed2::<4, 1>);
-            transpose::launch(
-                queue,
-                [n / 4, n],
-                from.shaped([n, n]),
-                local::uninit(Fixed2),
-                columns,
-            )
+            let (range, from) = ([n / 4, n], from.shaped([n, n]));
+            match style {
+                Style::Cpu => {
+                    transpose::launch::<TILE>(queue, range, from, local::uninit(Fixed2), columns)
+                }
+                Style::Gpu => transpose::launch::<{ TILE + 1 }>(
+                    queue,
+                    range,
+                    from,
+                    local::uninit(Fixed2),
+                    columns,
+                ),
+            }
         })
     },
     rayon: |inputs, to, n| {
@@ -35,12 +41,12 @@ pub const PLAN: Plan = Plan {
     },
 };
 
-/// The tile's spare column keeps a column's elements in different banks.
+/// On a GPU, a spare column in the tile keeps a column's elements in different banks.
 #[kernel(group = [8, 32])]
-fn transpose(
+fn transpose<const PITCH: usize>(
     #[index] group: &mut Group<[usize; 2]>,
     from: Grid<'_, f32>,
-    tile: Uninit<'_, f32, Fixed2<32, 33>>,
+    tile: Uninit<'_, f32, Fixed2<TILE, PITCH>>,
     mut to: GridMut<'_, f32>,
 ) {
     let ([gy, gx], [y, x]) = (group.id(), group.local_id());

@@ -72,6 +72,15 @@ exports! {
         Ok(())
     }
 
+    fn cuOccupancyMaxPotentialBlockSize(driver, blocks: Out<'_, c_int>, threads: Out<'_, c_int>, function: Handle, shared_for: usize, _shared: usize, limit: c_int) {
+        let context = driver.context()?;
+        require(shared_for == 0 && limit > 0, "the double takes a limit, and no callback")?;
+        // It counts no registers, so it gives an answer that is neither the limit nor a power of two.
+        let most = limit.min(max_threads(&context.functions.get(function)?.kernel) as c_int);
+        blocks.set(1)?;
+        threads.set(most.min(192))
+    }
+
     fn cuFuncGetAttribute(driver, value: Out<'_, c_int>, which: c_uint, function: Handle) {
         let context = driver.context()?;
         let function = context.functions.get(function)?;

@@ -2,7 +2,8 @@
 
 use tercet_bundle::{LOCAL_ALIGN, MAX_GROUP_ITEMS, NATIVE_LOCAL_ALIGN};
 
-use crate::analysis::liveness::is_alive_at;
+use crate::analysis::graph::Search;
+use crate::analysis::liveness::{is_alive_at, live_in};
 use crate::llvm::{Block, Builder, Function, Inst, Module, Opcode, Value};
 use crate::markers::{self, Marker};
 use crate::unit::Unit;
@@ -18,6 +19,8 @@ pub(super) struct Frame<'m, 'c> {
     items: u64,
     on_stack: u64,
     reserved: u64,
+    /// The arrays on the stack.
+    pub(super) arrays: Vec<Value<'c>>,
 }
 
 impl<'m, 'c> Frame<'m, 'c> {
@@ -34,6 +37,7 @@ impl<'m, 'c> Frame<'m, 'c> {
             items,
             on_stack: 0,
             reserved,
+            arrays: Vec::new(),
         }
     }
 
@@ -46,7 +50,9 @@ impl<'m, 'c> Frame<'m, 'c> {
         let (builder, bytes) = (Builder::at_entry(self.body), size * self.items);
         if self.on_stack + bytes <= STACK_BYTES || align as usize > NATIVE_LOCAL_ALIGN {
             self.on_stack += bytes;
-            return builder.alloca(self.module.int(8).array(bytes), align.max(64));
+            let array = builder.alloca(self.module.int(8).array(bytes), align.max(64));
+            self.arrays.push(array);
+            return array;
         }
         let offset = self.reserved.next_multiple_of(align.max(64).into());
         self.reserved = offset + bytes;
@@ -60,7 +66,9 @@ impl<'m, 'c> Frame<'m, 'c> {
         let (kept, passing): (Vec<Inst<'c>>, Vec<Inst<'c>>) = instructions
             .iter()
             .filter(|it| it.opcode() == Opcode::Alloca)
-            .partition(|&&slot| is_alive_at(slot, |it| Marker::Barrier.is(*it)));
+            .partition(|&&slot| {
+                is_alive_at(slot, |it| Marker::Barrier.is(*it)) || is_address_kept(slot)
+            });
         instructions.into_iter().for_each(Inst::leave_frame);
         passing
             .into_iter()
@@ -79,4 +87,24 @@ impl<'m, 'c> Frame<'m, 'c> {
             slot.replace_with(own);
         }
     }
+}
+
+/// Whether something made from the slot's address, other than by a fixed offset, crosses a barrier.
+fn is_address_kept(slot: Inst<'_>) -> bool {
+    let derived = Search::new([*slot], |value| {
+        let mut users = value.users();
+        users.retain(|it| !matches!(it.opcode(), Opcode::Load | Opcode::Store | Opcode::ICmp));
+        users
+    });
+    let is_fixed = |value: Value<'_>| {
+        value.opcode() == Opcode::Gep
+            && value.operand(0).opcode() == Opcode::Alloca
+            && value.operands()[1..].iter().all(|it| it.is_constant())
+    };
+    let has_barrier = |block: &Block<'_>| block.first().is_some_and(|it| Marker::Barrier.is(*it));
+    let mut others = derived
+        .post_order
+        .into_iter()
+        .filter(|&it| it != *slot && !is_fixed(it));
+    others.any(|it| live_in(it).iter().any(has_barrier))
 }

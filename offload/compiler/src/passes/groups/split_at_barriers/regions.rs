@@ -1,16 +1,22 @@
 //! Building the loops over items, and the jumps between them.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 use super::carried::{Carried, Home};
+use super::outline::outline;
 use crate::Error;
 use crate::analysis::flow::{Point, is_end};
 use crate::analysis::graph::Search;
 use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Module, Opcode, Value};
 use crate::markers::{Level, Marker};
+use crate::passes::Row;
 use crate::passes::counted_loop::Loop;
 use crate::passes::variable::Variable;
 use crate::unit::Unit;
+
+/// A narrower group is run as one row.
+const NARROWEST_ROW: u64 = 4;
 
 /// The code after a barrier, or at the start.
 struct Region<'c> {
@@ -34,6 +40,9 @@ pub(super) struct Regions<'m, 'c> {
     /// The items in a row, and the rows, if the group has a fixed size and several.
     rows: Option<(u64, u64)>,
     sub_group_size: u64,
+    /// The stack slots that items share, or in which each has a place.
+    shared: HashSet<Value<'c>>,
+    loops: RefCell<Vec<Row>>,
 }
 
 impl<'m, 'c> Regions<'m, 'c> {
@@ -41,10 +50,18 @@ impl<'m, 'c> Regions<'m, 'c> {
         unit: &'m Unit<'c>,
         barriers: &[Inst<'c>],
         carried: Vec<Carried<'c>>,
+        arrays: Vec<Value<'c>>,
     ) -> Result<Self, Error> {
         let (module, body) = (&unit.module, unit.body()?);
         let size = unit.kernel.grouping.and_then(|it| it.width.zip(it.items));
+        let next = Variable::new(body, module.int(32));
+        let homes = carried.iter().filter_map(|it| match it.home {
+            Home::Uniform(home) => Some(home.slot),
+            Home::Own(_) => None,
+        });
         Ok(Self {
+            shared: homes.chain(arrays).chain([next.slot]).collect(),
+            loops: RefCell::default(),
             module,
             body,
             barriers: barriers
@@ -53,17 +70,17 @@ impl<'m, 'c> Regions<'m, 'c> {
                 .map(|(&it, number)| (it.block(), (number, Level::of(it))))
                 .collect(),
             carried,
-            next: Variable::new(body, module.int(32)),
+            next,
             items: unit.group_items()?,
             rows: size
-                .filter(|(width, items)| width < items)
+                .filter(|(width, items)| (NARROWEST_ROW..*items).contains(width))
                 .map(|(width, items)| (width, items / width)),
             sub_group_size: unit.group.map_or(1, |it| it.sub_group_size as u64),
         })
     }
 
     /// Makes the entry block go to the loops instead of to `start`. The old blocks become unreachable.
-    pub(super) fn build(&self, start: Block<'c>) {
+    pub(super) fn build(self, start: Block<'c>) -> Vec<Row> {
         let [first, end] = [(); 2].map(|()| self.body.append_block());
         self.body.entry_block().redirect(start, first);
         Builder::at_end(end).ret(Some(self.module.int(1).zero()));
@@ -83,6 +100,7 @@ impl<'m, 'c> Regions<'m, 'c> {
                 })
             });
         }
+        self.loops.take()
     }
 
     fn region_after(&self, barrier: Block<'c>) -> Region<'c> {
@@ -137,23 +155,36 @@ impl<'m, 'c> Regions<'m, 'c> {
     fn run_group(&self, builder: &Builder<'c>, region: Region<'c>) -> Vec<Point<'c>> {
         let (word, uniforms) = (self.module.int(64), self.uniforms(builder, &region));
         let Some((width, rows)) = self.rows else {
-            self.run_items(builder, &region, &uniforms, word.zero(), self.items);
+            let row = self.run_items(
+                builder,
+                &region,
+                &uniforms,
+                [word.zero(), self.items],
+                |_, id| id,
+            );
+            self.loops.borrow_mut().push(row);
             return region.exits;
         };
         // With a loop for each axis, LLVM can turn the local index back into the two counters.
-        let [rows, row] =
-            [rows, width].map(|len| Loop::open(builder, word.zero(), word.const_int(len)));
-        let column = builder.binary(
-            Opcode::And,
-            row.id,
-            word.const_int(width.next_power_of_two() - 1),
+        let rows = Loop::open(builder, word.zero(), word.const_int(rows));
+        let row = self.run_items(
+            builder,
+            &region,
+            &uniforms,
+            [word.zero(), word.const_int(width)],
+            |builder, id| {
+                let column = builder.binary(
+                    Opcode::And,
+                    id,
+                    word.const_int(width.next_power_of_two() - 1),
+                );
+                builder.add_no_wrap(
+                    builder.binary(Opcode::Mul, rows.id, word.const_int(width)),
+                    column,
+                )
+            },
         );
-        let index = builder.add_no_wrap(
-            builder.binary(Opcode::Mul, rows.id, word.const_int(width)),
-            column,
-        );
-        self.run_item(builder, &region, &uniforms, index);
-        row.close(builder);
+        self.loops.borrow_mut().push(row);
         rows.close(builder);
         region.exits
     }
@@ -188,7 +219,16 @@ impl<'m, 'c> Regions<'m, 'c> {
         while let Some((head, region, uniforms)) = waiting.pop() {
             builder.move_to_end(head);
             let uniforms = uniforms.unwrap_or_else(|| self.uniforms(builder, &region));
-            self.run_items(builder, &region, &uniforms, start, end);
+            let is_always_full = self
+                .items
+                .as_u64()
+                .is_some_and(|it| it % self.sub_group_size == 0);
+            let row = self.run_items(builder, &region, &uniforms, [start, end], |_, id| id);
+            self.loops.borrow_mut().push(Row {
+                zeros: self.sub_group_size.ilog2(),
+                most: Some((self.sub_group_size, is_always_full)),
+                ..row
+            });
             self.dispatch(builder, &region.exits, |exit| {
                 *heads.entry(exit).or_insert_with(|| {
                     match exit.filter(|_| self.is_for_sub_group(exit)) {
@@ -232,17 +272,30 @@ impl<'m, 'c> Regions<'m, 'c> {
         self.live_at(region.after).filter_map(read).collect()
     }
 
+    /// Runs `region` for a range of ids, of which `index` makes local indices.
     fn run_items(
         &self,
         builder: &Builder<'c>,
         region: &Region<'c>,
         uniforms: &[(Variable<'c>, Value<'c>)],
-        start: Value<'c>,
-        end: Value<'c>,
-    ) {
-        let items = Loop::open(builder, start, end);
-        self.run_item(builder, region, uniforms, items.id);
-        items.close(builder);
+        range: [Value<'c>; 2],
+        index: impl Fn(&Builder<'c>, Value<'c>) -> Value<'c>,
+    ) -> Row {
+        let (known, bit) = (self.body.blocks().len(), self.module.int(1));
+        let (id, inside) = (
+            builder.freeze(range[0]),
+            Builder::at_end(self.body.append_block()),
+        );
+        self.run_item(&inside, region, uniforms, index(&inside, id));
+        inside.ret(Some(bit.zero()));
+        let (item, rest) = outline(self.module, &self.body.blocks()[known..], id, &self.shared);
+
+        let (row, panicked) = Row::call(self.module, builder, item, range, &rest);
+        let [leave, go_on] = [(); 2].map(|()| self.body.append_block());
+        builder.branch(panicked, leave, go_on);
+        Builder::at_end(leave).ret(Some(bit.const_int(1)));
+        builder.move_to_end(go_on);
+        row
     }
 
     /// Builds a copy of `region` for the item `index`, and leaves `builder` after it.

@@ -1,0 +1,68 @@
+//! The low bits that are zero in addresses and integers, also where they come round a loop.
+
+use std::collections::HashMap;
+
+use super::cfg::reverse_post_order;
+use super::constant_data::Offset;
+use crate::llvm::{Function, Inst, Module, Opcode, Position, Value};
+
+/// The number of such bits in each value of `function`, from the alignment of its parameters.
+pub(crate) fn zero_bits<'c>(
+    module: &Module<'c>,
+    function: Function<'c>,
+) -> HashMap<Value<'c>, u32> {
+    let aligned = |(at, param)| {
+        Some((
+            param,
+            function
+                .number_attribute(Position::Param(at), "align")?
+                .ilog2(),
+        ))
+    };
+    let mut known: HashMap<_, _> = function
+        .params()
+        .into_iter()
+        .enumerate()
+        .filter_map(aligned)
+        .collect();
+    let instructions = Vec::from_iter(
+        reverse_post_order(function)
+            .into_iter()
+            .flat_map(|it| it.instructions()),
+    );
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &inst in &instructions {
+            // What has not been seen yet comes round a loop, and is assumed to be no worse.
+            let of = |value: Value<'c>| match (known.get(&value), value.as_inst()) {
+                (Some(&zeros), _) => zeros,
+                (None, Some(_)) => 64,
+                (None, None) => value.as_u64().map_or(0, u64::trailing_zeros),
+            };
+            let zeros = infer(module, inst, of).min(of(*inst));
+            changed |= known.insert(*inst, zeros) != Some(zeros);
+        }
+    }
+    known
+}
+
+fn infer<'c>(module: &Module<'c>, inst: Inst<'c>, of: impl Fn(Value<'c>) -> u32) -> u32 {
+    use Opcode::*;
+    let operands = inst.operands();
+    let least = |values: &[Value<'c>]| values.iter().map(|&it| of(it)).min().unwrap_or(0);
+    match inst.opcode() {
+        Phi | Add | Sub | Or | Xor | ZExt | SExt | Trunc => least(&operands),
+        Select => least(&operands[1..]),
+        And => of(operands[0]).max(of(operands[1])),
+        Mul => of(operands[0]) + of(operands[1]),
+        Shl => of(operands[0]) + operands[1].as_u64().map_or(0, |it| it.min(64) as u32),
+        Gep => Offset::of(module, *inst).map_or(0, |offset| {
+            let steps = offset
+                .scaled
+                .iter()
+                .map(|&(index, stride)| of(index) + stride.trailing_zeros());
+            steps.fold(of(operands[0]).min(offset.bytes.trailing_zeros()), u32::min)
+        }),
+        _ => 0,
+    }
+}

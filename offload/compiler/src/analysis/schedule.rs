@@ -1,0 +1,196 @@
+//! The order in which lanes that part go through a function.
+//!
+//! Blocks have one order, in which each loop is a run that ends with a node for going round again.
+//! Lanes wait at the nodes that they branch to, and the earliest node at which any may wait runs next.
+//! This is the partial linearisation of Moll and Hack: a branch that all lanes take alike stays one.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+use super::cfg::{loops, returning, reverse_post_order};
+use crate::llvm::{Block, Function};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Node<'c> {
+    Block(Block<'c>),
+    /// The way back to the loop's header at this position.
+    Again(usize),
+    End,
+}
+
+/// The blocks from which a function can return, by position.
+pub(crate) struct Order<'c> {
+    pub(crate) nodes: Vec<Node<'c>>,
+    positions: HashMap<Block<'c>, usize>,
+    /// From each header to its way back, with inner loops first.
+    pub(crate) loops: Vec<RangeInclusive<usize>>,
+}
+
+impl<'c> Order<'c> {
+    /// `None` unless each loop has one way in, one way back, and exits that only it leads to.
+    pub(crate) fn new(function: Function<'c>) -> Option<Self> {
+        let (live, mut blocks, mut loops) = (
+            returning(function),
+            reverse_post_order(function),
+            loops(function),
+        );
+        blocks.retain(|it| live.contains(it));
+        loops.retain(|header, _| live.contains(header));
+        let is_simple = |(header, inside): (&Block<'c>, &HashSet<Block<'c>>)| {
+            let exits = inside.iter().flat_map(|it| it.successors());
+            let mut exits = exits.filter(|it| live.contains(it) && !inside.contains(it));
+            !inside.contains(&function.entry_block())
+                && HashSet::<Block<'c>>::from_iter(header.predecessors()).len() == 2
+                && exits.all(|it| it.predecessors().iter().all(|it| inside.contains(it)))
+        };
+        if !loops.iter().all(is_simple) {
+            return None;
+        }
+        let mut order = Self {
+            nodes: Vec::new(),
+            positions: HashMap::new(),
+            loops: Vec::new(),
+        };
+        order.place(&blocks, &loops);
+        order.nodes.push(Node::End);
+        Some(order)
+    }
+
+    fn place(&mut self, blocks: &[Block<'c>], loops: &HashMap<Block<'c>, HashSet<Block<'c>>>) {
+        for (at, &block) in blocks.iter().enumerate() {
+            let position = self.nodes.len();
+            if *self.positions.entry(block).or_insert(position) != position {
+                continue;
+            }
+            self.nodes.push(Node::Block(block));
+            if let Some(inside) = loops.get(&block) {
+                let rest = blocks[at + 1..].iter().filter(|it| inside.contains(it));
+                self.place(&Vec::from_iter(rest.copied()), loops);
+                self.loops.push(position..=self.nodes.len());
+                self.nodes.push(Node::Again(position));
+            }
+        }
+    }
+
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (usize, Block<'c>)> {
+        self.nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(at, node)| match *node {
+                Node::Block(block) => Some((at, block)),
+                _ => None,
+            })
+    }
+
+    /// `None` for a block that leads only to a panic.
+    pub(crate) fn position(&self, block: Block<'c>) -> Option<usize> {
+        self.positions.get(&block).copied()
+    }
+
+    /// The loops that hold a position, from the inside out.
+    pub(crate) fn loops_around(&self, at: usize) -> impl Iterator<Item = &RangeInclusive<usize>> {
+        self.loops.iter().filter(move |it| it.contains(&at))
+    }
+
+    /// The last position that may have run before `at` runs.
+    pub(crate) fn horizon(&self, at: usize) -> usize {
+        self.loops_around(at).last().map_or(at, |it| *it.end())
+    }
+
+    /// The nodes that the block at `at` leads to, each once, and the block that each stands for.
+    pub(crate) fn edges(&self, at: usize) -> Vec<(usize, Option<Block<'c>>)> {
+        let Node::Block(block) = self.nodes[at] else {
+            return Vec::new();
+        };
+        let mut edges = Vec::new();
+        for successor in block.successors() {
+            let node = self.position(successor).map(|to| {
+                let own = self.loops_around(at).find(|it| *it.start() == to);
+                own.map_or(to, |it| *it.end())
+            });
+            edges.extend(
+                node.map(|it| (it, Some(successor)))
+                    .filter(|it| !edges.contains(it)),
+            );
+        }
+        if edges.is_empty() {
+            edges.push((self.nodes.len() - 1, None));
+        }
+        edges
+    }
+
+    fn successors(&self, at: usize) -> Vec<usize> {
+        self.edges(at).into_iter().map(|it| it.0).collect()
+    }
+
+    /// Adds the nodes to which lanes that part at `branch` may come by different edges, or in
+    /// different rounds of a loop. Each way out is given a label, and a join is where two meet.
+    pub(crate) fn add_joins(&self, branch: usize, joins: &mut HashSet<usize>) {
+        let mut labels =
+            BTreeMap::from_iter(self.successors(branch).into_iter().map(|it| (it, it)));
+        while labels.len() > 1
+            && let Some((at, label)) = labels.pop_first()
+        {
+            let mut met = Vec::new();
+            match self.nodes[at] {
+                // Some lanes go round while others have left.
+                Node::Again(header) if header <= branch => {
+                    met.extend(
+                        (header..at)
+                            .flat_map(|it| self.successors(it))
+                            .filter(|&it| it > at),
+                    );
+                }
+                _ => met.extend(
+                    self.successors(at)
+                        .into_iter()
+                        .filter(|&it| *labels.entry(it).or_insert(label) != label),
+                ),
+            }
+            labels.extend(met.iter().map(|&it| (it, it)));
+            joins.extend(met);
+        }
+    }
+}
+
+/// For each node, the later ones at which lanes may be waiting when it runs.
+pub(crate) struct Waiting(Vec<BTreeSet<usize>>);
+
+impl Waiting {
+    /// `parts` says whether lanes may go different ways from a position.
+    pub(crate) fn new(order: &Order<'_>, parts: impl Fn(usize) -> bool) -> Self {
+        let mut this = Self(vec![BTreeSet::new(); order.nodes.len()]);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (at, node) in order.nodes.iter().enumerate() {
+                let successors = order.successors(at);
+                let mut choices =
+                    Vec::from_iter(successors.chunks(if parts(at) { usize::MAX } else { 1 }));
+                // With no lane, a node is skipped.
+                choices.push(&[]);
+                let mut moves = Vec::from_iter(choices.into_iter().filter_map(|targets| {
+                    let mut all = BTreeSet::from_iter(this.0[at].iter().chain(targets).copied());
+                    Some((all.pop_first()?, all))
+                }));
+                if let Node::Again(header) = *node {
+                    moves.push((header, this.0[at].clone()));
+                }
+                for (to, rest) in moves {
+                    changed |= !rest.is_subset(&this.0[to]);
+                    this.0[to].extend(rest);
+                }
+            }
+        }
+        this
+    }
+
+    /// Whether all lanes that have not panicked are at this node when it runs.
+    pub(crate) fn is_whole(&self, at: usize) -> bool {
+        self.0[at].is_empty()
+    }
+
+    /// The node that follows `at` once its lanes have gone to `targets`.
+    pub(crate) fn next(&self, at: usize, targets: &[usize]) -> Option<usize> {
+        self.0[at].iter().chain(targets).copied().min()
+    }
+}

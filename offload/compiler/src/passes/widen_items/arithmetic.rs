@@ -1,0 +1,197 @@
+//! The wide forms of instructions.
+
+use super::control::Widener;
+use super::plan::Form;
+use crate::Error;
+use crate::llvm::{FloatPredicate, Inst, Opcode, Type, Value};
+
+/// Intrinsics that work lane by lane, and are overloaded on their first operand's type.
+#[rustfmt::skip]
+const OF_OPERAND: &[&str] = &[
+    "abs", "bitreverse", "bswap", "ctlz", "ctpop", "cttz", "fshl", "fshr", "smax", "smin", "umax", "umin",
+    "sadd.sat", "sshl.sat", "ssub.sat", "uadd.sat", "ushl.sat", "usub.sat",
+    "sadd.with.overflow", "smul.with.overflow", "ssub.with.overflow",
+    "uadd.with.overflow", "umul.with.overflow", "usub.with.overflow",
+    "canonicalize", "ceil", "copysign", "fabs", "floor", "fma", "fmuladd", "is.fpclass", "maximum", "maxnum",
+    "minimum", "minnum", "rint", "roundeven", "sqrt", "trunc",
+];
+/// Those that are overloaded on their result's type too.
+const OF_BOTH: &[&str] = &["fptosi.sat", "fptoui.sat", "scmp", "ucmp"];
+
+pub(super) fn has_vector_form(intrinsic: &str) -> bool {
+    OF_OPERAND.contains(&intrinsic) || OF_BOTH.contains(&intrinsic)
+}
+
+impl<'c> Widener<'_, 'c> {
+    pub(super) fn instruction(&self, inst: Inst<'c>, form: Form) -> Result<Value<'c>, Error> {
+        let operands = inst.operands();
+        let is_uniform = |it: &Value<'c>| self.plan.shapes.is_uniform(*it);
+        let value = match form {
+            _ if inst.opcode() == Opcode::Alloca => self.slot(inst),
+            _ if self.plan.interleaved.contains_key(&*inst) => self.interleaved_address(inst)?,
+            Form::Run(_) | Form::Scattered | Form::Last => self.access(inst, form)?,
+            Form::Repeated => self.repeat(inst)?,
+            Form::Vector if inst.is_call() => self.call(inst)?,
+            Form::Vector => self.vector(inst),
+            _ if operands.iter().all(is_uniform) => self.copy(inst, |it| self.first_lane(it)),
+            _ => self.rebuild(
+                inst,
+                inst.ty(),
+                Vec::from_iter(operands.into_iter().map(|it| self.first_lane(it))),
+            ),
+        };
+        if let (Form::Vector, Some(new), Some(flags)) = (form, value.as_inst(), inst.fast_math()) {
+            new.add_fast_math(flags);
+        }
+        Ok(value)
+    }
+
+    fn copy(&self, inst: Inst<'c>, operand: impl Fn(Value<'c>) -> Value<'c>) -> Value<'c> {
+        let operands = Vec::from_iter(inst.operands().into_iter().map(operand));
+        let copy = self.builder.copy(inst);
+        copy.forget_frame();
+        operands
+            .into_iter()
+            .enumerate()
+            .for_each(|(at, it)| copy.set_operand(at, it));
+        *copy
+    }
+
+    pub(super) fn repeat(&self, inst: Inst<'c>) -> Result<Value<'c>, Error> {
+        let ty = if inst.is_used() {
+            inst.ty()
+        } else {
+            self.builder.int(1)
+        };
+        self.for_each_lane(
+            self.active(),
+            ty.vector(self.lanes).zero(),
+            |lane, results| {
+                let result = self.copy(inst, |it| self.one_lane(it, lane));
+                if inst.is_used() {
+                    self.builder.insert_at(results, result, lane)
+                } else {
+                    results
+                }
+            },
+        )
+    }
+
+    fn vector(&self, inst: Inst<'c>) -> Value<'c> {
+        use Opcode::*;
+        let opcode = inst.opcode();
+        let operand = |(at, value): (usize, Value<'c>)| {
+            let may_be_scalar = opcode == Gep || opcode == Select && at == 0;
+            if may_be_scalar && self.plan.shapes.is_uniform(value) {
+                return self.first_lane(value);
+            }
+            let may_fault = at == 1
+                && matches!(opcode, UDiv | SDiv | URem | SRem)
+                && value.as_i64().is_none_or(|it| it <= 0);
+            match self.mask.filter(|_| may_fault) {
+                Some(mask) => self.builder.select(
+                    mask,
+                    self.all_lanes(value),
+                    self.all_lanes(value.ty().const_int(1)),
+                ),
+                None => self.all_lanes(value),
+            }
+        };
+        self.rebuild(
+            inst,
+            inst.ty().vector(self.lanes),
+            inst.operands()
+                .into_iter()
+                .enumerate()
+                .map(operand)
+                .collect(),
+        )
+    }
+
+    /// `inst` with other operands, and none of the flags that hold only for active lanes.
+    fn rebuild(&self, inst: Inst<'c>, ty: Type<'c>, operands: Vec<Value<'c>>) -> Value<'c> {
+        let (builder, opcode) = (
+            &self.builder,
+            if inst.is_disjoint_or() {
+                Opcode::Add
+            } else {
+                inst.opcode()
+            },
+        );
+        match (opcode, &operands[..], inst.gep_source_type()) {
+            (_, _, Some(element)) => builder.gep(element, operands[0], &operands[1..]),
+            (Opcode::ICmp, &[a, b], _) => builder.compare(inst.int_predicate(), a, b),
+            (Opcode::FCmp, &[a, b], _) => builder.compare_floats(inst.float_predicate(), a, b),
+            (Opcode::Select, &[condition, a, b], _) => builder.select(condition, a, b),
+            (Opcode::FNeg, &[a], _) => builder.negate_float(a),
+            (Opcode::Freeze, &[a], _) => builder.freeze(a),
+            (Opcode::ExtractValue, &[a], _) => builder.extract_field(a, inst.indices()[0]),
+            (_, &[a], _) => builder.cast(opcode, a, ty),
+            _ => builder.binary(opcode, operands[0], operands[1]),
+        }
+    }
+
+    fn call(&self, call: Inst<'c>) -> Result<Value<'c>, Error> {
+        let (name, operand) = (call.intrinsic(), call.operand(0).ty().vector(self.lanes));
+        let callee = match &*name {
+            "fptosi.sat" | "fptoui.sat"
+                if call.ty().int_bits() <= Some(64)
+                    && self.plan.module.size_of(operand.scalar()) >= 4 =>
+            {
+                return Ok(self.saturate(call.operand(0), call.ty(), name == "fptosi.sat"));
+            }
+            _ if OF_BOTH.contains(&&*name) => self
+                .plan
+                .module
+                .intrinsic(&name, &[call.ty().vector(self.lanes), operand])?,
+            _ => self.plan.module.intrinsic(&name, &[operand])?,
+        };
+        // A flag, such as `abs`'s, stays a scalar constant.
+        let pairs = call.arguments().into_iter().zip(callee.params());
+        let arguments = pairs.map(|(it, param)| {
+            if param.ty() == it.ty() {
+                it
+            } else {
+                self.all_lanes(it)
+            }
+        });
+        Ok(*self.builder.call(callee, &Vec::from_iter(arguments)))
+    }
+
+    /// Rust's cast of a float to an integer, which LLVM would do lane by lane on x86-64.
+    fn saturate(&self, x: Value<'c>, ty: Type<'c>, is_signed: bool) -> Value<'c> {
+        let (builder, float, x) = (&self.builder, x.ty(), self.all_lanes(x));
+        let end = 1_u128 << (ty.int_bits().unwrap_or(1) - u32::from(is_signed));
+        let least = if is_signed { end.wrapping_neg() } else { 0 };
+        let limit = |value| {
+            self.all_lanes(builder.cast(
+                Opcode::SiToFp,
+                builder.int(128).const_wide_int(value),
+                float,
+            ))
+        };
+        let inside = builder.cast(
+            if is_signed {
+                Opcode::FpToSi
+            } else {
+                Opcode::FpToUi
+            },
+            x,
+            ty.vector(self.lanes),
+        );
+        let cases = [
+            (FloatPredicate::OLE, limit(least), least),
+            (FloatPredicate::OGE, limit(end), end - 1),
+            (FloatPredicate::UNO, x, 0),
+        ];
+        cases
+            .into_iter()
+            .fold(inside, |otherwise, (test, bound, result)| {
+                builder.select(
+                    builder.compare_floats(test, x, bound),
+                    self.all_lanes(ty.const_wide_int(result)),
+                    otherwise,
+                )
+            })
+    }
+}

@@ -1,0 +1,83 @@
+//! `#[specialize(..)]` on a parameter: a kernel of its own for each of a set of values.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Error, Expr, Ident, Result, Token};
+
+use crate::parameter::Parameter;
+
+/// Each combination is compiled for every target.
+const MOST_KERNELS: usize = 64;
+
+pub(crate) fn is_specialize(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("specialize")
+}
+
+/// The constants that `attribute` lists.
+pub(crate) fn values(attribute: &Attribute) -> Result<Vec<Expr>> {
+    let values = attribute.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
+    if values.is_empty() {
+        return Err(Error::new_spanned(
+            attribute,
+            "list the values, as in `#[specialize(1, 2, 4)]`",
+        ));
+    }
+    Ok(values.into_iter().collect())
+}
+
+/// Code that chooses among launches by the arguments' values. `launch` makes one, given the statements
+/// that bind those parameters to constants inside the closure.
+pub(crate) fn dispatch(
+    kernel: &Ident,
+    parameters: &[Parameter],
+    launch: &dyn Fn(&TokenStream) -> TokenStream,
+) -> Result<TokenStream> {
+    let chosen = Vec::from_iter(parameters.iter().filter(|it| !it.values.is_empty()));
+    let kernels = chosen
+        .iter()
+        .fold(1, |count: usize, it| count.saturating_mul(it.values.len()));
+    if kernels > MOST_KERNELS {
+        let message =
+            format!("these values would make {kernels} kernels, and the most is {MOST_KERNELS}");
+        return Err(Error::new_spanned(kernel, message));
+    }
+    Ok(choose(kernel, &chosen, &TokenStream::new(), launch))
+}
+
+fn choose(
+    kernel: &Ident,
+    rest: &[&Parameter],
+    bound: &TokenStream,
+    launch: &dyn Fn(&TokenStream) -> TokenStream,
+) -> TokenStream {
+    let Some((
+        Parameter {
+            name, ty, values, ..
+        },
+        rest,
+    )) = rest.split_first()
+    else {
+        return launch(bound);
+    };
+    let launches = values.iter().map(|it| {
+        choose(
+            kernel,
+            rest,
+            &quote!(#bound let #name: #ty = const { #it };),
+            launch,
+        )
+    });
+    let declared = Vec::from_iter(values.iter().map(|it| quote!(#it).to_string())).join(", ");
+    let [kernel, parameter] = [kernel, name].map(Ident::to_string);
+    quote! {
+        #(if #name == const { #values } { #launches } else)* {
+            ::core::result::Result::Err(::tercet::Error::NotSpecialized {
+                kernel: #kernel,
+                parameter: #parameter,
+                value: ::std::format!("{:?}", #name),
+                declared: #declared,
+            })
+        }
+    }
+}

@@ -56,7 +56,8 @@ impl<'m, 'c> Frame<'m, 'c> {
         }
         let offset = self.reserved.next_multiple_of(align.max(64).into());
         self.reserved = offset + bytes;
-        markers::local_memory(self.module, &builder, offset)
+        // The marker itself is replaced while callers still hold the array.
+        builder.offset(markers::local_memory(self.module, &builder, 0), offset)
     }
 
     /// Gives each item its own copy of the stack slots that hold anything at a barrier. Items take

@@ -69,6 +69,8 @@ passes! {
     MarkReadOnlyLoads,
     /// Computes the addresses in small buffers in 32 bits.
     NarrowIndices,
+    /// Moves the loads that fill local memory past the checks between them.
+    BatchLoads,
     /// Merges aligned neighbouring accesses into wide ones.
     MergeAccesses,
     /// Gives each loop one way in.
@@ -90,6 +92,7 @@ impl Pass {
                 | Optimize
                 | DropDeadArguments
                 | MarkReadOnlyLoads
+                | BatchLoads
                 | MergeAccesses
                 | HoistChecks
                 | NarrowIndices

@@ -90,6 +90,7 @@ impl Marker {
             function.add_attribute(Position::Result, "nonnull");
         }
         if self.is_pure() {
+            function.add_attribute(Position::Result, "noundef");
             function.remove_attribute("convergent");
             return function.make_pure();
         }

@@ -11,6 +11,8 @@ pub(crate) const PRINT_MARKER: &str = "tercet_devicelibs::print::print";
 pub(crate) const BODY: &str = "tercet.body";
 /// Stands for a return after a panic while a function is widened: `void ()`, followed by `unreachable`.
 pub(crate) const LEAVE: &str = "tercet.leave";
+/// Returns its argument, which the optimiser is not told: `i64 (i64)`.
+pub(crate) const OPAQUE: &str = "tercet.opaque";
 /// The abstract panic terminator: `void (i32 site, values...)`, followed by `unreachable`.
 pub(crate) const PANIC: &str = "tercet.panic";
 /// Adds to the launch's log: `void (i32 site, values...)`.

@@ -122,6 +122,7 @@ fn optimize(module: &Module<'_>, pipeline: &str, messages: &mut Messages) -> Res
     passes::inline_everything(module)?;
     // Until a message is decoded, the variables that it names are kept in memory.
     passes::resolve_panics(module, messages)?;
+    passes::straighten_iterators(module)?;
     module.run_passes(pipeline, None)?;
     passes::resolve_panics(module, messages)
 }

@@ -94,6 +94,7 @@ impl Family for Amdgcn {
                 Pass::InferAddressSpaces,
                 Pass::DropDeadArguments,
                 Pass::MarkReadOnlyLoads,
+                Pass::BatchLoads,
                 Pass::MergeAccesses,
                 Pass::NarrowIndices,
                 Pass::MakeReducible,

@@ -89,6 +89,7 @@ impl Family for Nvptx {
                 Pass::InferAddressSpaces,
                 Pass::DropDeadArguments,
                 Pass::MarkReadOnlyLoads,
+                Pass::BatchLoads,
                 Pass::MergeAccesses,
                 Pass::NarrowIndices,
             ],

@@ -4,16 +4,16 @@
 //! has had no effect yet can start over. So such checks all fail to one place, from which a copy of the
 //! code finds out which one it was. That copy keeps only what its checks need.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use crate::Error;
 use crate::analysis::cfg::{loops, reverse_post_order};
 use crate::analysis::flow::Flow;
 use crate::analysis::graph::Search;
 use crate::analysis::origins::writes_outside;
-use crate::llvm::{Block, Builder, Inst, Opcode};
+use crate::llvm::{Block, Builder, Function, Inst, Module, Opcode, Position};
 use crate::markers::Marker;
-use crate::unit::Unit;
+use crate::unit::{AXES, Unit};
+use crate::{Error, names};
 
 /// With more, the copy would cost more time to compile than it is worth.
 const MOST_COPIED: usize = 2000;
@@ -46,7 +46,7 @@ pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
         .filter(|it| !late.contains(it))
         .filter_map(|it| it.terminator());
     let checks = Vec::from_iter(
-        early.filter(|it| it.opcode() == Opcode::Br && it.successors().into_iter().any(is_doomed)),
+        early.filter(|it| it.condition().is_some() && it.successors().into_iter().any(is_doomed)),
     );
     let is_in_loop = |check: &Inst<'c>| loops(body).values().any(|it| it.contains(&check.block()));
     let start = body.entry_block();
@@ -62,10 +62,17 @@ pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
         .filter(|it| it.opcode() == Opcode::Alloca)
         .for_each(|it| builder.adopt(it));
     builder.jump(start);
-    let (copies, impossible) = (
-        body.copy_blocks(&copied, HashMap::new()),
-        body.append_block(),
+    let [again, impossible] = [(); 2].map(|()| body.append_block());
+    builder.move_to_end(again);
+    let (opaque, ids) = (
+        declare_opaque(&unit.module),
+        body.params().into_iter().take(AXES),
     );
+    let ids = ids
+        .take(unit.kernel.dimensions)
+        .map(|it| (it, *builder.call(opaque, &[it])));
+    let copies = body.copy_blocks(&copied, ids.collect());
+    builder.jump(copies[&start]);
     Builder::at_end(impossible).unreachable();
     for (original, copy) in copied.iter().map(|it| (it, copies[it])) {
         original
@@ -83,19 +90,96 @@ pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
         }
     }
     for check in checks {
-        let (fails_if, builder) = (
-            is_doomed(check.successors()[0]),
-            Builder::at_end(Block::split_before(check)),
-        );
-        let [yes, no] = if fails_if {
-            [copies[&start], check.block()]
-        } else {
-            [check.block(), copies[&start]]
-        };
-        builder.branch(check.operand(0), yes, no);
-        check.set_operand(0, unit.module.int(1).const_int((!fails_if).into()));
+        let builder = Builder::at_end(Block::split_before(check));
+        let (copy, onward) = (builder.copy(check), check.block());
+        for to in check.successors() {
+            copy.block()
+                .redirect(to, if is_doomed(to) { again } else { onward });
+        }
+        if check.opcode() == Opcode::Br {
+            let passes_if = !is_doomed(check.successors()[0]);
+            check.set_operand(0, unit.module.int(1).const_int(passes_if.into()));
+        }
     }
+    // LLVM sees that the old checks cannot fail any more, and moves loads past the new ones.
+    unit.run_passes("function(simplifycfg,sink,simplifycfg)")?;
+    reverse_post_order(body)
+        .into_iter()
+        .for_each(|it| _ = merge_with_previous(it));
     unit.run_passes("function(simplifycfg)")
+}
+
+/// If `block` is a check that only arithmetic parts from the one before, makes it stand for both.
+fn merge_with_previous<'c>(block: Block<'c>) -> Option<()> {
+    let [previous] = block.predecessors()[..] else {
+        return None;
+    };
+    let as_check = |it: Block<'c>| {
+        it.terminator()
+            .filter(|it| it.opcode() == Opcode::Br && it.condition().is_some())
+    };
+    let (first, second) = (as_check(previous)?, as_check(block)?);
+    let failed = first.successors().into_iter().find(|&it| it != block)?;
+    let starts_over = |it: &Inst<'_>| it.callee().is_some_and(|it| it.name() == names::OPAQUE);
+    failed.instructions().into_iter().find(starts_over)?;
+    let is_harmless = |it: Inst<'c>| {
+        use Opcode::*;
+        it == second
+            || matches!(
+                it.opcode(),
+                Add | Sub
+                    | Mul
+                    | Shl
+                    | LShr
+                    | And
+                    | Or
+                    | Xor
+                    | ZExt
+                    | SExt
+                    | Trunc
+                    | ICmp
+                    | Select
+                    | Freeze
+            )
+    };
+    let side = second.successors().iter().position(|&it| it == failed)?;
+    (failed.phis().is_empty() && block.instructions().into_iter().all(is_harmless)).then_some(())?;
+
+    let (builder, bit) = (Builder::before(second), |it: bool| {
+        first.operand(0).ty().const_int(it.into())
+    });
+    let (fails, passes_if) = (bit(side == 0), first.successors()[0] == block);
+    // The second condition may be poison where the first check fails.
+    let [yes, no] = if passes_if {
+        [second.operand(0), fails]
+    } else {
+        [fails, second.operand(0)]
+    };
+    second.set_operand(0, builder.select(first.operand(0), yes, no));
+    first.set_operand(0, bit(passes_if));
+    Some(())
+}
+
+/// The copy gets its ids through this. LLVM would otherwise see that it repeats the checks, and send
+/// each one straight to its own panic again.
+fn declare_opaque<'c>(module: &Module<'c>) -> Function<'c> {
+    let function = module.declare(names::OPAQUE, module.int(64).function(&[module.int(64)]));
+    // Since it is not known to return, it stays where it is put.
+    for name in ["memory", "nounwind", "noduplicate"] {
+        function.add_attribute(Position::Function, name);
+    }
+    function
+}
+
+/// Lets the ids be seen again, once the optimiser has run.
+pub(super) fn reveal_ids(module: &Module<'_>) {
+    if let Some(opaque) = module.function(names::OPAQUE) {
+        opaque
+            .calls()
+            .into_iter()
+            .for_each(|it| it.replace_with(it.operand(0)));
+        opaque.erase();
+    }
 }
 
 /// Whether running `inst` again might be seen, or might give another result.

@@ -4,6 +4,7 @@
 
 mod add_global_offset;
 mod approximate_math;
+mod batch_loads;
 mod bind_arguments;
 mod convert_halves;
 mod counted_loop;
@@ -45,6 +46,7 @@ mod resolve_panics;
 mod row;
 mod scope_atomics;
 mod set_float_mode;
+mod straighten_iterators;
 mod untie_statics;
 mod variable;
 mod widen_items;
@@ -77,6 +79,7 @@ pub(crate) use remove_unwinding::remove_unwinding;
 pub(crate) use resolve_panics::{number_sites, resolve_panics, settle_messages};
 pub(crate) use row::Row;
 pub(crate) use set_float_mode::set_float_mode;
+pub(crate) use straighten_iterators::straighten_iterators;
 
 use crate::Error;
 use crate::unit::Unit;
@@ -106,6 +109,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::DropDeadArguments => drop_dead_arguments::drop_dead_arguments(unit),
         Pass::MarkReadOnlyLoads => mark_read_only_loads::mark_read_only_loads(unit),
         Pass::MakeReducible => make_reducible::make_reducible(unit),
+        Pass::BatchLoads => batch_loads::batch_loads(unit),
         Pass::MergeAccesses => merge_accesses::merge_accesses(unit),
         Pass::HoistChecks => hoist_checks::hoist_checks(unit),
         Pass::NarrowIndices => narrow_indices::narrow_indices(unit),

@@ -120,7 +120,11 @@ fn capabilities(raw: RawDevice) -> Capabilities {
     found.set(Capabilities::F64, double != 0);
     found.set(Capabilities::F32_SUBNORMALS, single & CL_FP_DENORM != 0);
     let exact = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
-    found.set(Capabilities::F32_EXACT_DIVIDE, exact);
+    // Intel's CPU runtime honours the option that asks for it, and does not say so.
+    found.set(
+        Capabilities::F32_EXACT_DIVIDE,
+        exact || is_intels_cpu(raw) && !runs_groups_as_a_gpu(raw),
+    );
     let extensions = raw.extensions().unwrap_or_default();
     let has = |wanted| extensions.split(' ').any(|it| it == wanted);
     let wide = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics");
@@ -134,7 +138,10 @@ fn capabilities(raw: RawDevice) -> Capabilities {
         found |= float_atomics(raw);
     }
     let is_trusted = runs_groups_as_a_gpu(raw);
-    found.set(Capabilities::FREE_BARRIERS, is_trusted);
+    found.set(
+        Capabilities::FREE_BARRIERS,
+        is_trusted || is_intels_cpu(raw),
+    );
     found.set(Capabilities::SHUFFLES, is_trusted && has_shuffles(raw));
     found
 }
@@ -161,9 +168,17 @@ fn float_atomics(raw: RawDevice) -> Capabilities {
 /// A CPU does not. PoCL gets some barriers and sub-group operations wrong, and Intel's runtime has
 /// sub-groups only through its vectoriser, which miscompiles some loops. A test may ask for the latter.
 fn runs_groups_as_a_gpu(raw: RawDevice) -> bool {
-    let is_tested = env::var_os("TERCET_TEST_GPU_GROUPS").is_some()
-        && raw.version().is_ok_and(|it| !it.contains("PoCL"));
+    let is_tested = env::var_os("TERCET_TEST_GPU_GROUPS").is_some() && is_intels_cpu(raw);
     is_tested || raw.dev_type().is_ok_and(|it| it & CL_DEVICE_TYPE_GPU != 0)
+}
+
+fn is_intels_cpu(raw: RawDevice) -> bool {
+    let platform = raw.platform().and_then(|it| Platform::new(it).name());
+    platform.is_ok_and(|it| it.starts_with("Intel")) && is_cpu(raw)
+}
+
+pub(crate) fn is_cpu(raw: RawDevice) -> bool {
+    raw.dev_type().is_ok_and(|it| it & CL_DEVICE_TYPE_CPU != 0)
 }
 
 /// Whether it has the sub-groups that images ask for.

@@ -24,6 +24,7 @@ use crate::context::{Context, Hardware};
 use crate::error::{describe, failed, unsupported};
 use crate::fence::Event;
 use crate::handle::Handle;
+use crate::listing::is_cpu;
 use crate::memory::{Memory, Svm};
 use crate::{BACKEND, exit};
 
@@ -34,6 +35,8 @@ pub(crate) struct Kernel {
     pub(crate) program: Program,
     pub(crate) limits: GridLimits,
     group_limits: GroupLimits,
+    /// Whether the driver chooses the size of groups. A CPU's knows best how to share items among threads.
+    takes_any_group: bool,
     pub(crate) statics: Option<Memory>,
     /// The driver keeps the arguments in the kernel object until they are enqueued.
     handle: Mutex<Handle>,
@@ -52,13 +55,16 @@ impl Kernel {
         exit::add_handlers();
         let device = hardware.raw.id();
         let items = get_kernel_work_group_info(handle.raw(), device, CL_KERNEL_WORK_GROUP_SIZE);
-        let items = items.map_err(failed("clGetKernelWorkGroupInfo"))?;
+        let items = usize::from(items.map_err(failed("clGetKernelWorkGroupInfo"))?);
         let fitting = GROUP_STACK_BYTES / program.image.kernel.stack_bytes.max(1);
-        let items = fitting.min(items.into());
+        let takes_any_group =
+            is_cpu(hardware.raw) && program.image.kernel.group.is_none() && fitting >= items;
+        let items = fitting.min(items);
         let statics = program.statics().map(|bytes| upload(context, bytes));
         Ok(Self {
             statics: statics.transpose()?,
             program,
+            takes_any_group,
             group_limits: GroupLimits::new(
                 items.min(hardware.group[0]),
                 hardware.local_bytes as usize,
@@ -71,7 +77,11 @@ impl Kernel {
     /// Starts the argument list of one grid, and keeps other threads out until it is enqueued.
     pub(crate) fn arguments(&self) -> Arguments<'_> {
         let kernel = lock(&self.handle);
-        Arguments { kernel, next: 0 }
+        Arguments {
+            kernel,
+            next: 0,
+            takes_any_group: self.takes_any_group,
+        }
     }
 }
 
@@ -89,6 +99,7 @@ impl hal::Kernel for Kernel {
 pub(crate) struct Arguments<'a> {
     kernel: MutexGuard<'a, Handle>,
     next: cl_uint,
+    takes_any_group: bool,
 }
 
 impl Arguments<'_> {
@@ -118,7 +129,14 @@ impl Arguments<'_> {
     /// The arguments are the kernel's, and all that they point to outlives the event.
     pub(crate) unsafe fn enqueue(self, queue: &Handle, grid: &Grid) -> Result<Event> {
         let items = [0, 1, 2].map(|axis| grid.groups[axis] * grid.group[axis]);
-        let (items, group) = (items.as_ptr(), grid.group.as_ptr());
+        let (items, group) = (
+            items.as_ptr(),
+            if self.takes_any_group {
+                ptr::null()
+            } else {
+                grid.group.as_ptr()
+            },
+        );
         let (queue, kernel, offset) = (queue.raw(), self.kernel.raw(), ptr::null());
         // SAFETY: the caller's promise. Both sizes have three axes, and the event is new.
         unsafe {

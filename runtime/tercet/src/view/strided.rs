@@ -46,6 +46,8 @@ pub struct Stripe<'a, T, S = usize> {
     start: *mut T,
     shape: S,
     next: usize,
+    /// The steps so far, added up.
+    passed: usize,
     step: usize,
     elements: PhantomData<&'a mut T>,
 }
@@ -60,6 +62,7 @@ impl<T, S> Stripe<'_, T, S> {
             start,
             shape,
             next: first,
+            passed: 0,
             step,
             elements: PhantomData,
         }
@@ -72,9 +75,11 @@ impl<'a, T, S: Shape> Iterator for Stripe<'a, T, S> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let (at, sizes) = (self.next, axes(self.shape));
-        if at >= count(sizes) {
+        // The second test implies the first, from which LLVM learns the rounds that a fixed shape takes.
+        if size_of::<S>() == 0 && self.passed >= count(sizes) || at >= count(sizes) {
             return None;
         }
+        self.passed = self.passed.wrapping_add(self.step);
         // Only an array of a type with no size is long enough for this to overflow.
         self.next = if size_of::<T>() == 0 {
             at.saturating_add(self.step)

@@ -91,10 +91,10 @@ fn guarded(#[index] i: usize, inputs: &[u32], out: &mut (u8, i32, u16)) {
     if let Some(far) = inputs.get(x as usize % (4 * ITEMS) * (x as usize & 1 << 20 | 1)) {
         out.0 = stir(*far) as u8;
     }
-    if i > 0 && x % 4 != 0 {
+    if i > 0 && !x.is_multiple_of(4) {
         out.1 = (stir(stir(inputs[i - 1])) as i32 | 1) / (x % 4) as i32;
     }
-    if x % 64 == 0 && i + 7 < inputs.len() {
+    if x.is_multiple_of(64) && i + 7 < inputs.len() {
         out.2 = stir(stir(inputs[i + 7])) as u16;
     }
 }

@@ -50,7 +50,10 @@ fn drive(family: &str) -> tercet::Result<()> {
     );
     assert!(device.name().contains("Intel"));
     let has_f64 = ["skl", "pvc"].contains(&family);
-    let mut expected = Capabilities::F32_SUBNORMALS | Capabilities::FREE_BARRIERS;
+    let mut expected = Capabilities::F32_SUBNORMALS
+        | Capabilities::FREE_BARRIERS
+        | Capabilities::F16_CONVERSION
+        | Capabilities::I64_ATOMICS;
     expected.set(Capabilities::IEEE - Capabilities::F32_SUBNORMALS, has_f64);
     assert_eq!(device.capabilities(), expected);
 

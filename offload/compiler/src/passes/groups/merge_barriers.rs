@@ -3,12 +3,19 @@
 //! OpenCL's CPU runtimes turn barriers into loops themselves. PoCL gets that wrong for some barriers
 //! under conditions, so they get the simplest shape there is: a loop that ends in its only barrier.
 
+use std::collections::HashMap;
+
 use tercet_triple::Capabilities;
 
-use crate::llvm::{Block, Builder, Inst, Opcode};
+use crate::analysis::cfg::reverse_post_order;
+use crate::analysis::graph::Search;
+use crate::llvm::{Block, Builder, Function, Inst, Opcode, Position, Value};
 use crate::passes::variable::Variable;
 use crate::unit::Unit;
 use crate::{Error, targets};
+
+/// The most instructions that are repeated instead of keeping their result.
+const MOST_REPEATED: usize = 16;
 
 /// Makes each barrier, and the kernel's end, note where to go on and jump to a shared barrier.
 /// It runs on the entry point, after the optimiser.
@@ -21,7 +28,7 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
             .into_iter()
             .filter(|&it| grid.is_barrier(it)),
     );
-    if barriers.iter().all(|it| it.block() == entry.entry_block()) {
+    if barriers.iter().all(|it| is_passed_once(it.block())) {
         return Ok(());
     }
     if unit.available.contains(Capabilities::FREE_BARRIERS) {
@@ -29,6 +36,7 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
         return Ok(());
     }
     barriers.iter().for_each(|&it| _ = Block::isolate(it));
+    repeat_at_uses(entry);
     unit.run_passes("function(reg2mem)")?;
 
     let mut slots = entry.instructions();
@@ -69,5 +77,54 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
     grid.barrier(module, &builder)?;
     builder.switch(place.get(&builder), choose, &[(half.zero(), end)]);
     Builder::at_end(end).ret(None);
-    unit.run_passes("function(sroa)")
+    unit.run_passes("function(sroa,early-cse)")
+}
+
+/// Whether every way through the function passes `block`, and no loop does.
+fn is_passed_once(block: Block<'_>) -> bool {
+    let onward = |it| {
+        if it == block {
+            Vec::new()
+        } else {
+            Block::successors(it)
+        }
+    };
+    let before = Search::new([block.function().entry_block()], onward).post_order;
+    let after = Search::new(block.successors(), Block::successors).post_order;
+    !after.contains(&block)
+        && !before
+            .iter()
+            .any(|&it| it != block && it.successors().is_empty())
+}
+
+/// Makes what follows from parameters and ids alone anew for each use. The driver would keep a copy
+/// for each item of all that crosses the barrier, and could not tell that neighbours' are alike.
+fn repeat_at_uses(entry: Function<'_>) {
+    let (mut cheap, mut costs) = (Vec::new(), HashMap::new());
+    for inst in reverse_post_order(entry)
+        .into_iter()
+        .flat_map(Block::instructions)
+    {
+        let is_id = inst
+            .callee()
+            .is_some_and(|it| it.has_attribute(Position::Function, "speculatable"));
+        use Opcode::*;
+        let is_plain = matches!(
+            inst.opcode(),
+            Add | Sub | Mul | Shl | LShr | And | Or | Trunc | ZExt | Gep | AddrSpaceCast | ICmp
+        );
+        let cost = |it: &Value<'_>| match it.as_inst() {
+            None => Some(0),
+            Some(it) => costs.get(&it).copied(),
+        };
+        let total = inst.operands().iter().map(cost).sum::<Option<usize>>();
+        if let Some(total) = total.filter(|&it| (is_id || is_plain) && it < MOST_REPEATED) {
+            cheap.push(inst);
+            costs.insert(inst, total + 1);
+        }
+    }
+    for inst in cheap.into_iter().rev() {
+        inst.replace_each_use(|builder| *builder.copy(inst));
+        inst.erase();
+    }
 }

@@ -3,35 +3,25 @@
 use std::collections::HashSet;
 
 use super::items::Operation;
-use super::memory::MAX_STACK_ALIGNMENT;
 use crate::analysis::cfg::loops;
 use crate::analysis::graph::Search;
-use crate::analysis::origins::origins;
 use crate::llvm::{Function, Inst, Opcode, Value};
 
-/// Whether `kernel` has none of the shapes that it is known to miscompile.
+/// Whether it may vectorise `kernel`. It gets the address of a variable on the stack wrong as a number,
+/// and reaches an array there by gathers, which are slower than scalar code.
 pub(super) fn is_vectorizable(kernel: Function<'_>) -> bool {
-    !kernel.instructions().into_iter().any(needs_stack_address) && !has_steady_condition(kernel)
-}
-
-/// It gives every item the address of the first one's variable as a number.
-fn needs_stack_address(inst: Inst<'_>) -> bool {
-    match inst.opcode() {
-        Opcode::Alloca => inst.alignment() > MAX_STACK_ALIGNMENT,
-        Opcode::PtrToInt | Opcode::PtrToAddr => origins(inst.operand(0))
-            .iter()
-            .any(|it| it.opcode() == Opcode::Alloca),
-        _ => false,
-    }
+    let has_stack = kernel
+        .instructions()
+        .iter()
+        .any(|it| it.opcode() == Opcode::Alloca);
+    !has_stack && !has_steady_condition(kernel)
 }
 
 /// Where a loop has a condition that differs between items and not between rounds, it gives every
 /// item the first one's side.
 fn has_steady_condition<'c>(kernel: Function<'c>) -> bool {
     let is_own = |it: &Inst<'c>| {
-        matches!(it.opcode(), Opcode::Alloca | Opcode::Phi)
-            || it.ordering().is_some()
-            || Operation::of(*it).is_some()
+        it.opcode() == Opcode::Phi || it.ordering().is_some() || Operation::of(*it).is_some()
     };
     let sources = kernel
         .instructions()

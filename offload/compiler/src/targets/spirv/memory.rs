@@ -14,7 +14,7 @@ use crate::llvm::{Inst, Value};
 use crate::passes::legalize_for_spirv::unsupported;
 
 /// PoCL ignores a request for more, so a slot that needs more is aligned at run time.
-pub(super) const MAX_STACK_ALIGNMENT: u32 = 64;
+const MAX_STACK_ALIGNMENT: u32 = 64;
 
 impl<'c> Emitter<'_, 'c> {
     pub(super) fn stack_slot(&mut self, alloca: Inst<'c>) -> Result<Word, Error> {

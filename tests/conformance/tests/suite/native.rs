@@ -33,7 +33,8 @@ fn a_check_with_a_message_leaves_the_loop_vectorised() {
 #[test]
 fn loops_that_all_items_share_run_in_lockstep() {
     assert_uses("lockstep::pull", "sqrtps", "x86-64");
-    assert_uses("lockstep::mix", "divpd", "x86-64");
+    // Without FMA, too much of it would go lane by lane to pay.
+    assert_uses("lockstep::mix", "divpd", "x86-64-v3");
 }
 
 /// The library is built on FMA, which the lower levels lack.

@@ -69,11 +69,15 @@ pub fn compile(build: Build<'_>) -> Result<Compiled, Error> {
     let pairs = |kernel| build.targets.iter().map(move |target| (kernel, target));
     let jobs: Vec<(&Kernel, &Target)> = kernels.iter().flat_map(pairs).collect();
     let results = workers::map(&jobs, |&(kernel, target)| {
-        cache.get_or_make((kernel, target, &program.support), || {
+        let mut images = cache.get_or_make((kernel.essence(), target, &program.support), || {
             guard(format_args!("`{}` for {target}", kernel.name), || {
                 lower(kernel, target, &program.support, build.toolchain)
             })
-        })
+        })?;
+        for image in &mut images {
+            image.kernel.sites.clone_from(&kernel.sites);
+        }
+        Ok(images)
     });
     let images = collect(results)?;
     let warnings = jobs

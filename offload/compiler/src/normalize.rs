@@ -2,6 +2,8 @@
 //!
 //! The pipeline is the same in every profile, so a kernel that is legal in one is legal in all.
 
+use std::hash::Hash;
+
 use tercet_bundle::{KernelKey, Site, kernel_name};
 
 use crate::analysis::legality::{check_collectives, check_legality};
@@ -27,7 +29,6 @@ const GENTLE: &str = "function(lower-constant-intrinsics),globalopt,function(\
 const THOROUGH: &str = "function(lower-constant-intrinsics),thinlto-pre-link<O2>";
 
 /// A legal kernel, ready for any target.
-#[derive(Hash)]
 pub(crate) struct Kernel {
     pub(crate) key: KernelKey,
     pub(crate) name: String,
@@ -43,6 +44,29 @@ pub(crate) struct Kernel {
     pub(crate) sites: Vec<Site>,
     /// A module whose only function with a body is [`names::BODY`].
     pub(crate) bitcode: Vec<u8>,
+}
+
+impl Kernel {
+    /// All that its code depends on. Places in the source are left out, since an edit moves every
+    /// kernel below it.
+    pub(crate) fn essence(&self) -> impl Hash {
+        let Self {
+            key,
+            name,
+            location: _,
+            dimensions,
+            float_mode,
+            grouping,
+            args_size,
+            args_align,
+            params,
+            sites,
+            bitcode,
+        } = self;
+        let messages = Vec::from_iter(sites.iter().map(|it| (it.kind, &it.template)));
+        let launch = (dimensions, grouping, args_size, args_align, params);
+        (key, name, float_mode, launch, messages, bitcode)
+    }
 }
 
 pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error> {

@@ -55,12 +55,13 @@ impl Program {
             .into_iter()
             .map(names::linked_export)
             .collect();
-        let kept: Vec<&String> = roots
+        let kept: HashSet<&str> = roots
             .iter()
             .map(|root| &root.symbol)
             .chain(&support)
+            .map(String::as_str)
             .collect();
-        passes::internalize(&module, |name| kept.iter().any(|it| *it == name));
+        passes::internalize(&module, |name| kept.contains(name));
         passes::remove_unwinding(&module)?;
         passes::remove_ub_checks(&module);
         passes::mark_cpu_features(&module);

@@ -91,7 +91,7 @@ impl Family for Spir {
         let common = C::IEEE | C::I64_ATOMICS;
         let (certain, possible, sub_group_sizes): (_, _, &[u32]) = match triple.sub_arch() {
             None => (C::empty(), common | C::GPU_GROUPS, &[16]),
-            // Neither CPU runtime can be trusted with a GPU's groups.
+            // PoCL cannot be trusted with a GPU's barriers, nor either CPU runtime with its sub-groups.
             Some(SubArch::X86_64) => (common - C::F32_EXACT_DIVIDE, common, &[]),
             Some(SubArch::Gen) => (
                 C::F32_SUBNORMALS | C::FREE_BARRIERS,

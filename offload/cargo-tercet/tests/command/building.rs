@@ -82,6 +82,23 @@ fn a_rebuild_compiles_only_what_an_edit_changed() {
 }
 
 #[test]
+fn a_kernel_that_moved_keeps_its_image_and_panics_at_its_new_line() {
+    let project = Project::new();
+    let images = |line| {
+        let (program, _) = project.build("--offload-targets=x86-64");
+        project
+            .cargo("TERCET_DEVICE=cpu tercet run --offload-targets=x86-64")
+            .failed_with(&format!("kernels/src/lib.rs:{line}:"));
+        let cache = program.with_file_name("deps/device/cache/v1");
+        cache.read_dir().unwrap().count()
+    };
+    project.edit("kernels/src/lib.rs", "bytes(), seed)", "bytes(), 1 / seed)");
+    let before = images(7);
+    project.edit("kernels/src/lib.rs", "#[kernel]", "\n\n#[kernel]");
+    assert_eq!(images(9), before);
+}
+
+#[test]
 fn test_and_bench_take_cargos_arguments_and_give_its_status() {
     let project = Project::new();
     let run = |line| project.cargo(&format!("TERCET_DEVICE=cpu tercet {line}"));

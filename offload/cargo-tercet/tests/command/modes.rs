@@ -157,6 +157,25 @@ fn a_kernel_that_a_target_cannot_run_is_a_warning() {
 }
 
 #[test]
+fn remarks_say_how_a_kernel_runs_and_why() {
+    let project = Project::new();
+    let says = |arguments: &str| {
+        let line = format!("tercet build --offload-targets=x86-64-v4{arguments}");
+        project.cargo(&line).succeeded().stderr
+    };
+    let remark = "the kernel `kernels::hash` runs";
+    assert!(!says(":+widen").contains(remark));
+    let stderr = says(":+widen --remarks");
+    assert!(stderr.contains(&format!("{remark} 16 items")), "{stderr}");
+
+    let print = "    tercet::println!(\"{seed}\");\n    *y =";
+    project.edit("kernels/src/lib.rs", "    *y =", print);
+    let stderr = says(" --remarks");
+    let reason = format!("{remark} scalar: it prints");
+    assert!(stderr.contains(&reason), "{stderr}");
+}
+
+#[test]
 fn targets_prints_the_model() {
     let project = Project::new();
     let prints = |line: &str, wanted: &[&str]| {

@@ -12,6 +12,7 @@ mod shape;
 mod spec;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use tercet_bundle::SiteKind;
 use tercet_bundle::report::Token;
@@ -51,7 +52,7 @@ pub(crate) type Part<'c> = (Piece, Vec<Value<'c>>);
 pub(crate) struct Messages {
     /// How this toolchain encodes a `fmt::Arguments`, if that is a way that we know.
     pub(crate) encoding: Option<Encoding>,
-    formatters: HashMap<String, Formatter>,
+    formatters: Arc<HashMap<String, Formatter>>,
     drafts: Vec<Vec<Piece>>,
 }
 
@@ -79,7 +80,7 @@ impl Messages {
         let describe = |it: Function<'c>| Some((it.name(), Formatter::of(module, it)?));
         let formatters = module.functions().into_iter().filter_map(describe);
         Self {
-            formatters: formatters.collect(),
+            formatters: Arc::new(formatters.collect()),
             ..Self::default()
         }
     }

@@ -43,6 +43,7 @@ pub struct Program {
     /// The constant in each kernel.
     salts: Vec<u64>,
     next_salt: u64,
+    edits: usize,
 }
 
 impl Program {
@@ -63,6 +64,7 @@ impl Program {
             source: folder.join("main.rs"),
             salts: Vec::new(),
             next_salt,
+            edits: 0,
         })
     }
 
@@ -73,16 +75,18 @@ impl Program {
         self.write()
     }
 
-    /// Changes one kernel's constant.
+    /// Changes one kernel's constant, and adds a line that moves them all.
     pub fn edit(&mut self, round: usize) -> Result<()> {
         let kernel = round % self.salts.len();
         self.salts[kernel] = self.next_salt;
         self.next_salt += 1;
+        self.edits += 1;
         self.write()
     }
 
     fn write(&self) -> Result<()> {
         let (mut text, mut names) = (String::from("use tercet::prelude::*;\n"), String::new());
+        text += &"\n".repeat(self.edits);
         for (number, (salt, (kernel, launch))) in
             self.salts.iter().zip(KINDS.iter().cycle()).enumerate()
         {

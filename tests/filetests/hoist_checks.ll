@@ -4,14 +4,29 @@
 
 declare void @tercet.panic(i32, ...) noreturn nomerge
 
-; The first two checks start over, and the one after the store stays as it is.
+; The checks in the loop start over, and its way round is kept. One that a product decides stays as it is,
+; as does the one after the store.
 define i1 @tercet.body(i64 %x, i64 %y, i64 %z, i64 %len, ptr %in, ptr %out) {
-  %inside = icmp ult i64 %x, %len
-  br i1 %inside, label %first, label %outside
-first:
-  %index = load i64, ptr %in
+start:
+  br label %head
+head:
+  %at = phi i64 [ %x, %start ], [ %next, %latch ]
+  %place = getelementptr i64, ptr %in, i64 %at
+  %index = load i64, ptr %place
   %valid = icmp ult i64 %index, %len
-  br i1 %valid, label %second, label %invalid
+  br i1 %valid, label %test, label %invalid
+test:
+  %found = icmp eq i64 %index, %x
+  br i1 %found, label %scale, label %latch
+latch:
+  %next = add i64 %at, 1
+  %inside = icmp ult i64 %next, %len
+  br i1 %inside, label %head, label %outside
+scale:
+  %float = uitofp i64 %at to float
+  %product = fmul contract float %float, 3.0
+  %small = fcmp olt float %product, 100.0
+  br i1 %small, label %second, label %even
 second:
   store i64 %index, ptr %out
   %odd = trunc i64 %index to i1

@@ -9,8 +9,8 @@ use std::collections::HashSet;
 use crate::analysis::cfg::{loops, reverse_post_order};
 use crate::analysis::flow::Flow;
 use crate::analysis::graph::Search;
-use crate::analysis::origins::writes_outside;
-use crate::llvm::{Block, Builder, Function, Inst, Module, Opcode, Position};
+use crate::analysis::origins::{origins, writes_outside};
+use crate::llvm::{Block, Builder, Function, Inst, Module, Opcode, Position, Value};
 use crate::markers::Marker;
 use crate::unit::{AXES, Unit};
 use crate::{Error, names};
@@ -22,10 +22,13 @@ const MOST_COPIED: usize = 2000;
 pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
     let body = unit.body()?;
     let (flow, blocks) = (Flow::new(body), reverse_post_order(body));
+    let unsteady = unsteady_values(body);
+    let is_final =
+        |it: Inst<'c>| has_effect(it) || it.condition().is_some() && unsteady.contains(&it);
     let acting = blocks
         .iter()
         .copied()
-        .filter(|&it| flow.contains(it) && it.instructions().into_iter().any(has_effect));
+        .filter(|&it| flow.contains(it) && it.instructions().into_iter().any(is_final));
     let late = HashSet::<Block<'_>>::from_iter(Search::new(acting, Block::successors).post_order);
     let onward = |block| {
         Vec::from_iter(
@@ -34,12 +37,12 @@ pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
                 .filter(|it| !(flow.contains(*it) && late.contains(it))),
         )
     };
-    let is_doomed = |block: Block<'c>| {
-        !flow.contains(block)
-            && block
-                .first()
-                .is_some_and(|it| it.opcode() != Opcode::Unreachable)
-    };
+    // The blocks that are added below are not in `flow` either, so this is settled first.
+    let doomed = HashSet::<Block<'c>>::from_iter(blocks.iter().copied().filter(|&block| {
+        let first = block.first();
+        !flow.contains(block) && first.is_some_and(|it| it.opcode() != Opcode::Unreachable)
+    }));
+    let is_doomed = |block: Block<'c>| doomed.contains(&block);
     let early = flow
         .blocks
         .iter()
@@ -84,7 +87,7 @@ pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
             if inst.opcode() == Opcode::Ret {
                 Builder::before(inst).unreachable();
                 inst.erase();
-            } else {
+            } else if !inst.intrinsic().starts_with("lifetime.") {
                 inst.leave_frame();
             }
         }
@@ -189,4 +192,28 @@ fn has_effect(inst: Inst<'_>) -> bool {
         && inst.intrinsic().is_empty()
         && !Marker::of(inst).is_some_and(Marker::is_pure);
     is_volatile || is_opaque || inst.ordering().is_some() || writes_outside(inst)
+}
+
+/// What depends on float arithmetic, which a copy may fuse, reorder or give another NaN for. If that
+/// decided a branch, the copy could miss the check that failed.
+fn unsteady_values<'c>(body: Function<'c>) -> HashSet<Value<'c>> {
+    use Opcode::*;
+    let is_arithmetic = |it: &Inst<'c>| match it.opcode() {
+        FAdd | FSub | FMul | FDiv | FRem | FpTrunc | FpExt => true,
+        _ => it.is_call() && it.fast_math().is_some(),
+    };
+    let is_buffer = |it: &Value<'c>| it.as_inst().is_none();
+    let all = body.instructions();
+    let may_read_stack =
+        |it: &&Inst<'c>| it.opcode() == Load && !origins(it.operand(0)).iter().all(is_buffer);
+    let reloads = Vec::from_iter(all.iter().filter(may_read_stack).map(|it| **it));
+    let writes_stack = |it: Inst<'c>| {
+        !writes_outside(it) && (it.opcode() == Store || it.intrinsic().starts_with("mem"))
+    };
+    let dependents = |value: Value<'c>| match value.as_inst() {
+        Some(inst) if writes_stack(inst) => reloads.clone(),
+        _ => value.users(),
+    };
+    let sources = all.iter().copied().filter(is_arithmetic).map(|it| *it);
+    HashSet::from_iter(Search::new(sources, dependents).post_order)
 }

@@ -125,6 +125,47 @@ fn each_lane_has_its_own_arrays() {
 }
 
 #[kernel]
+fn confess(#[index] i: usize, inputs: &[u32], bad: usize, out: &mut u32) {
+    let mut own = [0_u32; 8];
+    for (k, input) in inputs.iter().enumerate().take(inputs[24] as usize % 4 + 17) {
+        own[k % 8] = stir(stir(own[(k + 3) % 8] ^ i as u32 ^ input));
+    }
+    *out = own[0];
+    assert!(i != bad, "{}", own[5]);
+}
+
+#[test]
+fn a_message_shows_its_own_lanes_array() {
+    let inputs = Vec::from_iter(words(ITEMS, 29).iter().map(|&it| it as u32));
+    let plain = std::panic::catch_unwind(|| confess(37, &inputs, 37, &mut 0));
+    let message = plain.unwrap_err().downcast::<String>().unwrap();
+    on_each_device(|queue| {
+        let (inputs, mut out) = (Buffer::from_slice(&inputs), Buffer::filled(ITEMS, 0));
+        let event = confess::launch(queue, ITEMS, &inputs, 37, out.each_mut())?;
+        assert_eq!(
+            event.wait().unwrap_err().as_panic().unwrap().message,
+            *message
+        );
+        Ok(())
+    });
+}
+
+#[kernel]
+fn chase(#[index] i: usize, inputs: &[u32], out: &mut usize) {
+    let mut at = i % 500;
+    while !inputs[inputs[at] as usize % ITEMS].is_multiple_of(4) {
+        at += 1;
+        assert!(at < inputs.len());
+    }
+    *out = at;
+}
+
+#[test]
+fn a_loop_that_starts_and_ends_with_a_check_goes_round() {
+    check!(chase);
+}
+
+#[kernel]
 fn casts(#[index] i: usize, inputs: &[u32], out: &mut u64) {
     let x = f32::from_bits(inputs[i]);
     for round in 0..inputs[23] % 2 + 3 {

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use crate::analysis::cfg::returning;
 use crate::analysis::graph::Search;
 use crate::llvm::{Block, Builder, Function, Inst, Module, Opcode, Value};
 use crate::passes::counted_loop::Loop;
@@ -18,8 +19,15 @@ pub(super) fn interleaved_slots<'c>(
         .instructions()
         .into_iter()
         .filter(|it| it.opcode() == Opcode::Alloca);
+    // The way to a panic is copied as it is, so an offset there would be taken in the plain layout.
+    let widened = returning(function);
+    let is_widened = |it: &(Value<'c>, u64)| {
+        it.0.as_inst()
+            .is_some_and(|it| widened.contains(&it.block()))
+    };
     slots
         .filter_map(|it| pointers_into(module, it))
+        .filter(|pointers| pointers.iter().all(is_widened))
         .flatten()
         .collect()
 }

@@ -33,6 +33,7 @@ impl Kernel {
             (function, driver.most_items(function)?)
         };
         let statics = program.statics().map(|bytes| upload(context, bytes));
+        let statics = statics.transpose()?;
         let hardware = &context.hardware;
         let local_bytes = hardware.local_bytes.max(hardware.most_local_bytes);
         if program.image.kernel.group.is_some() && local_bytes > hardware.local_bytes {
@@ -47,7 +48,7 @@ impl Kernel {
         }
         Ok(Self {
             group_limits: GroupLimits::new(hardware.group[0].min(items as usize), local_bytes),
-            statics: statics.transpose()?,
+            statics,
             program,
             function,
             limits,

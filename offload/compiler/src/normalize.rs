@@ -71,7 +71,7 @@ impl Kernel {
 
 pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error> {
     let context = Context::create();
-    let module = program.extract(&context, std::slice::from_ref(&root.symbol))?;
+    let module = program.extract(&context, root)?;
     let signature = &root.signature;
 
     let mut params = passes::bind_arguments(&module, root)?;

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use tercet_triple::Triple;
 
 use crate::analysis::signature::{FloatMode, Signature};
+use crate::crash::guard;
 use crate::link::{Index, link};
 use crate::llvm::{Context, Linkage, Module};
 use crate::message::Messages;
-use crate::{Error, Toolchain, names, passes};
+use crate::{Error, Toolchain, names, passes, workers};
 
 /// The exports that a target's passes may link in.
 fn support_exports() -> Vec<&'static str> {
@@ -17,11 +18,14 @@ fn support_exports() -> Vec<&'static str> {
     deferred.chain(["exact_divf", "exact_sqrtf"]).collect()
 }
 
+/// The kernels that share a module. Taking one out costs time for each of the others.
+const PART: usize = 24;
+
 /// A program's device code.
 #[derive(Default)]
 pub(crate) struct Program {
-    /// Every function that a kernel reaches, with line tables.
-    bitcode: Vec<u8>,
+    /// For each run of [`PART`] roots, every function that they reach, with line tables.
+    parts: Vec<Vec<u8>>,
     /// The [`support_exports`], each self-contained.
     pub(crate) support: Vec<u8>,
     pub(crate) roots: Vec<Root>,
@@ -32,6 +36,7 @@ pub(crate) struct Program {
 pub(crate) struct Root {
     pub(crate) symbol: String,
     pub(crate) signature: Signature,
+    part: usize,
 }
 
 impl Program {
@@ -72,35 +77,53 @@ impl Program {
             None,
         )?;
 
-        let mut program = Self {
-            bitcode: module.bitcode(),
-            support: Vec::new(),
-            roots,
-            messages,
-        };
-        let library = program.extract(&context, &support)?;
+        let whole = module.bitcode();
+        let library = extract(&context, &whole, &support)?;
         passes::inline_everything(&library)?;
         library.run_passes("globaldce,strip", None)?;
-        program.support = library.bitcode();
-        Ok(program)
+        let part = |roots: &&[Root]| {
+            let symbols = Vec::from_iter(roots.iter().map(|it| it.symbol.clone()));
+            guard("linking the kernels", || {
+                Ok(extract(&Context::create(), &whole, &symbols)?.bitcode())
+            })
+        };
+        let parts = workers::map(&Vec::from_iter(roots.chunks(PART)), part);
+        Ok(Self {
+            parts: parts.into_iter().collect::<Result<_, _>>()?,
+            support: library.bitcode(),
+            roots,
+            messages,
+        })
     }
 
-    /// A module with the functions called `symbols` and, as its local symbols, all that they reach.
+    /// A module with the function of `root` and, as its local symbols, all that it reaches.
     pub(crate) fn extract<'c>(
         &self,
         context: &'c Context,
-        symbols: &[String],
+        root: &Root,
     ) -> Result<Module<'c>, Error> {
-        let module = Module::new(context);
-        for symbol in symbols {
-            module.declare(symbol, module.void().function(&[]));
-        }
-        module.link(Module::read_lazily(context, &self.bitcode)?, |_| false)?;
-        for function in symbols.iter().filter_map(|symbol| module.function(symbol)) {
-            function.set_linkage(Linkage::External);
-        }
-        Ok(module)
+        extract(
+            context,
+            &self.parts[root.part],
+            std::slice::from_ref(&root.symbol),
+        )
     }
+}
+
+fn extract<'c>(
+    context: &'c Context,
+    bitcode: &[u8],
+    symbols: &[String],
+) -> Result<Module<'c>, Error> {
+    let module = Module::new(context);
+    for symbol in symbols {
+        module.declare(symbol, module.void().function(&[]));
+    }
+    module.link(Module::read_lazily(context, bitcode)?, |_| false)?;
+    for function in symbols.iter().filter_map(|symbol| module.function(symbol)) {
+        function.set_linkage(Linkage::External);
+    }
+    Ok(module)
 }
 
 /// One root for each kernel, although two crates may each have instantiated it.
@@ -115,6 +138,7 @@ fn find_roots(module: &Module<'_>, index: &Index) -> Result<Vec<Root>, Error> {
             roots.push(Root {
                 symbol: symbol.clone(),
                 signature,
+                part: roots.len() / PART,
             });
         }
     }

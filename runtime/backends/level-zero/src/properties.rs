@@ -123,10 +123,11 @@ impl Properties {
     /// and ballots, but lists no extension that says so.
     fn has_shuffles(&self) -> bool {
         let sizes = self.compute.subGroupSizes.iter();
-        let mut sizes = sizes.take(self.compute.numSubGroupSizes as usize);
+        let sizes = Vec::from_iter(sizes.take(self.compute.numSubGroupSizes as usize));
+        let wanted = self.target().info().sub_group_sizes;
         self.device.vendorId == INTEL
             && self.spirv() >= (1, 3)
-            && sizes.any(|&it| it == Target::spir64().info().sub_group_size)
+            && wanted.iter().all(|it| sizes.contains(&it))
     }
 
     /// The newest version of SPIR-V that it takes.
@@ -202,8 +203,8 @@ mod tests {
         (it.device.type_, it.device.vendorId) = (ZE_DEVICE_TYPE_GPU, INTEL);
         (it.module.flags, it.module.fp32flags, it.module.fp64flags) = (!0, !0, !0);
         it.module.spirvVersionSupported = 0x1_0003;
-        it.compute.numSubGroupSizes = 2;
-        it.compute.subGroupSizes[..2].copy_from_slice(&[8, 16]);
+        it.compute.numSubGroupSizes = 3;
+        it.compute.subGroupSizes[..3].copy_from_slice(&[8, 16, 32]);
         it.queue_groups = vec![Default::default(); 2];
         it.queue_groups[0].flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
         it.queue_groups[1].flags = !0;
@@ -233,7 +234,7 @@ mod tests {
             C::F32_SUBNORMALS
         );
         assert_eq!(lost(|it| it.module.spirvVersionSupported -= 1), C::SHUFFLES);
-        assert_eq!(lost(|it| it.compute.numSubGroupSizes = 1), C::SHUFFLES);
+        assert_eq!(lost(|it| it.compute.numSubGroupSizes = 2), C::SHUFFLES);
         assert_eq!(lost(|it| it.device.vendorId = 1), C::SHUFFLES);
         assert_eq!(
             lost(|it| it.device.type_ = ZE_DEVICE_TYPE_CPU),

@@ -191,15 +191,18 @@ fn has_shuffles(raw: RawDevice) -> bool {
         "cl_khr_subgroup_shuffle",
     ];
     let [extensions, formats] = [raw.extensions(), raw.il_version()].map(Result::unwrap_or_default);
-    let size = Target::spir64().info().sub_group_size as usize;
+    let wanted = target(raw, DeviceKind::Gpu).info().sub_group_sizes;
     EXTENSIONS
         .iter()
         .all(|wanted| extensions.split(' ').any(|it| it == *wanted))
         && newest_spirv(&formats) >= Some((1, 3))
         && raw.get_data(SUB_GROUP_SIZES).is_ok_and(|sizes| {
-            sizes
-                .chunks(size_of::<usize>())
-                .any(|it| it == size.to_ne_bytes())
+            let has = |size: usize| {
+                sizes
+                    .chunks(size_of::<usize>())
+                    .any(|it| it == size.to_ne_bytes())
+            };
+            wanted.iter().all(|&it| has(it as usize))
         })
 }
 

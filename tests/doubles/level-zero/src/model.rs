@@ -49,7 +49,7 @@ pub(crate) const MEMORY_BYTES: usize = 16 << 30;
 /// The largest allocation, unless the limit is relaxed.
 pub(crate) const ALLOCATION_BYTES: usize = 1 << 30;
 pub(crate) const PARAMETER_BYTES: u32 = 2048;
-pub(crate) const SUB_GROUP_SIZES: [u32; 2] = [8, 16];
+pub(crate) const SUB_GROUP_SIZES: [u32; 3] = [8, 16, 32];
 
 impl Model {
     pub fn of_driver(driver: Handle) -> Result<&'static Self> {

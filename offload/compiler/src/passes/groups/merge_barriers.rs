@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use tercet_triple::Capabilities;
 
-use crate::analysis::cfg::reverse_post_order;
+use crate::analysis::cfg::{loops, reverse_post_order};
 use crate::analysis::graph::Search;
 use crate::llvm::{Block, Builder, Function, Inst, Opcode, Position, Value};
 use crate::passes::variable::Variable;
@@ -28,7 +28,10 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
             .into_iter()
             .filter(|&it| grid.is_barrier(it)),
     );
-    if barriers.iter().all(|it| is_passed_once(it.block())) {
+    // With loops between them, PoCL gets even such barriers wrong.
+    let is_straight = loops(entry).is_empty();
+    let is_safe = |it: Block<'c>| it == entry.entry_block() || is_straight && is_on_every_way(it);
+    if barriers.iter().all(|it| is_safe(it.block())) {
         return Ok(());
     }
     if unit.available.contains(Capabilities::FREE_BARRIERS) {
@@ -80,8 +83,8 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
     unit.run_passes("function(sroa,early-cse)")
 }
 
-/// Whether every way through the function passes `block`, and no loop does.
-fn is_passed_once(block: Block<'_>) -> bool {
+/// Whether every way through the function passes `block`.
+fn is_on_every_way(block: Block<'_>) -> bool {
     let onward = |it| {
         if it == block {
             Vec::new()
@@ -90,11 +93,9 @@ fn is_passed_once(block: Block<'_>) -> bool {
         }
     };
     let before = Search::new([block.function().entry_block()], onward).post_order;
-    let after = Search::new(block.successors(), Block::successors).post_order;
-    !after.contains(&block)
-        && !before
-            .iter()
-            .any(|&it| it != block && it.successors().is_empty())
+    !before
+        .iter()
+        .any(|&it| it != block && it.successors().is_empty())
 }
 
 /// Makes what follows from parameters and ids alone anew for each use. The driver would keep a copy

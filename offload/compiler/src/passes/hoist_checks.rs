@@ -175,14 +175,16 @@ fn declare_opaque<'c>(module: &Module<'c>) -> Function<'c> {
 }
 
 /// Lets the ids be seen again, once the optimiser has run.
-pub(super) fn reveal_ids(module: &Module<'_>) {
-    if let Some(opaque) = module.function(names::OPAQUE) {
-        opaque
-            .calls()
-            .into_iter()
-            .for_each(|it| it.replace_with(it.operand(0)));
-        opaque.erase();
+pub(super) fn reveal_ids(unit: &Unit<'_>) -> Result<(), Error> {
+    let Some(opaque) = unit.module.function(names::OPAQUE) else {
+        return Ok(());
+    };
+    for call in opaque.calls() {
+        call.replace_with(call.operand(0));
     }
+    opaque.erase();
+    // LLVM 21's AMDGPU back end crashes on some of the casts that this leaves unfolded.
+    unit.run_passes("function(instcombine<no-verify-fixpoint>,simplifycfg)")
 }
 
 /// Whether running `inst` again might be seen, or might give another result.

@@ -75,7 +75,7 @@ pub(super) fn narrow_indices<'c>(unit: &Unit<'c>) -> Result<(), Error> {
             builder.offset(address, bytes as u64),
         );
     }
-    unit.run_passes("function(early-cse,instsimplify,adce)")
+    unit.run_passes("function(early-cse,instsimplify,adce,simplifycfg)")
 }
 
 /// The pointer that a chain of offsets starts from, and their sum.

@@ -15,7 +15,7 @@ pub(super) fn optimize(unit: &Unit<'_>) -> Result<(), Error> {
             .for_each(|it| it.add_attribute(Position::Function, SCALAR));
     }
     unit.run_passes("default<O3>")?;
-    super::hoist_checks::reveal_ids(&unit.module);
+    super::hoist_checks::reveal_ids(unit)?;
     // It would also keep the back end from merging neighbouring accesses.
     unit.module
         .definitions()

@@ -40,13 +40,17 @@ impl Twin {
 }
 
 /// A twin may lack a parameter that its own target found dead, but never the grid's start: without
-/// that it is the image for launches of one grid.
+/// that it is the image for launches of one grid. It may keep a check that the other target proved
+/// idle; its report is then a wild pointer, so that a panic is a fault.
 fn can_stand_for(twin: &Image<'_>, original: &Image<'_>) -> bool {
     let (ours, theirs) = (&twin.kernel, &original.kernel);
     let mut starts = (theirs.params.iter()).filter(|it| matches!(it, Param::Start(_)));
     ours.key == theirs.key
         && twin.target.info().format == ImageFormat::Ptx
-        && ours.params.iter().all(|it| theirs.params.contains(it))
+        && ours
+            .params
+            .iter()
+            .all(|it| *it == Param::Report || theirs.params.contains(it))
         && starts.all(|it| ours.params.contains(it))
         && (ours.report_words, &ours.sites) == (theirs.report_words, &theirs.sites)
         && twin.statics == original.statics

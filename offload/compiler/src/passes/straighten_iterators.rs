@@ -195,7 +195,7 @@ fn settle_counters<'c>(function: Function<'c>) {
             let incoming = phi.incoming().into_iter().enumerate();
             let ways = Vec::from_iter(incoming.filter(|(_, it)| it.1 == latch));
             if let Some((_, (value, _))) = ways.first()
-                && let Some(next) = settle(&at_end_of(latch), *value, &known, DEEPEST)
+                && let Some(next) = settle(*value, &known, DEEPEST)
             {
                 ways.iter().for_each(|it| phi.set_operand(it.0, next));
             }
@@ -205,7 +205,6 @@ fn settle_counters<'c>(function: Function<'c>) {
 
 /// What `value` is where the `known` conditions hold, if that is simpler.
 fn settle<'c>(
-    builder: &Builder<'c>,
     value: Value<'c>,
     known: &HashMap<Value<'c>, bool>,
     depth: usize,
@@ -218,13 +217,14 @@ fn settle<'c>(
             .filter(|_| value.ty().int_bits() <= Some(64)),
         Opcode::Select => {
             let chosen = inst.operand(if holds()? { 1 } else { 2 });
-            settle(builder, chosen, known, depth).or(Some(chosen))
+            settle(chosen, known, depth).or(Some(chosen))
         }
         Opcode::Add | Opcode::Sub | Opcode::Gep => {
             let mut operands = inst.operands().into_iter().enumerate();
             let (at, operand) =
-                operands.find_map(|(at, it)| Some((at, settle(builder, it, known, depth)?)))?;
-            let copy = builder.copy(inst);
+                operands.find_map(|(at, it)| Some((at, settle(it, known, depth)?)))?;
+            // The latch may be in an inner loop that items leave apart, where no value counts as shared.
+            let copy = Builder::after(inst).copy(inst);
             copy.set_operand(at, operand);
             Some(*copy)
         }

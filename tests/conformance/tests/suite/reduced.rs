@@ -1,6 +1,7 @@
 //! One case of each kind of fault that generated kernels have found.
 
 use tercet::Backend;
+use tercet::prelude::*;
 use tercet_tests::{check, map, on_each_device, pairs, words};
 
 /// Intel's CPU runtime wrote the upper half to the wrong place.
@@ -140,5 +141,27 @@ fn signed_bytes_that_are_loaded_together() {
             g.saturating_sub(h),
             a.overflowing_add(h),
         )
+    });
+}
+
+/// The outer counter was stepped in the inner loop, and so seemed to differ between items.
+#[test]
+fn a_groups_loop_that_ends_in_each_items_own() {
+    tercet_tests::on_each_device(|queue| {
+        let (table, mut out) = (Buffer::from_fn(8, |i| i as u16), Buffer::filled(16, 0));
+        queue.parallel_for(
+            16.groups(8),
+            (&table, out.each_mut()),
+            |group, (table, out)| {
+                for round in 0..3_u32 {
+                    *out += group.reduce(round, u32::wrapping_add);
+                    for &entry in &table[group.local_index()..] {
+                        assert!(entry != 99);
+                    }
+                }
+            },
+        )?;
+        assert_eq!(out.to_vec()?, [24; 16]);
+        Ok(())
     });
 }

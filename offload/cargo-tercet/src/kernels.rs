@@ -16,10 +16,13 @@ const DEVICELIBS: &str = "tercet_devicelibs";
 
 #[derive(Default)]
 pub(crate) struct Outcome {
-    /// The object file to link into the executable.
-    pub(crate) object: Option<PathBuf>,
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) remarks: Vec<Diagnostic>,
+}
+
+/// Whether these crates may have kernels.
+pub(crate) fn may_be_in(crates: &[DeviceCrate]) -> bool {
+    crates.iter().any(|it| it.is_named(DEVICELIBS))
 }
 
 /// Takes the kernels of `this` as far as the settings say. Its executable would be `program`.
@@ -33,7 +36,7 @@ pub(crate) fn process(
     settings: &Settings,
 ) -> Result<Outcome> {
     let (crates, mut outcome) = (this.with_dependencies()?, Outcome::default());
-    if settings.mode == Mode::HostOnly || !crates.iter().any(|it| it.is_named(DEVICELIBS)) {
+    if settings.mode == Mode::HostOnly || !may_be_in(&crates) {
         return Ok(outcome);
     }
     let build = Build {
@@ -55,11 +58,7 @@ pub(crate) fn process(
     match &settings.mode {
         Mode::HostOnly => {}
         Mode::Check => tercet_compiler::check(build)?,
-        Mode::Build => {
-            let path = this.file("bundle.o");
-            write(&path, &compile()?.into_object(build)?)?;
-            outcome.object = Some(path);
-        }
+        Mode::Build => write(&object_of(this), &compile()?.into_object(build)?)?,
         Mode::DeviceOnly { mailbox } => {
             if let Some(bundle) = compile()?.bundle() {
                 let path = program.with_extension("offload");
@@ -87,6 +86,11 @@ pub(crate) fn process(
         }
     }
     Ok(outcome)
+}
+
+/// The object file that [`Mode::Build`] makes, to link into the executable.
+pub(crate) fn object_of(this: &DeviceCrate) -> PathBuf {
+    this.file("bundle.o")
 }
 
 fn write(path: &Path, contents: &[u8]) -> Result<()> {

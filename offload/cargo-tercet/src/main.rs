@@ -1,12 +1,14 @@
 //! `cargo tercet`: cargo, with kernels compiled for every device.
 //!
-//! One executable plays two parts. As the [`command`] it runs cargo with itself as the rustc
+//! One executable plays three parts. As the [`command`] it runs cargo with itself as the rustc
 //! wrapper, and as the [`wrapper`] it gives each crate a device compile beside its host compile.
+//! It also stands in for the linker, to hold a link back: see [`held_link`].
 
 mod cargo_args;
 mod command;
 mod device;
 mod emit;
+mod held_link;
 mod invocation;
 mod kernels;
 mod mailbox;
@@ -22,6 +24,7 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let result = match args.split_first() {
+        _ if held_link::is_linker() => held_link::run(&args),
         Some((first, rest)) if first == "tercet" => command::run(rest),
         Some(_) if settings::is_set() => wrapper::run(&args),
         _ => command::run(&args),

@@ -11,13 +11,15 @@ use anyhow::{Context, Result, bail};
 use tercet_compiler::Error;
 
 use crate::device::{self, DeviceCrate};
+use crate::held_link::{self, HeldLink};
 use crate::kernels;
 use crate::report::{self, Severity};
 use crate::rustc_args::{Arg, RustcArgs};
 use crate::settings::{self, Mode, Settings};
 
 /// Runs `rustc args`. For a crate of the program, a device compile comes first: cargo starts on a
-/// crate's dependents as soon as the host compile has written its metadata.
+/// crate's dependents as soon as the host compile has written its metadata. An executable has no
+/// dependents, so its two compiles run together.
 pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
     let (rustc, original) = Rustc::split(line)?;
     let args = RustcArgs::parse(original)?;
@@ -37,14 +39,34 @@ pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
     );
     let this = DeviceCrate::new(out_dir.as_ref(), &stem);
 
+    let (device_args, settings) = (this.prepare(&args)?, Settings::from_environment()?);
+    let mut held = None;
+    if is_linked(&args)
+        && settings.mode == Mode::Build
+        && kernels::may_be_in(&this.with_dependencies()?)
+    {
+        let object = kernels::object_of(&this);
+        // A linker that outlives a failed build must not find the last one's kernels.
+        _ = fs::remove_file(&object);
+        let link_arg = format!("-Clink-arg={}", object.display());
+        host.arg(&link_arg);
+        if let Some(linker) = held_link::linker_of(&args, triple).filter(|_| !is_library(&args)) {
+            let mut early = rustc.command();
+            early.args(original).arg(link_arg);
+            // Where links or locks are not to be had, the compiles take turns.
+            held = HeldLink::start(early, linker, &this).ok();
+        }
+    }
+
     let compiled = rustc
         .command()
-        .args(this.prepare(&args)?.words())
+        .args(device_args.words())
         .output()
         .context("cannot run rustc")?;
     if !compiled.status.success() {
         // Nearly always the code is at fault, and the host compile says so in cargo's format.
-        if !host.status()?.success() {
+        drop(held);
+        if !rustc.command().args(original).status()?.success() {
             return Ok(ExitCode::FAILURE);
         }
         bail!(
@@ -54,7 +76,6 @@ pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
     }
 
     let mut variables = vec![device::VERSION_VARIABLE];
-    let settings = Settings::from_environment()?;
     let is_checked = settings.mode == Mode::Check && settings.offload_targets().is_some();
     if is_linked(&args) || is_checked {
         variables.push(settings::VARIABLE);
@@ -81,11 +102,6 @@ pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
             .remarks
             .iter()
             .for_each(|it| report::emit(it, Severity::Note, &args));
-        host.args(
-            outcome
-                .object
-                .map(|it| format!("-Clink-arg={}", it.display())),
-        );
         if matches!(settings.mode, Mode::DeviceOnly { .. } | Mode::Emit { .. })
             && !is_library(&args)
         {
@@ -94,7 +110,8 @@ pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
         }
     }
 
-    if !host.status().context("cannot run rustc")?.success() {
+    let finished = held.map_or_else(|| Ok(host.status()?.success()), HeldLink::release);
+    if !finished.context("cannot run rustc")? {
         return Ok(ExitCode::FAILURE);
     }
     depend_on(&variables, &Path::new(out_dir).join(format!("{stem}.d")))?;

@@ -134,6 +134,19 @@ fn every_way_to_name_cargos_folders_is_honoured() {
 }
 
 #[test]
+fn a_warning_is_shown_once() {
+    let project = Project::new();
+    project.edit(
+        "app/src/main.rs",
+        "    let seed =",
+        "    let idle = 0;\n    let seed =",
+    );
+    let build = "tercet build --offload-targets=x86-64";
+    let stderr = project.cargo(build).succeeded().stderr;
+    assert_eq!(stderr.matches("unused variable").count(), 1, "{stderr}");
+}
+
+#[test]
 fn rustcs_own_errors_are_shown_once() {
     let project = Project::new();
     project.edit("app/src/main.rs", "seed, &[u64::MAX]", "(), &[u64::MAX]");

@@ -128,7 +128,9 @@ fn llvm_objdump_lists_every_kernel_for_every_default_target() {
     let images = images();
     let keys: BTreeSet<_> = images.iter().map(|image| image.kernel.key).collect();
     for target in Target::defaults(&Triple::host().unwrap()) {
-        let built = images.iter().filter(|image| image.target == target);
+        let built = images.iter().filter(|it| {
+            (it.target.triple(), it.target.processor()) == (target.triple(), target.processor())
+        });
         assert_eq!(
             built.map(|image| image.kernel.key).collect::<BTreeSet<_>>(),
             keys,

@@ -63,6 +63,8 @@ passes! {
     InferAddressSpaces,
     /// Runs LLVM's optimiser.
     Optimize,
+    /// Tests before a small loop the conditions that it does not change.
+    UnswitchLoops,
     /// Removes the entry point's unused parameters, so that the runtime skips them.
     DropDeadArguments,
     /// Sends loads from read-only memory down the read-only path.
@@ -90,6 +92,7 @@ impl Pass {
             OptimizeGroups
                 | WidenItems
                 | Optimize
+                | UnswitchLoops
                 | DropDeadArguments
                 | MarkReadOnlyLoads
                 | BatchLoads

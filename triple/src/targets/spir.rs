@@ -136,6 +136,7 @@ impl Family for Spir {
                 Pass::AddGlobalOffset,
                 Pass::EnterFromGrid,
                 Pass::Optimize,
+                Pass::UnswitchLoops,
                 Pass::DropDeadArguments,
                 Pass::MergeBarriers,
                 Pass::LegalizeForSpirv,

@@ -43,6 +43,8 @@ pub(super) fn enter_from_grid(unit: &mut Unit<'_>) -> Result<(), Error> {
     entry.set_option("no-builtins", "");
     for (index, parameter) in unit.params.iter().enumerate() {
         parameter.describe(entry, index);
+        // Even padding has arrived as some number. Without this, LLVM freezes conditions that it merges.
+        entry.add_attribute(Position::Param(index), "noundef");
         if matches!(parameter.param, Param::Buffer(_)) {
             entry.add_number_attribute(Position::Param(index), "align", BUFFER_ALIGN as u64);
         }

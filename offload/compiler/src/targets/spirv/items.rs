@@ -63,7 +63,11 @@ impl Operation {
                     .iter()
                     .for_each(|it| function.add_attribute(Position::Function, it));
             }
-            _ => function.make_pure(),
+            Self::FromHalf | Self::ToHalf => function.make_pure(),
+            _ => {
+                function.make_pure();
+                function.add_attribute(Position::Result, "noundef");
+            }
         }
         *builder.call(function, arguments)
     }

@@ -20,7 +20,25 @@ impl HostMemory {
             // SAFETY: the size is not zero.
             _ => unsafe { alloc::alloc(layout) },
         };
-        NonNull::new(address).map(|address| Self { address, layout })
+        let memory = Self {
+            address: NonNull::new(address)?,
+            layout,
+        };
+        #[cfg(target_os = "linux")]
+        memory.ask_for_huge_pages();
+        Some(memory)
+    }
+
+    /// Kernels stride through large buffers, and small pages would cost them a page walk at each step.
+    #[cfg(target_os = "linux")]
+    fn ask_for_huge_pages(&self) {
+        const HUGE_PAGE: usize = 2 << 20;
+        let skipped = self.address().addr().wrapping_neg() % HUGE_PAGE;
+        let len = self.layout.size().saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            // SAFETY: these pages are inside the allocation, and the advice leaves their contents alone.
+            unsafe { libc::madvise(self.address().add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+        }
     }
 
     /// The first byte.

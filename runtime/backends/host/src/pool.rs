@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 use std::{env, fmt, hint, thread};
 
 use crate::job::Job;
@@ -14,6 +15,9 @@ const MAX_THREADS: usize = 4096;
 const STACK_BYTES: usize = 16 << 20;
 /// Some tens of microseconds: about what it costs to sleep and be woken.
 const SPINS: usize = 2000;
+/// How long a worker leaves a new job to the thread that may be waiting for it. Sharing a shorter one
+/// costs more in cache misses than it saves.
+const HEAD_START: Duration = Duration::from_micros(1);
 
 /// How many threads run a job.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +83,7 @@ impl Pool {
         let spawn = |number: &usize| {
             let builder = thread::Builder::new().name(format!("tercet-{number}"));
             let builder = builder.stack_size(STACK_BYTES);
-            builder.spawn(|| POOL.work_until(|| false)).is_ok()
+            builder.spawn(|| POOL.serve()).is_ok()
         };
         POOL.workers
             .get_or_init(|| (0..threads.workers).take_while(spawn).count());
@@ -104,27 +108,41 @@ impl Pool {
     }
 
     pub(crate) fn wait(&self, job: &Job) {
-        self.work_until(|| job.is_done());
+        while !job.is_done() {
+            let (head, epoch) = self.head();
+            // The head may by now be a later job, which is no business of a waiter.
+            if !job.is_done() {
+                self.help_or_idle(head, epoch);
+            }
+        }
     }
 
-    fn work_until(&self, enough: impl Fn() -> bool) {
-        while !enough() {
-            let (head, epoch) = {
-                let line = self.lock();
-                (
-                    line.jobs.front().cloned(),
-                    self.epoch.load(Ordering::Relaxed),
-                )
-            };
-            // The head may by now be a later job, which is no business of a waiter.
-            if enough() {
-                return;
+    fn serve(&self) {
+        loop {
+            let (seen, start) = (self.epoch.load(Ordering::Relaxed), Instant::now());
+            while start.elapsed() < HEAD_START {
+                hint::spin_loop();
             }
-            if head.is_some_and(|job| job.help()) {
-                self.retire_head();
-            } else {
-                self.idle_through(epoch);
+            if self.epoch.load(Ordering::Relaxed) == seen {
+                let (head, epoch) = self.head();
+                self.help_or_idle(head, epoch);
             }
+        }
+    }
+
+    fn head(&self) -> (Option<Arc<Job>>, usize) {
+        let line = self.lock();
+        (
+            line.jobs.front().cloned(),
+            self.epoch.load(Ordering::Relaxed),
+        )
+    }
+
+    fn help_or_idle(&self, head: Option<Arc<Job>>, epoch: usize) {
+        if head.is_some_and(|job| job.help()) {
+            self.retire_head();
+        } else {
+            self.idle_through(epoch);
         }
     }
 

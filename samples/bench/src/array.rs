@@ -1,9 +1,10 @@
-//! Memory on the host, aligned as Tercet's buffers are.
+//! Memory on the host, aligned and in huge pages as Tercet's buffers are.
 
 use bytemuck::Pod;
 use tercet::{Buffer, Element};
 
 const ALIGN: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
 /// As a float it is a NaN, so an element that nobody wrote fails the check.
 pub const POISON: u8 = 0xff;
 
@@ -15,7 +16,13 @@ pub struct Array {
 
 impl Array {
     pub fn poisoned(bytes: usize) -> Self {
-        let storage = vec![POISON; bytes + ALIGN];
+        let mut storage = Vec::<u8>::with_capacity(bytes + ALIGN);
+        let skipped = storage.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let len = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        let first = storage.as_mut_ptr().wrapping_add(skipped);
+        // SAFETY: any pages that this names are inside the allocation, and keep their contents.
+        unsafe { libc::madvise(first.cast(), len, libc::MADV_HUGEPAGE) };
+        storage.resize(bytes + ALIGN, POISON);
         let start = storage.as_ptr().addr().wrapping_neg() % ALIGN;
         Self { storage, start }
     }

@@ -9,7 +9,8 @@ use std::io::{self, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitCode};
-use std::{env, os};
+use std::time::{Duration, Instant};
+use std::{env, os, thread};
 
 use anyhow::{Context, Result};
 
@@ -18,6 +19,9 @@ use crate::rustc_args::RustcArgs;
 
 const LOCK: &str = "TERCET_LINK_LOCK";
 const LINKER: &str = "TERCET_LINKER";
+const STAND_IN: &str = "TERCET_LINK_STAND_IN";
+/// How long an unwanted compile gets to fail by itself, and so to remove its temporary files.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// A host compile that will not link until it is released. Dropping it ends it, and all that it said.
 pub(crate) struct HeldLink {
@@ -52,6 +56,7 @@ impl HeldLink {
             .arg(format!("-Clinker={}", stand_in.display()))
             .env(LOCK, lock_path)
             .env(LINKER, linker)
+            .env(STAND_IN, stand_in)
             .stderr(messages.try_clone()?)
             .spawn()?;
         Ok(Self {
@@ -73,14 +78,19 @@ impl HeldLink {
 
 impl Drop for HeldLink {
     fn drop(&mut self) {
+        _ = self.lock.unlock();
+        let start = Instant::now();
+        while matches!(self.rustc.try_wait(), Ok(None)) && start.elapsed() < GRACE {
+            thread::sleep(GRACE / 50);
+        }
         _ = self.rustc.kill();
         _ = self.rustc.wait();
     }
 }
 
-/// Whether rustc started this process as its linker.
+/// Whether rustc started this process as its linker. All that a macro starts has the variables too.
 pub(crate) fn is_linker() -> bool {
-    env::var_os(LOCK).is_some()
+    env::var_os(STAND_IN).is_some_and(|it| env::args_os().next() == Some(it))
 }
 
 /// Waits for the kernels, and links.
@@ -89,6 +99,6 @@ pub(crate) fn run(args: &[OsString]) -> Result<ExitCode> {
     File::open(&lock)
         .and_then(|it| it.lock_shared())
         .context("cannot wait for the kernels")?;
-    let error = Command::new(&linker).args(args).env_remove(LOCK).exec();
+    let error = Command::new(&linker).args(args).exec();
     Err(error).with_context(|| format!("cannot run the linker `{}`", linker.display()))
 }

@@ -1,5 +1,7 @@
 //! A program whose generic kernel is in a library, and calls a crate from crates.io.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -144,6 +146,21 @@ fn a_warning_is_shown_once() {
     let build = "tercet build --offload-targets=x86-64";
     let stderr = project.cargo(build).succeeded().stderr;
     assert_eq!(stderr.matches("unused variable").count(), 1, "{stderr}");
+}
+
+/// A procedural macro that runs cargo does the same.
+#[test]
+fn a_users_wrapper_may_itself_run_the_tool() {
+    let project = Project::new();
+    let wrapper = project.path("wrapper");
+    let script = "#!/bin/sh\ncargo-tercet tercet targets >/dev/null && exec \"$@\"\n";
+    fs::write(&wrapper, script).unwrap();
+    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+    let line = format!(
+        "RUSTC_WRAPPER={} TERCET_DEVICE=cpu tercet run --offload-targets=x86-64",
+        wrapper.display()
+    );
+    assert_eq!(project.cargo(&line).succeeded().stdout, expected("cpu", 0));
 }
 
 #[test]

@@ -31,6 +31,8 @@ passes! {
     ConvertHalves,
     /// Settles the size of sub-groups, and whether they shuffle or go through memory.
     ChooseSubGroups,
+    /// Runs a copy without the checks that hold for the whole range, if they all do.
+    CheckWholeRange,
     /// Lets the checks before an item's first store be merged, and moved out of loops.
     HoistChecks,
     /// Makes an item that panics wait at its next collective, where all leave together.
@@ -97,6 +99,7 @@ impl Pass {
                 | MarkReadOnlyLoads
                 | BatchLoads
                 | MergeAccesses
+                | CheckWholeRange
                 | HoistChecks
                 | NarrowIndices
         )

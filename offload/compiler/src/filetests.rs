@@ -76,7 +76,7 @@ impl File {
             dimensions: number("dimensions").unwrap_or(1) as usize,
             float_mode: FloatMode::Exact,
             grouping: items.or(sub_group_size).map(|_| Grouping {
-                width: items,
+                width: number("width").or(items),
                 items,
                 sub_group_size,
             }),

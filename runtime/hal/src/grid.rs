@@ -45,17 +45,17 @@ impl GridLimits {
             })
     }
 
-    /// As [`cover`](Self::cover), but if the launch has groups of `items`, `extent` counts those.
+    /// As [`cover`](Self::cover), but if the launch has groups of this `shape`, `extent` counts those.
     pub fn cover_groups(
         mut self,
         extent: [usize; 3],
-        items: Option<usize>,
+        shape: Option<[usize; 3]>,
     ) -> impl Iterator<Item = Grid> + use<> {
-        if let Some(items) = items {
-            (self.group_items, self.items) = (1, self.items / items);
+        if let Some(shape) = shape {
+            (self.group_items, self.items) = (1, self.items / shape.iter().product::<usize>());
         }
         self.cover(extent).map(move |grid| Grid {
-            group: items.map_or(grid.group, |it| [it, 1, 1]),
+            group: shape.unwrap_or(grid.group),
             ..grid
         })
     }

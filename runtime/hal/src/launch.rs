@@ -23,13 +23,15 @@ pub struct Launch<'a> {
     pub group: Option<Group>,
 }
 
-/// The groups of a launch, within the kernel's [limits](Kernel::limits). To a device they have one axis.
+/// The groups of a launch, within the kernel's [limits](Kernel::limits).
 ///
 /// An item is reported with the id of its group, times `items` and plus its own place along axis 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Group {
     /// The items in each.
     pub items: usize,
+    /// Those along the device's axis 0, which divides `items`. The rows lie along axis 1.
+    pub row_items: usize,
     /// The items in a full sub-group.
     pub sub_group_size: usize,
     /// The size of each one's local memory. It is not zero.
@@ -60,7 +62,10 @@ impl<'a> Launch<'a> {
 
     /// Grids within `limits` that together run each item once.
     pub fn grids(&self, limits: GridLimits) -> impl Iterator<Item = Grid> + use<> {
-        limits.cover_groups(self.extent, self.group.map(|it| it.items))
+        let shape = self
+            .group
+            .map(|it| [it.row_items, it.items / it.row_items, 1]);
+        limits.cover_groups(self.extent, shape)
     }
 
     /// The value of `param` when `grid` is launched.

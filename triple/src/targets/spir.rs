@@ -126,6 +126,7 @@ impl Family for Spir {
                 Pass::EmulateExactDivide,
                 Pass::ConvertHalves,
                 Pass::ChooseSubGroups,
+                Pass::CheckWholeRange,
                 Pass::HoistChecks,
                 Pass::VoteOnPanics,
                 Pass::LowerPanics,

@@ -6,6 +6,7 @@ mod add_global_offset;
 mod approximate_math;
 mod batch_loads;
 mod bind_arguments;
+mod check_whole_range;
 mod convert_halves;
 mod counted_loop;
 mod cut_formatters;
@@ -113,6 +114,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::UnswitchLoops => unswitch_loops::unswitch_loops(unit),
         Pass::BatchLoads => batch_loads::batch_loads(unit),
         Pass::MergeAccesses => merge_accesses::merge_accesses(unit),
+        Pass::CheckWholeRange => check_whole_range::check_whole_range(unit),
         Pass::HoistChecks => hoist_checks::hoist_checks(unit),
         Pass::NarrowIndices => narrow_indices::narrow_indices(unit),
         Pass::Optimize => optimize::optimize(unit),

@@ -77,10 +77,11 @@ impl LoadedKernel {
                 format!("a group needs {local_bytes} bytes of local memory, and may have {most}"),
             ));
         }
-        let sub_group_size = self.group_info(device, geometry)?.sub_group_size;
+        let (info, items) = (self.group_info(device, geometry)?, count(size));
         Ok(Some(Group {
-            items: count(size),
-            sub_group_size,
+            items,
+            row_items: info.row_items.unwrap_or(items),
+            sub_group_size: info.sub_group_size,
             local_bytes,
         }))
     }

@@ -11,7 +11,6 @@ use crate::bundle::{Bundle, Wanted};
 use crate::launch::Descriptor;
 use crate::range::Geometry;
 use crate::schedule::Binding;
-use crate::shape::count;
 use crate::{Device, Result, lock};
 
 #[derive(Default)]
@@ -68,7 +67,7 @@ impl LoadedKernel {
             .iter()
             .any(|it| it.storage.size() as u64 > SMALL_BUFFER_BYTES)
             || limits
-                .cover_groups(geometry.groups(), geometry.group.map(count))
+                .cover_groups(geometry.groups(), geometry.group)
                 .nth(1)
                 .is_some()
     }

@@ -222,3 +222,115 @@ fn a_specialised_parameter_is_a_constant_in_each_of_its_kernels() {
             .all(|it| !matches!(it, Param::Word(_)))
     );
 }
+
+fn place([y, x]: [usize; 2], base: usize, step: usize) -> usize {
+    base.wrapping_add(y.wrapping_mul(step)).wrapping_sub(x << 1)
+}
+
+#[kernel]
+fn fenced(#[index] id: [usize; 2], base: usize, step: usize, bounds: [usize; 3], out: &mut usize) {
+    *out = place(id, base, step);
+    assert!(*out >= bounds[0]);
+    assert!(*out <= bounds[1]);
+    assert!(id[1].wrapping_add(base) != bounds[2]);
+}
+
+#[test]
+fn a_check_that_is_made_for_the_whole_range_misses_no_item() {
+    let ids = Vec::from_iter((3..6).flat_map(|y| (1..5).map(move |x| [y, x])));
+    let steps = [0, 7, 1 << 31, 1 << 63, 9_usize.wrapping_neg()];
+    let lines = [0, 5, 100, usize::MAX - 25].map(|base| steps.map(|step| (base, step)));
+    on_each_device(|queue| {
+        for &(base, step) in lines.as_flattened() {
+            let places = Vec::from_iter(ids.iter().map(|&it| place(it, base, step)));
+            let (least, most) = (*places.iter().min().unwrap(), *places.iter().max().unwrap());
+            for bounds @ [low, high, hole] in [
+                [least, most, base],
+                [least, most, base + 5],
+                [least, most, base + 1],
+                [least, most, base + 4],
+                [least + 1, most, base],
+                [least, most - 1, base],
+            ] {
+                let mut out = Buffer::filled(ids.len(), 0);
+                let cells = out.shaped_mut([3, 4]).each_mut();
+                let result = fenced::launch(queue, [3..6, 1..5], base, step, bounds, cells)?.wait();
+                let fails = |id: &[usize; 2]| {
+                    !(low..=high).contains(&place(*id, base, step)) || id[1] + base == hole
+                };
+                match result {
+                    Ok(()) => {
+                        assert!(!ids.iter().any(fails), "{base} {step} {bounds:?}");
+                        assert_eq!(out.to_vec()?, places);
+                    }
+                    Err(error) => assert!(fails(
+                        &error.as_panic().unwrap().item[..].try_into().unwrap()
+                    )),
+                }
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_group_with_wide_rows_keeps_its_ids() {
+    on_each_device(|queue| {
+        let mut ids = Buffer::filled(4 * 6 * 32, [0; 3]);
+        let views = (
+            local::uninit(Fixed::<96>),
+            ids.shaped_mut([4, 6, 32]).each_mut(),
+        );
+        queue.parallel_for(
+            [4, 6, 32].groups(Fixed3::<2, 3, 16>),
+            views,
+            |group, (all, id)| {
+                let (rank, [z, y, x]) = (group.local_index(), group.global_id());
+                let all = group.init(all, |at| at);
+                *id = [z, y, 100 * x + all[95 - rank]];
+            },
+        )?;
+        let expected = (0..ids.len()).map(|at| {
+            let (z, y, x) = (at / 192, at / 32 % 6, at % 32);
+            [z, y, 100 * x + 95 - (z % 2 * 48 + y % 3 * 16 + x % 16)]
+        });
+        assert_eq!(ids.to_vec()?, Vec::from_iter(expected));
+        Ok(())
+    });
+}
+
+#[kernel]
+fn leaves(#[index] id: usize, rounds: u32, steps: &[u32], out: &mut u32) {
+    *out = leave(id, rounds, steps);
+}
+
+fn leave(id: usize, rounds: u32, steps: &[u32]) -> u32 {
+    let (mut a, mut b) = (id as u32, 1_u32);
+    for round in 0..rounds {
+        (a, b) = (b, a.wrapping_mul(steps[round as usize % 4]) ^ b);
+        match id % 8 {
+            0 => return a,
+            1 | 5 => break,
+            6 => return b ^ round,
+            _ => {}
+        }
+        if id > 20 || b % 7 == 0 {
+            return a.wrapping_sub(b);
+        }
+    }
+    a.wrapping_add(b)
+}
+
+#[test]
+fn a_way_out_that_a_loop_does_not_change_is_taken_in_its_first_round() {
+    let steps = [3, 5, 11, 17];
+    on_each_device(|queue| {
+        for rounds in [0, 1, 2, 9] {
+            let (table, mut out) = (Buffer::from_slice(&steps), Buffer::filled(32, 0));
+            leaves::launch(queue, 32, rounds, &table, out.each_mut())?;
+            let expected = (0..32).map(|id| leave(id, rounds, &steps));
+            assert_eq!(out.to_vec()?, Vec::from_iter(expected));
+        }
+        Ok(())
+    });
+}

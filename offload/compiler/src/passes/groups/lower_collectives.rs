@@ -1,5 +1,6 @@
 //! Barriers, votes and shuffles, on a device that runs a group's items side by side.
 
+use tercet_bundle::GroupInfo;
 use tercet_triple::Capabilities;
 
 use crate::Error;
@@ -21,11 +22,21 @@ pub(in crate::passes) fn lower_collectives(unit: &mut Unit<'_>) -> Result<(), Er
         .any(|&it| Level::awaited_by(it) == Some(Level::SubGroup));
     unit.requires.set(Capabilities::SHUFFLES, shuffles);
     let hardware = unit.hardware_lanes;
-    let index = grid.local_index(
-        module,
-        &Builder::after_allocas(body),
-        shuffles.then_some(hardware),
-    )?;
+    let builder = Builder::after_allocas(body);
+    let in_rows = rows(unit).filter(|_| !shuffles).and_then(|(width, rows)| {
+        Some((
+            width as usize,
+            grid.index_in_rows(module, &builder, width, rows)?,
+        ))
+    });
+    unit.group = Some(GroupInfo {
+        row_items: in_rows.map(|it| it.0),
+        ..group
+    });
+    let index = match in_rows {
+        Some((_, index)) => index,
+        None => grid.local_index(module, &builder, shuffles.then_some(hardware))?,
+    };
     let mut lowering = Lowering {
         module,
         body,
@@ -66,6 +77,14 @@ pub(in crate::passes) fn lower_collectives(unit: &mut Unit<'_>) -> Result<(), Er
         call.replace_with(value);
     }
     Ok(())
+}
+
+/// The width and the number of a group's rows, if it has several and each fills whole vectors.
+fn rows(unit: &Unit<'_>) -> Option<(u64, u64)> {
+    let grouping = unit.kernel.grouping?;
+    let (width, items) = grouping.width.zip(grouping.items)?;
+    let fills_vectors = width.is_power_of_two() && width >= unit.info.sub_group_size.into();
+    (fills_vectors && width < items).then_some((width, items / width))
 }
 
 struct Lowering<'m, 'c> {

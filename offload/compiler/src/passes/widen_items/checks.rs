@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::control::{Status, Widener};
 use crate::analysis::graph::Search;
-use crate::llvm::{Block, Builder, Inst, IntPredicate, Opcode, Value};
+use crate::llvm::{Block, Builder, Comparison, Inst, IntPredicate, Opcode, Value};
 use crate::{Error, names};
 
 impl<'c> Widener<'_, 'c> {
@@ -189,26 +189,16 @@ impl<'c> Widener<'_, 'c> {
     /// Whether a comparison of a stride with a uniform bound is `wanted` in every lane, if it is one.
     fn compare_range(&self, compare: Inst<'c>, wanted: bool) -> Result<Option<Value<'c>>, Error> {
         use IntPredicate::*;
-        const TESTS: [[IntPredicate; 3]; 6] = [
-            [ULT, UGE, UGT],
-            [ULE, UGT, UGE],
-            [UGT, ULE, ULT],
-            [UGE, ULT, ULE],
-            [EQ, NE, EQ],
-            [NE, EQ, NE],
-        ];
-        let row = |test| TESTS.into_iter().find(|it| it[0] == test);
         let (builder, shapes, ty) = (&self.builder, &self.plan.shapes, compare.operand(0).ty());
         let swaps = shapes.is_uniform(compare.operand(0));
         let [x, bound] = [swaps, !swaps].map(|it| compare.operand(it.into()));
-        let test = row(compare.int_predicate())
-            .and_then(|it| row(it[usize::from(!wanted)]))
-            .map(|it| it[2 * usize::from(swaps)]);
+        let test = compare.int_predicate();
+        let test = if wanted { test } else { test.negated() };
+        let test = if swaps { test.swapped() } else { test };
         let stride = shapes
             .stride(x)
             .filter(|it| (1..1 << 20).contains(&it.unsigned_abs()));
-        let (Some(test), Some(stride), true) = (
-            test,
+        let (Some(stride), true) = (
             stride,
             shapes.is_uniform(bound) && ty.int_bits() >= Some(32),
         ) else {

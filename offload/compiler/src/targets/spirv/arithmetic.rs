@@ -36,6 +36,10 @@ impl<'c> Emitter<'_, 'c> {
             Opcode::And if to_bool => Op::LogicalAnd,
             Opcode::Or if to_bool => Op::LogicalOr,
             Opcode::Xor if to_bool => Op::LogicalNotEqual,
+            // The driver cannot tell that the operands share no bit, and follows strides only through sums.
+            Opcode::Or if bits >= 32 && value.as_inst().is_some_and(Inst::is_disjoint_or) => {
+                Op::IAdd
+            }
             opcode @ (Opcode::ZExt | Opcode::SExt) if from_bool => {
                 let set = if opcode == Opcode::ZExt {
                     1

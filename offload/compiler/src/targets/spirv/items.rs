@@ -16,6 +16,8 @@ pub(super) enum Operation {
     GlobalId,
     GroupId,
     LocalId,
+    /// The same under another name, so that LLVM can know another bound for it.
+    LocalRow,
     SubGroupId,
     Lane,
     Barrier,
@@ -26,10 +28,11 @@ pub(super) enum Operation {
 }
 
 impl Operation {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 11] = [
         Self::GlobalId,
         Self::GroupId,
         Self::LocalId,
+        Self::LocalRow,
         Self::SubGroupId,
         Self::Lane,
         Self::Barrier,
@@ -98,7 +101,9 @@ impl<'c> Emitter<'_, 'c> {
         Ok(Some(match operation {
             Operation::GlobalId => self.read_axis(BuiltIn::GlobalInvocationId, call)?,
             Operation::GroupId => self.read_axis(BuiltIn::WorkgroupId, call)?,
-            Operation::LocalId => self.read_axis(BuiltIn::LocalInvocationId, call)?,
+            Operation::LocalId | Operation::LocalRow => {
+                self.read_axis(BuiltIn::LocalInvocationId, call)?
+            }
             Operation::SubGroupId => self.read(BuiltIn::SubgroupId, half),
             Operation::Lane => self.read(BuiltIn::SubgroupLocalInvocationId, half),
             Operation::Barrier => {

@@ -55,6 +55,7 @@ impl Rig {
             extent: [groups, 1, 1],
             group: Some(Group {
                 items: 1,
+                row_items: 1,
                 sub_group_size: 1,
                 local_bytes: 16,
             }),

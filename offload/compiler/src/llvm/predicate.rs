@@ -1,0 +1,29 @@
+//! Turning comparisons of integers around.
+
+use inkwell::IntPredicate::{self, *};
+
+pub(crate) trait Comparison {
+    /// The test that gives the other result.
+    fn negated(self) -> Self;
+
+    /// The test that gives the same result with its operands swapped.
+    fn swapped(self) -> Self;
+}
+
+impl Comparison for IntPredicate {
+    fn negated(self) -> Self {
+        exchange(
+            self,
+            &[[EQ, NE], [ULT, UGE], [ULE, UGT], [SLT, SGE], [SLE, SGT]],
+        )
+    }
+
+    fn swapped(self) -> Self {
+        exchange(self, &[[ULT, UGT], [ULE, UGE], [SLT, SGT], [SLE, SGE]])
+    }
+}
+
+fn exchange(test: IntPredicate, pairs: &[[IntPredicate; 2]]) -> IntPredicate {
+    let pair = pairs.iter().find(|it| it.contains(&test));
+    pair.map_or(test, |it| it[usize::from(it[0] == test)])
+}

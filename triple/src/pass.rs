@@ -65,8 +65,8 @@ passes! {
     InferAddressSpaces,
     /// Runs LLVM's optimiser.
     Optimize,
-    /// Tests before a small loop the conditions that it does not change.
-    UnswitchLoops,
+    /// Leaves the ways out that a small loop does not change to its first round.
+    PeelLoops,
     /// Removes the entry point's unused parameters, so that the runtime skips them.
     DropDeadArguments,
     /// Sends loads from read-only memory down the read-only path.
@@ -94,7 +94,7 @@ impl Pass {
             OptimizeGroups
                 | WidenItems
                 | Optimize
-                | UnswitchLoops
+                | PeelLoops
                 | DropDeadArguments
                 | MarkReadOnlyLoads
                 | BatchLoads

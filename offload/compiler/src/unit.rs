@@ -82,6 +82,8 @@ pub(crate) struct Unit<'c> {
     pub(crate) available: Capabilities,
     /// Whether its grids may start at another id than 0.
     pub(crate) has_offset: bool,
+    /// Whether the body has a copy that runs when its checks hold for the whole range.
+    pub(crate) checks_whole_range: bool,
     /// The size of the hardware's sub-groups that it runs in.
     pub(crate) hardware_lanes: u32,
     /// The parameters of the body after the item's id, and once there is an entry point, its own.
@@ -122,6 +124,7 @@ impl<'c> Unit<'c> {
             target,
             available: info.capabilities | (info.optional_capabilities - variant.lacking),
             has_offset: variant.has_offset,
+            checks_whole_range: false,
             hardware_lanes: info.sub_group_size,
             info,
             machine,

@@ -137,7 +137,7 @@ impl Family for Spir {
                 Pass::AddGlobalOffset,
                 Pass::EnterFromGrid,
                 Pass::Optimize,
-                Pass::UnswitchLoops,
+                Pass::PeelLoops,
                 Pass::DropDeadArguments,
                 Pass::MergeBarriers,
                 Pass::LegalizeForSpirv,

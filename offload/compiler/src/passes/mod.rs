@@ -38,6 +38,7 @@ mod merge_accesses;
 mod narrow_indices;
 mod number_functions;
 mod optimize;
+mod peel_loops;
 mod place_allocas;
 mod place_statics;
 mod prepare_functions;
@@ -48,7 +49,6 @@ mod row;
 mod scope_atomics;
 mod set_float_mode;
 mod straighten_iterators;
-mod unswitch_loops;
 mod untie_statics;
 mod variable;
 mod widen_items;
@@ -111,7 +111,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::DropDeadArguments => drop_dead_arguments::drop_dead_arguments(unit),
         Pass::MarkReadOnlyLoads => mark_read_only_loads::mark_read_only_loads(unit),
         Pass::MakeReducible => make_reducible::make_reducible(unit),
-        Pass::UnswitchLoops => unswitch_loops::unswitch_loops(unit),
+        Pass::PeelLoops => peel_loops::peel_loops(unit),
         Pass::BatchLoads => batch_loads::batch_loads(unit),
         Pass::MergeAccesses => merge_accesses::merge_accesses(unit),
         Pass::CheckWholeRange => check_whole_range::check_whole_range(unit),

@@ -63,6 +63,23 @@ fn a_condition_that_differs_between_items_and_not_between_rounds() {
     });
 }
 
+/// It did the same after a branch whose sides both branch again.
+#[test]
+fn a_loop_on_one_side_and_a_branch_on_the_other() {
+    let rounds = std::hint::black_box(7_u64);
+    let mix = |sum: u64, by, term: u64| (sum.rotate_left(by) ^ term).wrapping_mul(3) >> 1;
+    check(&words(71, 13), move |x| {
+        (0..rounds.max(1)).fold(2, |sum, round| {
+            let sum = mix(sum, 2, 9);
+            match (x >> (round & 7) & 7, rounds > 3) {
+                (3, true) => mix(mix(sum, 12, 9), 13, round),
+                (3, false) => mix(mix(sum, 12, 9), 7, 9),
+                _ => (0..rounds.max(1)).fold(sum, |sum, _| mix(sum, 19, 9)),
+            }
+        })
+    });
+}
+
 /// rustc 1.95 itself loses an element here when it optimises, so `host` is no reference.
 #[test]
 fn reversing_a_tail_again_and_again() {

@@ -30,6 +30,7 @@ pub(super) fn check_whole_range(unit: &mut Unit<'_>) -> Result<(), Error> {
     }
     let extent = (0..unit.kernel.dimensions).map(|axis| add_extent(unit, axis));
     let extent = extent.collect::<Result<Vec<_>, _>>()?;
+    unit.checks_whole_range = true;
     let body = unit.body()?;
     let (demands, params, start) = (demands(body), body.params(), body.entry_block());
     let builder = Builder::at_end(start.first().map_or(start, Block::split_before));

@@ -1,4 +1,4 @@
-//! Taking the conditions that a loop does not change out of it.
+//! Taking the ways out that a loop does not change out of it.
 //!
 //! For a GPU, LLVM does so only where that copies no code. But one such condition that differs between
 //! items, even on the way to a panic, keeps Intel's CPU runtime from vectorising the whole kernel.
@@ -16,9 +16,9 @@ use crate::unit::Unit;
 /// With more instructions in a loop, a copy would cost more time to compile than it is worth.
 const MOST_COPIED: usize = 300;
 
-/// Leaves such a way out of a small loop to its first round, and gives the loop a copy for each side of
-/// any other such condition. A kernel with groups is left alone.
-pub(super) fn unswitch_loops(unit: &Unit<'_>) -> Result<(), Error> {
+/// Gives the first round of a small loop code of its own, if the loop has such a way out. A kernel with
+/// groups is left alone.
+pub(super) fn peel_loops(unit: &Unit<'_>) -> Result<(), Error> {
     if unit.group.is_some() {
         return Ok(());
     }
@@ -26,10 +26,6 @@ pub(super) fn unswitch_loops(unit: &Unit<'_>) -> Result<(), Error> {
     Loop::innermost(unit.entry_point()?)
         .iter()
         .for_each(Loop::settle_exits);
-    unit.run_passes("function(instsimplify,simplifycfg)")?;
-    // With no machine, LLVM does not know that items run in lockstep.
-    let unswitch = "function(loop-mssa(loop-instsimplify,loop-simplifycfg,simple-loop-unswitch<nontrivial;trivial>))";
-    unit.module.run_passes(unswitch, None)?;
     unit.run_passes("function(instsimplify,simplifycfg,adce)")
 }
 

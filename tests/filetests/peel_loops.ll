@@ -1,4 +1,4 @@
-; pass: UnswitchLoops
+; pass: PeelLoops
 ; targets: spirv1.2
 ; params: word@56 write@64
 

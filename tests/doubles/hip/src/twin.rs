@@ -45,6 +45,7 @@ impl Twin {
 fn can_stand_for(twin: &Image<'_>, original: &Image<'_>) -> bool {
     let (ours, theirs) = (&twin.kernel, &original.kernel);
     let mut starts = (theirs.params.iter()).filter(|it| matches!(it, Param::Start(_)));
+    let both_report = ours.report_words > 0 && theirs.report_words > 0;
     ours.key == theirs.key
         && twin.target.info().format == ImageFormat::Ptx
         && ours
@@ -52,7 +53,8 @@ fn can_stand_for(twin: &Image<'_>, original: &Image<'_>) -> bool {
             .iter()
             .all(|it| *it == Param::Report || theirs.params.contains(it))
         && starts.all(|it| ours.params.contains(it))
-        && (ours.report_words, &ours.sites) == (theirs.report_words, &theirs.sites)
+        && ours.sites == theirs.sites
+        && (ours.report_words == theirs.report_words || !both_report)
         && twin.statics == original.statics
 }
 

@@ -53,6 +53,17 @@ impl<'c> Builder<'c> {
         Self::skipping(entry, entry.first(), Opcode::Alloca)
     }
 
+    /// Gives `function` a new entry block with all its allocas, and inserts at the end of that. The
+    /// caller adds its terminator.
+    pub(crate) fn in_new_entry(function: Function<'c>) -> Self {
+        let start = function.entry_block();
+        let builder = Self::at_end(start.first().map_or(start, Block::split_before));
+        let all = function.instructions().into_iter();
+        all.filter(|it| it.opcode() == Opcode::Alloca)
+            .for_each(|it| builder.adopt(it));
+        builder
+    }
+
     fn skipping(block: Block<'c>, from: Option<Inst<'c>>, opcode: Opcode) -> Self {
         let mut rest = std::iter::successors(from, |inst| inst.next());
         let place = rest.find(|inst| inst.opcode() != opcode);

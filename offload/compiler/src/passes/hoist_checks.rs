@@ -63,11 +63,7 @@ pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
         return Ok(());
     }
 
-    let builder = Builder::at_end(start.first().map_or(start, Block::split_before));
-    body.instructions()
-        .into_iter()
-        .filter(|it| it.opcode() == Opcode::Alloca)
-        .for_each(|it| builder.adopt(it));
+    let builder = Builder::in_new_entry(body);
     builder.jump(start);
     let [again, impossible] = [(); 2].map(|()| body.append_block());
     builder.move_to_end(again);

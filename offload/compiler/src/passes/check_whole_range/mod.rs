@@ -15,7 +15,7 @@ use tercet_bundle::Param;
 
 use crate::Error;
 use crate::analysis::graph::Search;
-use crate::llvm::{Block, Builder, Opcode};
+use crate::llvm::{Block, Builder};
 use crate::unit::{AXES, Access, Parameter, Unit};
 
 /// With more instructions, the copy would cost more time to compile than it is worth.
@@ -33,11 +33,7 @@ pub(super) fn check_whole_range(unit: &mut Unit<'_>) -> Result<(), Error> {
     unit.checks_whole_range = true;
     let body = unit.body()?;
     let (demands, params, start) = (demands(body), body.params(), body.entry_block());
-    let builder = Builder::at_end(start.first().map_or(start, Block::split_before));
-    body.instructions()
-        .into_iter()
-        .filter(|it| it.opcode() == Opcode::Alloca)
-        .for_each(|it| builder.adopt(it));
+    let builder = Builder::in_new_entry(body);
 
     let axes = params.iter().zip(extent).map(|(&id, at)| (id, params[at]));
     let all_pass = Ranges::new(&builder, axes).meet(&demands);

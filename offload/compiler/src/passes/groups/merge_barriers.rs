@@ -42,13 +42,9 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
     repeat_at_uses(entry);
     unit.run_passes("function(reg2mem)")?;
 
-    let mut slots = entry.instructions();
-    slots.retain(|it| it.opcode() == Opcode::Alloca);
     let (start, half) = (entry.entry_block(), module.int(32));
-    let before = start.first().map_or(start, Block::split_before);
+    let builder = Builder::in_new_entry(entry);
     let [choose, wait, end] = [(); 3].map(|()| entry.append_block());
-    let builder = Builder::at_end(before);
-    slots.into_iter().for_each(|it| builder.adopt(it));
     let place = Variable::new(entry, half);
     place.set(&builder, half.const_int(1));
     builder.jump(choose);

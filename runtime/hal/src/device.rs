@@ -3,13 +3,14 @@
 use std::alloc::Layout;
 use std::any::Any;
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use tercet_bundle::{Block, Image, NativeEntry};
 use tercet_triple::{Backend, Capabilities, Target};
 
-use crate::{GridLimits, Result, Stream};
+use crate::{GridLimits, Memory, MemoryKind, Result, Stream};
 
 /// What sort of hardware a device is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,49 @@ pub struct DeviceInfo {
     pub uses_host_memory: bool,
     /// Why no kernel can run on it, if that is so.
     pub unusable: Option<String>,
+    /// How much it holds and runs.
+    pub limits: Limits,
+    /// The kinds of memory that it can allocate. [`MemoryKind::Device`] is always one.
+    pub memory_kinds: &'static [MemoryKind],
+    /// What the offset of a [`Region`](crate::Region) must be a multiple of: a power of two, and at
+    /// least [`BUFFER_ALIGN`](tercet_bundle::BUFFER_ALIGN) unless it uses host memory.
+    pub offset_align: usize,
+    /// Whether large copies should pass through [`MemoryKind::Host`].
+    pub stages_transfers: bool,
+    /// Whether its streams can [replay](Stream::replay) a graph.
+    pub has_graphs: bool,
+}
+
+/// How much a device holds and runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Its memory, in bytes.
+    pub memory_bytes: u64,
+    /// The size of the largest allocation.
+    pub allocation_bytes: u64,
+    /// Its cores, multiprocessors or compute units.
+    pub compute_units: usize,
+    /// The most work-items in a group. A kernel that needs many registers may have fewer.
+    pub group_items: usize,
+    /// The most local memory that a group can have, in bytes.
+    pub local_bytes: usize,
+}
+
+/// A device, as its vendor's API knows it.
+///
+/// | back end | `device` | `context` |
+/// |---|---|---|
+/// | `cuda` | the `CUdevice`, as an address | its primary `CUcontext` |
+/// | `hip` | the device's number, as an address | null |
+/// | `level-zero` | `ze_device_handle_t` | `ze_context_handle_t` |
+/// | `opencl` | `cl_device_id` | `cl_context` |
+/// | `cpu`, `host` | null | null |
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NativeDevice {
+    /// The device.
+    pub device: *mut c_void,
+    /// The context, which lasts as long as the process.
+    pub context: *mut c_void,
 }
 
 /// Runs a block of items as plain Rust. If it unwinds, `failed` holds the id of the item at fault.
@@ -68,22 +112,32 @@ pub trait Device: Send + Sync {
     /// What is known of it.
     fn info(&self) -> &DeviceInfo;
 
-    /// Allocates uninitialised memory. The size may be zero.
-    fn allocate(&self, layout: Layout) -> Result<Arc<dyn Memory>>;
+    /// Allocates uninitialised memory, of one of its [kinds](DeviceInfo::memory_kinds). The size may
+    /// be zero.
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Arc<dyn Memory>>;
 
     /// Prepares a kernel whose target and requirements suit the device.
     fn load(&self, code: Code) -> Result<Arc<dyn Kernel>>;
 
-    /// Makes a stream.
-    fn create_stream(&self) -> Result<Box<dyn Stream>>;
-}
+    /// Makes a stream. If it `is_timed`, its fences have [times](crate::Fence::times).
+    fn create_stream(&self, is_timed: bool) -> Result<Box<dyn Stream>>;
 
-/// An allocation, freed on drop.
-pub trait Memory: Any + Send + Sync {
-    /// Its address, if it belongs to a device that uses host memory.
-    fn host_address(&self) -> Option<NonNull<u8>> {
-        None
-    }
+    /// Its handles in the vendor's API.
+    fn native(&self) -> Result<NativeDevice>;
+
+    /// Wraps device memory that other code allocated, and does not free it.
+    ///
+    /// # Safety
+    /// `address` is a [device address](Memory::device_address) in this device's context, of `len`
+    /// bytes that outlive the result. It is aligned to [`offset_align`](DeviceInfo::offset_align).
+    unsafe fn adopt_memory(&self, address: NonNull<c_void>, len: usize) -> Result<Arc<dyn Memory>>;
+
+    /// Wraps a stream that other code made, and does not destroy it. It is not timed.
+    ///
+    /// # Safety
+    /// `stream` is an in-order [native stream](Stream::native) in this device's context, and outlives
+    /// the result and its fences.
+    unsafe fn adopt_stream(&self, stream: *mut c_void) -> Result<Box<dyn Stream>>;
 }
 
 /// A loaded kernel. It may be launched from many threads and streams at once.

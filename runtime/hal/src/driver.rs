@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tercet_bundle::{Image, Param};
 use tercet_triple::Backend;
 
-pub use crate::fork::ForkGuard;
+pub use crate::fork::{ForkGuard, generation};
 pub use crate::pool::{Pool, lock};
 use crate::{Code, Error, GridLimits, Result};
 

@@ -1,9 +1,28 @@
 //! What can go wrong in a back end.
 
+use std::fmt;
+
 use tercet_triple::Backend;
 
 /// The result of a back-end call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A call to a driver that failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DriverCall {
+    /// The function.
+    pub call: &'static str,
+    /// Its return code.
+    pub code: i64,
+    /// The vendor's name for that code.
+    pub name: String,
+}
+
+impl fmt::Display for DriverCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} failed with {} ({})", self.call, self.name, self.code)
+    }
+}
 
 /// A back end's failure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,37 +36,50 @@ pub enum Error {
         /// What was missing.
         reason: String,
     },
-    /// A driver call failed.
-    #[error("{backend}: {call} failed with {name} ({code})")]
+    /// A driver call failed, in a way that has no variant of its own.
+    #[error("{backend}: {cause}")]
     Driver {
         /// The back end that made the call.
         backend: Backend,
-        /// The function.
-        call: &'static str,
-        /// Its return code.
-        code: i64,
-        /// The vendor's name for that code.
-        name: String,
+        /// The call.
+        cause: DriverCall,
+    },
+    /// The device has faulted, been reset or gone. What only it held is lost, and it stays unusable
+    /// until the program starts again.
+    #[error("{backend}: the device is lost: {cause}")]
+    DeviceLost {
+        /// The back end that drove it.
+        backend: Backend,
+        /// The call that found out.
+        cause: DriverCall,
     },
     /// The driver refused an image.
-    #[error("{backend}: the driver could not compile `{kernel}`: {log}")]
+    #[error("{backend}: the driver could not compile `{kernel}`: {cause}{}", after("\n", log))]
     Compile {
         /// The back end that loaded it.
         backend: Backend,
         /// The kernel's name.
         kernel: String,
-        /// The driver's call, code and log.
+        /// The call.
+        cause: DriverCall,
+        /// The driver's log, which may be empty.
         log: String,
     },
-    /// An allocation did not fit.
-    #[error("{backend}: out of memory allocating {bytes} bytes")]
+    /// The device or its driver has no room.
+    #[error(
+        "{backend}: out of memory{}{}",
+        bytes.map_or(String::new(), |bytes| format!(" allocating {bytes} bytes")),
+        cause.as_ref().map_or(String::new(), |cause| format!(": {cause}"))
+    )]
     OutOfMemory {
         /// The back end that asked.
         backend: Backend,
-        /// The size asked for.
-        bytes: usize,
+        /// The size asked for, if the call was an allocation.
+        bytes: Option<usize>,
+        /// The call, unless the size was refused before any was made.
+        cause: Option<DriverCall>,
     },
-    /// The device cannot do what was asked.
+    /// The device cannot do what was asked. No part of it was done.
     #[error("{backend}: {reason}")]
     Unsupported {
         /// The back end that was asked.
@@ -55,4 +87,24 @@ pub enum Error {
         /// The limit that was met.
         reason: String,
     },
+}
+
+impl Error {
+    /// The call that failed, if a driver gave the error.
+    pub fn driver_call(&self) -> Option<&DriverCall> {
+        match self {
+            Self::Driver { cause, .. }
+            | Self::DeviceLost { cause, .. }
+            | Self::Compile { cause, .. } => Some(cause),
+            Self::OutOfMemory { cause, .. } => cause.as_ref(),
+            Self::NoDriver { .. } | Self::Unsupported { .. } => None,
+        }
+    }
+}
+
+fn after(separator: &str, text: &str) -> String {
+    match text.trim_end() {
+        "" => String::new(),
+        text => format!("{separator}{text}"),
+    }
 }

@@ -1,6 +1,6 @@
 //! Keeping a forked child away from its parent's drivers.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use tercet_triple::Backend;
 
@@ -9,6 +9,15 @@ use crate::{Error, Result};
 /// How many forks lie between this process and the first that opened a driver.
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 const UNCLAIMED: u64 = u64::MAX;
+
+/// A number that differs between a process and any child that it forks from now on.
+pub fn generation() -> u64 {
+    static IS_COUNTING: AtomicBool = AtomicBool::new(false);
+    if !IS_COUNTING.load(Ordering::Relaxed) && !IS_COUNTING.swap(true, Ordering::Relaxed) {
+        count_forks();
+    }
+    GENERATION.load(Ordering::Relaxed)
+}
 
 /// Knows which process opened a driver.
 ///
@@ -67,7 +76,7 @@ impl ForkGuard {
     fn claim(&self, generation: u64) -> Result<()> {
         let order = Ordering::Relaxed;
         match (self.owner).compare_exchange(UNCLAIMED, generation, order, order) {
-            Ok(_) => count_forks(),
+            Ok(_) => _ = self::generation(),
             Err(owner) if owner == generation => {}
             Err(_) => {
                 return Err(Error::Unsupported {
@@ -84,7 +93,7 @@ impl ForkGuard {
 
 /// Asking for the process id instead would put a system call into every launch.
 fn count_forks() {
-    #[cfg(unix)]
+    #[cfg(all(unix, not(miri)))]
     {
         extern "C" fn in_child() {
             GENERATION.fetch_add(1, Ordering::Relaxed);

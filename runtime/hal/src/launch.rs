@@ -1,11 +1,10 @@
 //! One launch, and the values of its parameters.
 
 use std::mem::MaybeUninit;
-use std::sync::Arc;
 
 use tercet_bundle::Param;
 
-use crate::{Grid, GridLimits, Kernel, Memory};
+use crate::{Grid, GridLimits, Kernel, Region};
 
 /// A kernel with its arguments and extent.
 pub struct Launch<'a> {
@@ -14,8 +13,9 @@ pub struct Launch<'a> {
     /// The argument block, aligned as the kernel asks. On a device that uses host memory, each
     /// buffer slot holds an address. On any other it holds an index into `buffers`.
     pub args: &'a [MaybeUninit<u8>],
-    /// The buffers. Those that the kernel's parameters name are of this device.
-    pub buffers: &'a [Arc<dyn Memory>],
+    /// The buffers. Those that the kernel's parameters name are present, and of this device. A device
+    /// that uses host memory is given none.
+    pub buffers: &'a [Option<Region>],
     /// The number of items along each axis, fastest first, or of groups if it has those. None is
     /// zero, and the number of all items fits a `usize`.
     pub extent: [usize; 3],
@@ -41,7 +41,7 @@ pub struct Group {
 /// What a driver back end passes for one [`Param`].
 pub enum Argument<'a> {
     /// A pointer to this buffer.
-    Buffer(&'a dyn Memory),
+    Buffer(&'a Region),
     /// These 8 bytes, some of which may be padding.
     Word(MaybeUninit<u64>),
     /// A pointer to a device copy of these bytes.
@@ -76,9 +76,11 @@ impl<'a> Launch<'a> {
         let number = |value: usize| Argument::Word(MaybeUninit::new(value as u64));
         match param {
             Param::Buffer(offset) => {
-                // SAFETY: a buffer slot is never padding.
-                let index = unsafe { self.word(offset).assume_init() };
-                Argument::Buffer(&*self.buffers[index as usize])
+                // SAFETY: a buffer slot is never padding, and the buffer that it names is present.
+                Argument::Buffer(unsafe {
+                    let index = self.word(offset).assume_init();
+                    self.buffers[index as usize].as_ref().unwrap_unchecked()
+                })
             }
             Param::Word(offset) => Argument::Word(self.word(offset)),
             Param::Spilled(offset) => Argument::Spilled(&self.args[offset..]),

@@ -12,14 +12,19 @@
 mod device;
 pub mod driver;
 mod error;
+pub mod exit;
 mod fork;
 mod grid;
 mod launch;
+mod memory;
 mod pool;
 mod stream;
 
-pub use device::{Code, Device, DeviceInfo, DeviceKind, GroupLimits, Kernel, Memory, RustEntry};
-pub use error::{Error, Result};
+pub use device::{
+    Code, Device, DeviceInfo, DeviceKind, GroupLimits, Kernel, Limits, NativeDevice, RustEntry,
+};
+pub use error::{DriverCall, Error, Result};
 pub use grid::{Grid, GridLimits};
 pub use launch::{Argument, Group, Launch};
-pub use stream::{Fence, Outcome, RustPanic, Stream};
+pub use memory::{Memory, MemoryKind, Region};
+pub use stream::{Fence, Graph, Outcome, RustPanic, Stream};

@@ -1,0 +1,74 @@
+//! Keeping the runtime's own threads out of drivers while the process exits.
+//!
+//! Exit handlers run newest first, and a driver may add destructors at any time, so ours is added
+//! at the last moment: when the exiting thread's thread-locals are dropped, which `exit` does first.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::fork::generation;
+
+/// A thread that is still busy after this long is waiting for a kernel, not calling the driver.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+static BUSY: AtomicUsize = AtomicUsize::new(0);
+/// The process whose threads `BUSY` counts.
+static COUNTED: AtomicU64 = AtomicU64::new(0);
+
+/// Held by a background thread while it may call a driver.
+#[derive(Debug)]
+pub struct Busy(());
+
+impl Busy {
+    /// Never returns once the process is exiting.
+    pub fn enter() -> Self {
+        COUNTED.store(generation(), SeqCst);
+        BUSY.fetch_add(1, SeqCst);
+        let busy = Self(());
+        if IS_EXITING.load(SeqCst) {
+            drop(busy);
+            loop {
+                thread::park();
+            }
+        }
+        busy
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        BUSY.fetch_sub(1, SeqCst);
+    }
+}
+
+/// Lets no thread become [`Busy`] again, and waits for those that are. Only an exit handler calls it.
+pub extern "C" fn stop_background() {
+    if IS_EXITING.swap(true, SeqCst) || COUNTED.load(SeqCst) != generation() {
+        return;
+    }
+    let start = Instant::now();
+    while BUSY.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Prepares for the calling thread being the one that exits.
+pub fn watch_thread() {
+    struct LastMoment;
+
+    impl Drop for LastMoment {
+        fn drop(&mut self) {
+            // SAFETY: the handler does not unwind, and may run any number of times.
+            #[cfg(all(unix, not(miri)))]
+            unsafe {
+                libc::atexit(stop_background)
+            };
+        }
+    }
+
+    thread_local!(static LAST_MOMENT: LastMoment = const { LastMoment });
+    let _ = LAST_MOMENT.try_with(|_| ());
+}

@@ -3,8 +3,8 @@
 use std::ffi::c_int;
 use std::sync::Mutex;
 
-use tercet_hal::Result;
 use tercet_hal::driver::Pool;
+use tercet_hal::{GroupLimits, Limits, Result};
 
 use crate::driver::{Driver, Handle};
 use crate::memory::Memory;
@@ -27,10 +27,30 @@ pub struct Hardware {
     pub most_local_bytes: usize,
 }
 
+impl Hardware {
+    /// Its limits, given its memory, its multiprocessors and the most items in a group.
+    pub fn limits(&self, memory_bytes: u64, compute_units: usize, group_items: usize) -> Limits {
+        let group = self.group_limits(group_items);
+        Limits {
+            memory_bytes,
+            allocation_bytes: memory_bytes,
+            compute_units,
+            group_items: group.items,
+            local_bytes: group.local_bytes,
+        }
+    }
+
+    /// The limits of a kernel that the driver allows `items` to a group.
+    pub(crate) fn group_limits(&self, items: usize) -> GroupLimits {
+        let local_bytes = self.local_bytes.max(self.most_local_bytes);
+        GroupLimits::new(self.group[0].min(items), local_bytes)
+    }
+}
+
 /// A device's primary context. It is never released, so nothing has to outlive it.
 pub(crate) struct Context {
     pub(crate) hardware: Hardware,
-    raw: Handle,
+    pub(crate) raw: Handle,
     pub(crate) events: Mutex<Vec<Handle>>,
     /// Word 0 of each is zero.
     pub(crate) reports: Pool<Report>,

@@ -44,7 +44,7 @@ impl hal::Device for Device {
         &self.info
     }
 
-    fn allocate(&self, layout: Layout) -> Result<Arc<dyn hal::Memory>> {
+    fn allocate(&self, layout: Layout, _: hal::MemoryKind) -> Result<Arc<dyn hal::Memory>> {
         Ok(Arc::new(Memory::new(self.context()?, layout)?))
     }
 
@@ -52,7 +52,32 @@ impl hal::Device for Device {
         Ok(Arc::new(Kernel::load(self.context()?, code)?))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn hal::Stream>> {
+    fn create_stream(&self, _: bool) -> Result<Box<dyn hal::Stream>> {
         Ok(Box::new(Stream::new(self.context()?)?))
+    }
+
+    fn native(&self) -> Result<hal::NativeDevice> {
+        Ok(hal::NativeDevice {
+            device: self.hardware.raw as usize as _,
+            context: self.context()?.raw.raw(),
+        })
+    }
+
+    unsafe fn adopt_memory(
+        &self,
+        _: std::ptr::NonNull<std::ffi::c_void>,
+        _: usize,
+    ) -> Result<Arc<dyn hal::Memory>> {
+        Err(hal::Error::Unsupported {
+            backend: self.info.backend,
+            reason: "it cannot adopt memory".into(),
+        })
+    }
+
+    unsafe fn adopt_stream(&self, _: *mut std::ffi::c_void) -> Result<Box<dyn hal::Stream>> {
+        Err(hal::Error::Unsupported {
+            backend: self.info.backend,
+            reason: "it cannot adopt a stream".into(),
+        })
     }
 }

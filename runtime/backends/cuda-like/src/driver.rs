@@ -10,6 +10,9 @@ use crate::{Call, Code, Parameters};
 /// An address in a device's memory.
 pub type Address = u64;
 
+/// What the offset of a region must be a multiple of: the widest access that a kernel makes.
+pub const OFFSET_ALIGN: usize = 16;
+
 /// The alignment of every allocation.
 pub(crate) const BASE_ALIGN: usize = 256;
 
@@ -61,6 +64,8 @@ pub unsafe trait Driver: Sync {
     fn process(&self) -> &ForkGuard;
     /// The vendor's name for any code, and what follows from it.
     fn explain(&self, code: Code) -> String;
+    /// Whether the code means that the context is lost, with all its work.
+    fn is_sticky(&self, code: Code) -> bool;
 
     /// The primary context of a listed device.
     unsafe fn open_context(&'static self, device: c_int) -> Call<Handle>;
@@ -79,6 +84,8 @@ pub unsafe trait Driver: Sync {
     unsafe fn upload(&'static self, to: Address, from: *const u8, len: usize, on: Handle) -> Call;
     /// Queues a copy to the host.
     unsafe fn download(&'static self, to: *mut u8, from: Address, len: usize, on: Handle) -> Call;
+    /// Queues a copy between two device addresses, of memory of any kinds.
+    unsafe fn copy(&'static self, to: Address, from: Address, len: usize, on: Handle) -> Call;
 
     /// Loads an image of the driver's format, which outlives the module. It may explain a failure
     /// in `log`.

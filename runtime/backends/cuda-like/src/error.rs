@@ -3,7 +3,7 @@
 use std::ffi::c_uint;
 use std::fmt;
 
-use tercet_hal::Error;
+use tercet_hal::{DriverCall, Error};
 
 use crate::driver::Driver;
 
@@ -49,30 +49,62 @@ impl Failure {
         self.code == NOT_READY
     }
 
+    /// Whether every later call in the context fails too.
+    pub(crate) fn is_sticky(self) -> bool {
+        self.driver.is_sticky(self.code)
+    }
+
     /// The error of a call that asked for `bytes` of memory.
     pub(crate) fn allocating(self, bytes: usize) -> Error {
-        let backend = self.driver.backend();
-        match self.code {
-            OUT_OF_MEMORY => Error::OutOfMemory { backend, bytes },
-            _ => self.into(),
+        match self.into() {
+            Error::OutOfMemory { backend, cause, .. } => Error::OutOfMemory {
+                backend,
+                bytes: Some(bytes),
+                cause,
+            },
+            other => other,
+        }
+    }
+
+    /// The error of a call that was given `kernel`'s image.
+    pub(crate) fn compiling(self, kernel: &str, log: &str) -> Error {
+        match self.into() {
+            Error::Driver { backend, cause } => Error::Compile {
+                backend,
+                kernel: kernel.to_owned(),
+                cause,
+                log: log.trim_end().to_owned(),
+            },
+            other => other,
+        }
+    }
+
+    fn cause(self) -> DriverCall {
+        DriverCall {
+            call: self.call,
+            code: self.code.into(),
+            name: self.driver.explain(self.code),
         }
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (call, name, code) = (self.call, self.driver.explain(self.code), self.code);
-        write!(f, "{call} failed with {name} ({code})")
+        self.cause().fmt(f)
     }
 }
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self::Driver {
-            backend: failure.driver.backend(),
-            call: failure.call,
-            code: failure.code.into(),
-            name: failure.driver.explain(failure.code),
+        let (backend, cause) = (failure.driver.backend(), failure.cause());
+        match failure.code {
+            OUT_OF_MEMORY => Self::OutOfMemory {
+                backend,
+                bytes: None,
+                cause: Some(cause),
+            },
+            _ if failure.is_sticky() => Self::DeviceLost { backend, cause },
+            _ => Self::Driver { backend, cause },
         }
     }
 }

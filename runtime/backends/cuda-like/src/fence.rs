@@ -75,6 +75,10 @@ impl hal::Fence for Fence {
             Ok(lock(&self.scratch).finish(self.context))
         }
     }
+
+    fn times(&self) -> Result<Option<std::ops::Range<std::time::Duration>>> {
+        Ok(None)
+    }
 }
 
 impl Drop for Fence {

@@ -20,6 +20,6 @@ mod stream;
 
 pub use context::Hardware;
 pub use device::Device;
-pub use driver::{Address, Driver, Geometry, Handle};
+pub use driver::{Address, Driver, Geometry, Handle, OFFSET_ALIGN};
 pub use error::{Call, Code, Failure, written};
 pub use parameters::Parameters;

@@ -29,7 +29,11 @@ impl Memory {
     }
 }
 
-impl hal::Memory for Memory {}
+impl hal::Memory for Memory {
+    fn device_address(&self) -> Option<std::ptr::NonNull<std::ffi::c_void>> {
+        std::ptr::NonNull::new(self.address as _)
+    }
+}
 
 impl Drop for Memory {
     fn drop(&mut self) {

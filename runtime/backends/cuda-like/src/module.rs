@@ -3,11 +3,10 @@
 use std::alloc::Layout;
 
 use tercet_hal::driver::{Program, STATICS_ALIGN, grid_limits};
-use tercet_hal::{self as hal, Code, Error, GridLimits, GroupLimits, Result, Stream as _};
+use tercet_hal::{self as hal, Code, GridLimits, GroupLimits, Result, Stream as _};
 
 use crate::context::Context;
 use crate::driver::Handle;
-use crate::error::Failure;
 use crate::memory::Memory;
 use crate::stream::Stream;
 
@@ -29,13 +28,14 @@ impl Kernel {
         // SAFETY: the context is current, and the module is loaded in it.
         let (function, items) = unsafe {
             let found = driver.function(module.raw, &program.entry);
-            let function = found.map_err(|failure| refusal(context, &program, failure, ""))?;
+            let function = found.map_err(|it| it.compiling(&program.image.kernel.name, ""))?;
             (function, driver.most_items(function)?)
         };
         let statics = program.statics().map(|bytes| upload(context, bytes));
         let statics = statics.transpose()?;
         let hardware = &context.hardware;
-        let local_bytes = hardware.local_bytes.max(hardware.most_local_bytes);
+        let group_limits = hardware.group_limits(items as usize);
+        let local_bytes = group_limits.local_bytes;
         if program.image.kernel.group.is_some() && local_bytes > hardware.local_bytes {
             // SAFETY: the function is loaded, and has no static shared memory to count against this.
             unsafe { driver.allow_local_bytes(function, local_bytes as _) }?;
@@ -47,7 +47,7 @@ impl Kernel {
             limits.group_items = (fullest as usize).clamp(1, limits.group_items);
         }
         Ok(Self {
-            group_limits: GroupLimits::new(hardware.group[0].min(items as usize), local_bytes),
+            group_limits,
             statics,
             program,
             function,
@@ -78,7 +78,7 @@ impl Module {
         let mut log = String::new();
         // SAFETY: the context is current, and the program is for this driver and outlives the module.
         let loaded = unsafe { driver.load_module(&program.image.code, &mut log) };
-        let raw = loaded.map_err(|failure| refusal(context, program, failure, &log))?;
+        let raw = loaded.map_err(|it| it.compiling(&program.image.kernel.name, &log))?;
         Ok(Self { context, raw })
     }
 }
@@ -92,15 +92,6 @@ impl Drop for Module {
     }
 }
 
-fn refusal(context: &Context, program: &Program, failure: Failure, log: &str) -> Error {
-    let log = format!("{failure}\n{log}");
-    Error::Compile {
-        backend: context.hardware.driver.backend(),
-        kernel: program.image.kernel.name.clone(),
-        log: log.trim_end().to_owned(),
-    }
-}
-
 /// It waits for an event, because a synchronous copy may return before the bytes have landed.
 fn upload(context: &'static Context, bytes: &[u8]) -> Result<Memory> {
     let layout = Layout::for_value(bytes);
@@ -108,7 +99,7 @@ fn upload(context: &'static Context, bytes: &[u8]) -> Result<Memory> {
     if !bytes.is_empty() {
         let mut stream = Stream::new(context)?;
         // SAFETY: both sides hold the bytes, and are borrowed until the wait is over.
-        unsafe { stream.upload(&memory, bytes.as_ptr(), bytes.len()) }?.wait()?;
+        unsafe { stream.upload((&memory, 0), bytes.as_ptr(), bytes.len()) }?.wait()?;
     }
     Ok(memory)
 }

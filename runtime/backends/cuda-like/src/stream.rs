@@ -59,8 +59,8 @@ impl Stream {
         Ok(Box::new(fence))
     }
 
-    fn address(&self, memory: &dyn hal::Memory) -> Result<Address> {
-        Ok(downcast::<Memory>(self.driver.backend(), memory)?.address)
+    fn address(&self, (memory, offset): (&dyn hal::Memory, usize)) -> Result<Address> {
+        Ok(downcast::<Memory>(self.driver.backend(), memory)?.address + offset as Address)
     }
 
     /// # Safety
@@ -101,7 +101,7 @@ impl Stream {
         let (context, program) = (self.context, &kernel.program);
         let address = match argument {
             Argument::Word(word) => return Ok(word),
-            Argument::Buffer(memory) => Some(self.address(memory)?),
+            Argument::Buffer(it) => Some(self.address((&*it.memory, it.offset))?),
             Argument::Statics => kernel.statics.as_ref().map(|it| it.address),
             // The code names its local memory itself.
             Argument::Local(_) => None,
@@ -139,7 +139,7 @@ impl hal::Stream for Stream {
 
     unsafe fn upload(
         &mut self,
-        to: &dyn hal::Memory,
+        to: (&dyn hal::Memory, usize),
         from: *const u8,
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
@@ -151,12 +151,31 @@ impl hal::Stream for Stream {
     unsafe fn download(
         &mut self,
         to: *mut u8,
-        from: &dyn hal::Memory,
+        from: (&dyn hal::Memory, usize),
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
         let from = self.address(from)?;
         // SAFETY: the caller's promise.
         self.submit(|it, _| Ok(unsafe { it.driver.download(to, from, len, it.raw) }?))
+    }
+
+    unsafe fn copy(
+        &mut self,
+        to: (&dyn hal::Memory, usize),
+        from: (&dyn hal::Memory, usize),
+        len: usize,
+    ) -> Result<Box<dyn hal::Fence>> {
+        let (to, from) = (self.address(to)?, self.address(from)?);
+        // SAFETY: the caller's promise.
+        self.submit(|it, _| Ok(unsafe { it.driver.copy(to, from, len, it.raw) }?))
+    }
+
+    fn mark(&mut self) -> Result<Box<dyn hal::Fence>> {
+        self.submit(|_, _| Ok(()))
+    }
+
+    fn native(&mut self) -> Result<*mut std::ffi::c_void> {
+        self.context.enter().map(|_| self.raw.raw())
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {

@@ -36,10 +36,13 @@ unsafe impl Driver for Cuda {
         let consequence = match code {
             STUB_LIBRARY => ", because libcuda is the toolkit's stub and not a driver",
             UNSUPPORTED_PTX_VERSION => ", so update the driver or build for an older GPU",
-            700 | 702 | 714..=719 => ", which loses the GPU until the process ends",
             _ => "",
         };
         (self.error_name(code)).unwrap_or_else(|| "an unknown error".into()) + consequence
+    }
+
+    fn is_sticky(&self, code: Code) -> bool {
+        matches!(code, 700 | 702 | 714..=719)
     }
 
     unsafe fn open_context(&'static self, device: c_int) -> Call<Handle> {
@@ -72,6 +75,10 @@ unsafe impl Driver for Cuda {
 
     unsafe fn download(&'static self, to: *mut u8, from: Address, len: usize, on: Handle) -> Call {
         self.cuMemcpyDtoHAsync_v2(to.cast(), from, len, on.raw())
+    }
+
+    unsafe fn copy(&'static self, to: Address, from: Address, len: usize, on: Handle) -> Call {
+        self.cuMemcpyAsync(to, from, len, on.raw())
     }
 
     unsafe fn load_module(&'static self, code: &[u8], log: &mut String) -> Call<Handle> {

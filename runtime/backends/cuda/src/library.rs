@@ -68,6 +68,7 @@ functions! {
     cuDeviceGetName(name: *mut c_char, len: c_int, device: RawDevice);
     cuDeviceGetAttribute(
         value: *mut c_int, attribute: sys::CUdevice_attribute, device: RawDevice);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: RawDevice);
     cuDevicePrimaryCtxRetain(context: *mut RawContext, device: RawDevice);
     cuCtxSetCurrent(context: RawContext);
     cuMemAlloc_v2(address: *mut Address, bytes: usize);
@@ -77,6 +78,7 @@ functions! {
         address: *mut Address, host: *mut c_void, flags: c_uint);
     cuMemcpyHtoDAsync_v2(to: Address, from: *const c_void, len: usize, on: RawStream);
     cuMemcpyDtoHAsync_v2(to: *mut c_void, from: Address, len: usize, on: RawStream);
+    cuMemcpyAsync(to: Address, from: Address, len: usize, on: RawStream);
     cuModuleLoadDataEx(
         module: *mut RawModule, image: *const c_void,
         count: c_uint, options: *mut JitOption, values: *mut *mut c_void);

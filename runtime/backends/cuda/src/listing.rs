@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_int};
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute::{self as Attribute, *};
-use tercet_cuda_like::{Device, Hardware};
-use tercet_hal::{DeviceInfo, DeviceKind, Result};
+use tercet_cuda_like::{Device, Hardware, OFFSET_ALIGN, written};
+use tercet_hal::{DeviceInfo, DeviceKind, MemoryKind, Result};
 use tercet_triple::{Backend, Target};
 
 use crate::library::{Cuda, no_driver};
@@ -62,6 +62,8 @@ fn describe(driver: &'static Cuda, ordinal: c_int, version: &str) -> Result<Devi
     let (major, minor) = found.max(OLDEST);
     let target = Target::for_compute_capability(major, minor);
     let capabilities = target.as_ref().map(|it| it.info().capabilities);
+    // SAFETY: the call writes one integer.
+    let memory_bytes = written(|bytes| unsafe { driver.cuDeviceTotalMem_v2(bytes, raw) })? as u64;
     let info = DeviceInfo {
         backend: Backend::Cuda,
         name: name(driver, raw)?,
@@ -77,6 +79,15 @@ fn describe(driver: &'static Cuda, ordinal: c_int, version: &str) -> Result<Devi
             );
             format!("its compute capability is {has}, and kernels need {needs}")
         }),
+        limits: hardware.limits(
+            memory_bytes,
+            get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+            get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
+        ),
+        memory_kinds: &[MemoryKind::Device],
+        offset_align: OFFSET_ALIGN,
+        stages_transfers: false,
+        has_graphs: false,
     };
     // SAFETY: the driver gave the device and its limits.
     Ok(unsafe { Device::new(info, hardware) })

@@ -39,6 +39,10 @@ unsafe impl Driver for Hip {
         name.unwrap_or_else(|| "an unknown error".into()) + consequence
     }
 
+    fn is_sticky(&self, code: Code) -> bool {
+        matches!(code, 700 | 719)
+    }
+
     unsafe fn open_context(&'static self, device: c_int) -> Call<Handle> {
         Ok(Handle::new(without_provenance_mut::<()>(device as usize)))
     }
@@ -71,6 +75,16 @@ unsafe impl Driver for Hip {
 
     unsafe fn download(&'static self, to: *mut u8, from: Address, len: usize, on: Handle) -> Call {
         call!(self.hipMemcpyDtoHAsync(to.cast(), pointer(from), len, on.raw()))
+    }
+
+    unsafe fn copy(&'static self, to: Address, from: Address, len: usize, on: Handle) -> Call {
+        call!(self.hipMemcpyAsync(
+            pointer(to),
+            pointer(from),
+            len,
+            sys::hipMemcpyDefault,
+            on.raw()
+        ))
     }
 
     unsafe fn load_module(&'static self, code: &[u8], _: &mut String) -> Call<Handle> {

@@ -3,8 +3,8 @@
 use std::ffi::{c_char, c_int};
 use std::sync::Arc;
 
-use tercet_cuda_like::{Call, Device, Failure, Hardware, written};
-use tercet_hal::{DeviceInfo, DeviceKind, Result};
+use tercet_cuda_like::{Call, Device, Failure, Hardware, OFFSET_ALIGN, written};
+use tercet_hal::{DeviceInfo, DeviceKind, MemoryKind, Result};
 use tercet_hip_sys::GetProperties;
 use tercet_triple::{Backend, Target, Triple};
 
@@ -16,6 +16,9 @@ struct Properties {
     /// The processor and its features, as in `gfx942:sramecc+:xnack-`.
     architecture: String,
     hardware: Hardware,
+    memory_bytes: u64,
+    compute_units: usize,
+    group_items: usize,
 }
 
 pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
@@ -56,6 +59,15 @@ fn describe(properties: Properties, version: &str) -> Device {
         target: Some(found.unwrap_or_else(|_| Target::baseline(Triple::amdgcn()))),
         uses_host_memory: false,
         unusable,
+        limits: properties.hardware.limits(
+            properties.memory_bytes,
+            properties.compute_units,
+            properties.group_items,
+        ),
+        memory_kinds: &[MemoryKind::Device],
+        offset_align: OFFSET_ALIGN,
+        stages_transfers: false,
+        has_graphs: false,
     };
     // SAFETY: the runtime gave the device and its limits.
     unsafe { Device::new(info, properties.hardware) }
@@ -70,6 +82,9 @@ fn properties(hip: &'static Hip, device: c_int) -> Call<Properties> {
             Properties {
                 name: text(&it.name),
                 architecture: text(&it.gcnArchName),
+                memory_bytes: it.totalGlobalMem as u64,
+                compute_units: limit(it.multiProcessorCount),
+                group_items: limit(it.maxThreadsPerBlock),
                 hardware: Hardware {
                     driver: hip,
                     raw: device,

@@ -2,7 +2,7 @@
 //!
 //! - **Nothing is linked.** [`Library::open`] finds the library and every symbol, or gives an error.
 //! - **Enumerations are integers**, because a library may be newer than any list of its codes.
-//! - **`bindings.rs` is generated** from AMD's headers by the script `regenerate`.
+//! - **The bindings are generated** from AMD's headers by the script `regenerate`.
 
 #[allow(
     missing_docs,
@@ -12,12 +12,20 @@
     clippy::undocumented_unsafe_blocks
 )]
 mod bindings;
+#[allow(
+    missing_docs,
+    nonstandard_style,
+    clippy::missing_safety_doc,
+    clippy::undocumented_unsafe_blocks
+)]
+mod graph_bindings;
 mod library;
 
 use std::ffi::c_void;
 use std::ptr::without_provenance_mut;
 
 pub use bindings::*;
+pub use graph_bindings::GraphFunctions;
 pub use library::{GetProperties, Library, OpenError};
 
 // The headers define these as casts, which bindgen leaves out.

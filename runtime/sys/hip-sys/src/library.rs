@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 
-use crate::{Functions, hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipError_t};
+use crate::{Functions, GraphFunctions, hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipError_t};
 
 /// Newest first. The name with no version comes only with the development package.
 const NAMES: &[&str] = if cfg!(windows) {
@@ -38,6 +38,8 @@ pub enum GetProperties {
 pub struct Library {
     /// The functions that every version has.
     pub functions: Functions,
+    /// Those for graphs, if it has them all.
+    pub graphs: Option<GraphFunctions>,
     /// It is valid while `functions` lives.
     pub get_properties: GetProperties,
 }
@@ -57,6 +59,8 @@ impl Library {
             };
             Ok(Self {
                 functions: Functions::from_library(library)?,
+                // Each set of functions owns a handle, and the loader finds the same library again.
+                graphs: GraphFunctions::from_library(find()?).ok(),
                 get_properties,
             })
         }

@@ -1,10 +1,10 @@
 //! The process's one driver, and the way into it.
 
 use std::cell::Cell;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use tercet_double_gpu::Gpu;
-use tercet_double_support::{Code, Injection, Result, require};
+use tercet_double_support::{Calls, Code, Injection, Result, require};
 
 use crate::context::Context;
 use crate::{DOUBLE, code};
@@ -12,12 +12,14 @@ use crate::{DOUBLE, code};
 /// Each device's compute capability, as in `sm_90`.
 pub(crate) const DEVICES: [u32; 2] = [90, 50];
 
-/// After one of these fails, a caller has no other way to learn that its work is over.
-const WAITS: [&str; 4] = [
-    "cuCtxSetCurrent",
-    "cuEventQuery",
-    "cuEventSynchronize",
-    "cuStreamSynchronize",
+/// The calls that use [`Driver::release`].
+const RELEASES: [&str; 6] = [
+    "cuGraphDestroy",
+    "cuGraphExecDestroy",
+    "cuMemFreeHost",
+    "cuMemFree_v2",
+    "cuModuleUnload",
+    "cuStreamDestroy_v2",
 ];
 
 thread_local! {
@@ -29,6 +31,7 @@ pub(crate) struct Driver {
     pub initialised: bool,
     /// Each device's primary context, once it has been retained.
     pub contexts: [Option<Context>; DEVICES.len()],
+    pub calls: Calls,
     injection: Option<Injection>,
 }
 
@@ -36,22 +39,25 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
     Mutex::new(Driver {
         initialised: false,
         contexts: Default::default(),
+        calls: Calls::default(),
         injection: Injection::from_environment(&DOUBLE),
     })
 });
 
+/// The driver, locked.
+pub(crate) fn lock() -> MutexGuard<'static, Driver> {
+    DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Runs the body of the exported function `call`.
-pub(crate) fn enter(call: &str, body: impl FnOnce(&mut Driver) -> Result) -> Code {
-    let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
-    DOUBLE.settle(call, driver.admit(call).and_then(|()| body(&mut driver)))
+pub(crate) fn enter(call: &'static str, body: impl FnOnce(&mut Driver) -> Result) -> Code {
+    DOUBLE.settle(call, lock().run(call, body))
 }
 
 impl Driver {
     /// The calling thread's context, unless a sticky error has ruined it.
     pub fn context(&mut self) -> Result<&mut Context> {
-        let context = self
-            .current()
-            .ok_or("no context is current on this thread")?;
+        let context = self.current()?;
         context.gpu.check()?;
         Ok(context)
     }
@@ -60,21 +66,38 @@ impl Driver {
         Ok(&mut self.context()?.gpu)
     }
 
-    fn current(&mut self) -> Option<&mut Context> {
-        self.contexts[CURRENT.get()?].as_mut()
+    /// Frees or destroys something. A ruined context gives its error, but counts the thing as gone,
+    /// so that what a caller never tried to release still shows as a leak.
+    pub fn release(&mut self, release: impl FnOnce(&mut Context) -> Result) -> Result {
+        let context = self.current()?;
+        release(context)?;
+        context.gpu.check()
     }
 
-    fn admit(&mut self, call: &str) -> Result {
+    pub fn all(&mut self) -> impl Iterator<Item = &mut Context> {
+        self.contexts.iter_mut().flatten()
+    }
+
+    fn current(&mut self) -> Result<&mut Context> {
+        let context = CURRENT.get().and_then(|it| self.contexts[it].as_mut());
+        Ok(context.ok_or("no context is current on this thread")?)
+    }
+
+    fn run(&mut self, call: &'static str, body: impl FnOnce(&mut Self) -> Result) -> Result {
+        self.calls.add(call);
         let may_be_first = matches!(call, "cuInit" | "cuDriverGetVersion");
         require(self.initialised || may_be_first, "cuInit must come first")?;
         let Some(code) = self.injection.as_mut().and_then(|it| it.strikes(call)) else {
-            return Ok(());
+            return body(self);
         };
-        if WAITS.contains(&call) {
-            (self.contexts.iter_mut().flatten()).try_for_each(|it| it.gpu.finish_all())?;
-        }
-        if let Some(context) = self.current().filter(|_| code::is_sticky(code)) {
-            context.gpu.ruin(code);
+        if code::is_sticky(code) {
+            // The error is that of the context being chosen, and a release is as on a ruined one.
+            if call == "cuCtxSetCurrent" || RELEASES.contains(&call) {
+                body(self)?;
+            }
+            if let Ok(context) = self.current() {
+                context.gpu.ruin(code);
+            }
         }
         Err(code.into())
     }

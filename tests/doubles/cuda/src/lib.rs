@@ -6,6 +6,7 @@ mod api;
 mod code;
 mod context;
 mod driver;
+mod probes;
 
 use tercet_double_gpu::Vendor;
 use tercet_double_support::Double;
@@ -20,5 +21,7 @@ static DOUBLE: Double = Double {
 static VENDOR: Vendor = Vendor {
     name: DOUBLE.name,
     trace_variable: "TERCET_CUDA_DOUBLE_TRACE",
+    memory_variable: "TERCET_CUDA_DOUBLE_MEMORY",
+    keeps_running_graphs: true,
     code_of: code::of_fault,
 };

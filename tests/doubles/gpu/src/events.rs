@@ -1,28 +1,57 @@
 //! Events, and waiting.
 
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
 use tercet_double_support::{Handle, Point, Result};
 
+use crate::work::Command;
 use crate::{Gpu, NOT_READY};
 
-#[derive(Default)]
 pub(crate) struct Event {
     /// Where it was last recorded.
     point: Option<Point>,
     /// Whether it has since been found not ready.
     polled: bool,
+    /// When that recording happened, if the event keeps time.
+    time: Option<Arc<OnceLock<Duration>>>,
 }
 
 impl Gpu {
     /// An event that is yet to be recorded.
-    pub fn create_event(&mut self) -> Handle {
-        self.events.insert(Event::default())
+    pub fn create_event(&mut self, is_timed: bool) -> Handle {
+        self.events.insert(Event {
+            point: None,
+            polled: false,
+            time: is_timed.then(Arc::default),
+        })
     }
 
     /// Moves an event to the end of a stream.
     pub fn record_event(&mut self, event: Handle, stream: Handle) -> Result {
+        let time = self
+            .events
+            .get(event)?
+            .time
+            .as_ref()
+            .map(|_| Arc::default());
+        if let Some(time) = time.clone() {
+            self.enqueue(stream, Command::Stamp(time))?;
+        }
+        let stream = self.take_turn(stream)?;
         let (point, polled) = (Some(self.streams.end_of(stream)?), false);
-        *self.events.get(event)? = Event { point, polled };
+        *self.events.get(event)? = Event {
+            point,
+            polled,
+            time,
+        };
         Ok(())
+    }
+
+    /// The milliseconds from one event to another, as imprecise as a real driver's.
+    pub fn elapsed(&mut self, start: Handle, end: Handle) -> Result<f32> {
+        let seconds = self.time_of(end)?.as_secs_f64() - self.time_of(start)?.as_secs_f64();
+        Ok((seconds * 1e3) as f32)
     }
 
     /// Pending work is not ready when first asked, and has finished when asked again.
@@ -42,15 +71,10 @@ impl Gpu {
         self.wait(point)
     }
 
-    /// Runs all that is in the stream, and what that depends on.
-    pub fn wait_for_stream(&mut self, stream: Handle) -> Result {
-        let end = self.streams.end_of(stream)?;
-        self.wait(end)
-    }
-
     /// Makes the stream's later commands depend on the event.
     pub fn hold_stream(&mut self, stream: Handle, event: Handle) -> Result {
         let point = self.recorded(event)?;
+        let stream = self.take_turn(stream)?;
         self.streams.hold(stream, point)
     }
 
@@ -60,8 +84,10 @@ impl Gpu {
         Ok(point.ok_or("the event has never been recorded")?)
     }
 
-    fn wait(&mut self, point: Point) -> Result {
-        self.run_to(point)?;
-        self.check()
+    fn time_of(&mut self, event: Handle) -> Result<Duration> {
+        self.recorded(event)?;
+        let time = self.events.get(event)?.time.as_ref();
+        let time = time.ok_or("the event keeps no time")?;
+        Ok(*time.get().ok_or(NOT_READY)?)
     }
 }

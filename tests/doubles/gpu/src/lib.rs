@@ -1,19 +1,26 @@
-//! The GPU behind the CUDA and HIP doubles: memory, streams and events, with kernels that run in
-//! the PTX interpreter.
+//! The GPU behind the CUDA and HIP doubles: memory, streams, events and graphs, with kernels that
+//! run in the PTX interpreter.
 //!
 //! - **Work runs as late as it may**, on the thread that waits for it, so a missing wait shows.
 //! - **A kernel's fault is sticky**, and is explained on standard error.
+//! - **Its clock counts commands**, so a test knows what each time must be.
 
 mod events;
+mod graphs;
+mod host;
 mod memory;
+mod probes;
+mod streams;
 mod work;
 
 use std::collections::HashMap;
+use std::time::Duration;
 
-use tercet_double_support::{Code, Result, Streams, Table};
+use tercet_double_support::{Code, Handle, Result, Streams, Table};
 use tercet_ptx_interpreter::{FaultKind, Memory};
 
 pub use memory::Transfer;
+pub use work::Grid;
 
 // CUDA and HIP agree on these.
 const OUT_OF_MEMORY: Code = 2;
@@ -25,8 +32,24 @@ pub struct Vendor {
     pub name: &'static str,
     /// The environment variable that makes each launch print a line.
     pub trace_variable: &'static str,
+    /// The environment variable that gives a device less memory, in bytes.
+    pub memory_variable: &'static str,
     /// The error after a kernel's fault.
     pub code_of: fn(FaultKind) -> Code,
+    /// Whether an executable graph may be destroyed while it runs.
+    pub keeps_running_graphs: bool,
+}
+
+impl Vendor {
+    /// The size of each device's memory.
+    ///
+    /// # Panics
+    /// If the variable holds no number.
+    pub fn memory_bytes(&self) -> usize {
+        let chosen = std::env::var(self.memory_variable).ok();
+        let chosen = chosen.map(|text| text.parse().expect(self.memory_variable));
+        chosen.unwrap_or(usize::MAX).min(Memory::CAPACITY)
+    }
 }
 
 /// One device.
@@ -34,23 +57,42 @@ pub struct Gpu {
     vendor: &'static Vendor,
     /// Its global memory.
     pub memory: Memory,
-    /// Its streams. There is no default one.
-    pub streams: Streams<work::Command>,
-    /// The device's address of each mapped host allocation, by the host's.
-    mapped: HashMap<usize, u64>,
+    /// How much of the device's memory, and of pinned memory, may be allocated.
+    capacity: usize,
+    device_bytes: usize,
+    pinned_bytes: usize,
+    /// Pinned and managed memory, by address.
+    blocks: HashMap<u64, host::Block>,
+    streams: Streams<work::Command>,
+    default_stream: Handle,
+    /// The streams that take turns with the default one.
+    blocking: Vec<Handle>,
     events: Table<events::Event>,
+    graphs: Table<graphs::Graph>,
+    executables: Table<graphs::Executable>,
+    /// The time on its clock.
+    pub now: Duration,
     sticky: Option<Code>,
 }
 
 impl Gpu {
     /// A device whose addresses are valid on none of another `index`.
     pub fn new(vendor: &'static Vendor, index: usize) -> Self {
+        let mut streams = Streams::new("stream of the current device");
         Self {
             vendor,
             memory: Memory::new(index as u8),
-            streams: Streams::new("stream of the current device"),
-            mapped: HashMap::new(),
+            capacity: vendor.memory_bytes(),
+            device_bytes: 0,
+            pinned_bytes: 0,
+            blocks: HashMap::new(),
+            default_stream: streams.create(),
+            streams,
+            blocking: Vec::new(),
             events: Table::new("event of the current device"),
+            graphs: Table::new("graph of the current device"),
+            executables: Table::new("executable graph of the current device"),
+            now: Duration::ZERO,
             sticky: None,
         }
     }
@@ -63,6 +105,6 @@ impl Gpu {
     /// Makes every later call fail. Queued work never runs.
     pub fn ruin(&mut self, code: Code) {
         self.sticky.get_or_insert(code);
-        self.streams.clear();
+        self.streams.abandon();
     }
 }

@@ -1,16 +1,9 @@
-//! Allocations and copies.
-
-use std::ptr::NonNull;
+//! Device memory, and copies.
 
 use tercet_double_support::{Handle, Result, require};
-use tercet_ptx_interpreter::JUNK;
 
 use crate::work::Command;
 use crate::{Gpu, OUT_OF_MEMORY};
-
-#[derive(Clone)]
-#[repr(align(4096))]
-struct Page(#[expect(dead_code, reason = "it is used through pointers")] [u8; 4096]);
 
 /// The two sides of a copy.
 pub struct Transfer {
@@ -33,34 +26,20 @@ impl Transfer {
 impl Gpu {
     /// The address of new device memory.
     pub fn allocate(&mut self, size: usize) -> Result<u64> {
-        require(size > 0, "the size must not be 0")?;
-        Ok(self.memory.allocate(size).ok_or(OUT_OF_MEMORY)?)
+        self.check_room(self.device_bytes, size)?;
+        let address = self.memory.allocate(size).ok_or(OUT_OF_MEMORY)?;
+        self.device_bytes += size;
+        Ok(address)
     }
 
-    /// It does not wait, so queued work that uses the memory fails when its time comes.
+    /// Frees device or managed memory. It does not wait, so queued work that uses the memory fails
+    /// when its time comes.
     pub fn free(&mut self, address: u64) -> Result {
-        let rule = "the address is no live allocation of the current device";
-        require(self.memory.free(address).is_some(), rule)
-    }
-
-    /// New host memory, which is never freed, and which kernels can use if it `is_mapped`.
-    pub fn allocate_host(&mut self, size: usize, is_mapped: bool) -> Result<*mut u8> {
-        require(size > 0, "the size must not be 0")?;
-        let pages = vec![Page([JUNK; _]); size.div_ceil(size_of::<Page>())];
-        let start = NonNull::from(pages.leak()).cast::<u8>();
-        if is_mapped {
-            // SAFETY: the pages are never freed, and the caller waits before it touches what a
-            // kernel uses.
-            let address = unsafe { self.memory.map(NonNull::slice_from_raw_parts(start, size)) };
-            (self.mapped).insert(start.addr().get(), address.ok_or(OUT_OF_MEMORY)?);
-        }
-        Ok(start.as_ptr())
-    }
-
-    /// The device's address of a mapped host allocation.
-    pub fn address_of(&self, host: *mut u8) -> Result<u64> {
-        let mapped = self.mapped.get(&host.addr());
-        Ok(*mapped.ok_or("the memory is not mapped on the current device")?)
+        self.device_bytes -= match self.memory.free(address) {
+            Some(size) => size,
+            None => self.free_block(address, true)?,
+        };
+        Ok(())
     }
 
     /// Queues a copy to the device.
@@ -75,12 +54,36 @@ impl Gpu {
         self.enqueue(stream, Command::Download(transfer))
     }
 
+    /// Queues a copy between device addresses.
+    pub fn copy(&mut self, stream: Handle, to: u64, from: u64, len: usize) -> Result {
+        self.check_range(to, len)?;
+        self.check_range(from, len)?;
+        require(to.abs_diff(from) >= len as u64, "the two sides overlap")?;
+        self.enqueue(stream, Command::Copy { to, from, len })
+    }
+
+    /// Queues the writing of `count` 32-bit words.
+    pub fn fill(&mut self, stream: Handle, to: u64, value: u32, count: usize) -> Result {
+        require(to.is_multiple_of(4), "the address is not aligned to 4")?;
+        let len = count.saturating_mul(4);
+        self.check_range(to, len)?;
+        self.enqueue(stream, Command::Fill { to, value, len })
+    }
+
+    pub(crate) fn check_room(&self, used: usize, size: usize) -> Result {
+        require(size > 0, "the size must not be 0")?;
+        Ok((size <= self.capacity - used)
+            .then_some(())
+            .ok_or(OUT_OF_MEMORY)?)
+    }
+
     fn check_transfer(&mut self, transfer: &Transfer) -> Result {
         require(!transfer.host.is_null(), "the host's pointer is null")?;
-        let fits = self.memory.bytes(transfer.device, transfer.len).is_some();
-        require(
-            fits,
-            "the range is in no live allocation of the current device",
-        )
+        self.check_range(transfer.device, transfer.len)
+    }
+
+    fn check_range(&mut self, address: u64, len: usize) -> Result {
+        let rule = "the range is in no live allocation of the current device";
+        require(self.memory.bytes(address, len).is_some(), rule)
     }
 }

@@ -1,6 +1,7 @@
 //! Running queued work.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use std::{env, ptr};
 
 use tercet_double_support::{Handle, Point, Result};
@@ -8,38 +9,47 @@ use tercet_ptx_interpreter::{Kernel, Launch, Module};
 
 use crate::{Gpu, Transfer};
 
-pub enum Command {
+/// How far each command moves the clock, the recording of a timed event included.
+const TICK: Duration = Duration::from_micros(10);
+
+/// One grid of a kernel, which holds on to its module.
+#[derive(Clone)]
+pub struct Grid {
+    /// The module.
+    pub module: Arc<Module>,
+    /// One of its kernels.
+    pub kernel: Arc<Kernel>,
+    /// The geometry and the parameters.
+    pub launch: Launch,
+}
+
+pub(crate) enum Command {
     Upload(Transfer),
     Download(Transfer),
-    Launch(Arc<Module>, Arc<Kernel>, Launch),
+    Copy { to: u64, from: u64, len: usize },
+    Fill { to: u64, value: u32, len: usize },
+    Launch(Grid),
+    Stamp(Arc<OnceLock<Duration>>),
 }
 
 impl Gpu {
-    /// Queues a grid, which holds on to the module until it has run.
-    pub fn launch(
-        &mut self,
-        stream: Handle,
-        module: Arc<Module>,
-        kernel: Arc<Kernel>,
-        launch: Launch,
-    ) -> Result {
-        self.enqueue(stream, Command::Launch(module, kernel, launch))
+    /// Queues a grid.
+    pub fn launch(&mut self, stream: Handle, grid: Grid) -> Result {
+        self.enqueue(stream, Command::Launch(grid))
     }
 
     /// Frees a module's variables.
     pub fn unload(&mut self, module: Arc<Module>) -> Result {
-        let unused =
-            Arc::into_inner(module).ok_or("one of the module's kernels is still queued")?;
-        unused.free_globals(&mut self.memory);
+        let rule = "one of the module's kernels is still queued, or in a graph";
+        Arc::into_inner(module)
+            .ok_or(rule)?
+            .free_globals(&mut self.memory);
         Ok(())
     }
 
-    /// Runs all queued work.
-    pub fn finish_all(&mut self) -> Result {
-        (self.streams.ends().into_iter()).try_for_each(|end| self.run_to(end))
-    }
-
     pub(crate) fn enqueue(&mut self, stream: Handle, command: Command) -> Result {
+        self.check()?;
+        let stream = self.take_turn(stream)?;
         let overflow = self.streams.push(stream, command)?;
         self.run_to(overflow)
     }
@@ -47,37 +57,54 @@ impl Gpu {
     /// Runs the work that `goal` depends on, and no other. A fault shows in [`Self::check`].
     pub(crate) fn run_to(&mut self, goal: Point) -> Result {
         while let Some(command) = self.streams.next_towards(goal) {
+            self.now += TICK;
             self.run(command)?;
         }
         Ok(())
     }
 
     fn run(&mut self, command: Command) -> Result {
-        match &command {
-            Command::Upload(it) | Command::Download(it) => {
-                let device = self.memory.bytes(it.device, it.len);
-                let device = device.ok_or("memory was freed under a queued copy")?;
-                let (from, to) = match command {
-                    Command::Upload(_) => (it.host, device.as_mut_ptr()),
-                    _ => (device.as_mut_ptr(), it.host),
-                };
+        match command {
+            Command::Upload(it) => {
+                let device = self.still_there(it.device, it.len)?.as_mut_ptr();
                 // SAFETY: both sides hold `len` bytes, the host's as `Transfer::new` says.
-                unsafe { ptr::copy(from, to, it.len) };
+                unsafe { ptr::copy(it.host, device, it.len) };
             }
-            Command::Launch(module, kernel, launch) => {
-                let vendor = self.vendor;
-                match module.run(kernel, launch, &mut self.memory) {
-                    Ok(barriers) if env::var_os(vendor.trace_variable).is_some() => {
-                        eprintln!("{}: a launch passed {barriers} barriers", vendor.name);
-                    }
-                    Ok(_) => {}
-                    Err(fault) => {
-                        eprintln!("{}: {fault}", vendor.name);
-                        self.ruin((vendor.code_of)(fault.kind));
-                    }
-                }
+            Command::Download(it) => {
+                let device = self.still_there(it.device, it.len)?.as_ptr();
+                // SAFETY: as for an upload.
+                unsafe { ptr::copy(device, it.host, it.len) };
             }
+            Command::Copy { to, from, len } => {
+                let bytes = self.still_there(from, len)?.to_vec();
+                self.still_there(to, len)?.copy_from_slice(&bytes);
+            }
+            Command::Fill { to, value, len } => {
+                let (words, _) = self.still_there(to, len)?.as_chunks_mut();
+                words.fill(value.to_le_bytes());
+            }
+            Command::Launch(grid) => self.run_grid(&grid),
+            Command::Stamp(time) => _ = time.set(self.now),
         }
         Ok(())
+    }
+
+    fn still_there(&mut self, address: u64, len: usize) -> Result<&mut [u8]> {
+        let bytes = self.memory.bytes(address, len);
+        Ok(bytes.ok_or("memory was freed under a queued copy")?)
+    }
+
+    fn run_grid(&mut self, grid: &Grid) {
+        let vendor = self.vendor;
+        match (grid.module).run(&grid.kernel, &grid.launch, &mut self.memory) {
+            Ok(barriers) if env::var_os(vendor.trace_variable).is_some() => {
+                eprintln!("{}: a launch passed {barriers} barriers", vendor.name);
+            }
+            Ok(_) => {}
+            Err(fault) => {
+                eprintln!("{}: {fault}", vendor.name);
+                self.ruin((vendor.code_of)(fault.kind));
+            }
+        }
     }
 }

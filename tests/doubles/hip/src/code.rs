@@ -25,7 +25,14 @@ pub(crate) fn name(code: Code) -> &'static CStr {
 
 /// Whether every later call on the device fails with it too.
 pub(crate) fn is_sticky(code: Code) -> bool {
-    [sys::hipErrorIllegalAddress, sys::hipErrorLaunchFailure].contains(&code)
+    [
+        sys::hipErrorECCNotCorrectable,
+        sys::hipErrorIllegalAddress,
+        sys::hipErrorLaunchTimeOut,
+        sys::hipErrorAssert,
+        sys::hipErrorLaunchFailure,
+    ]
+    .contains(&code)
 }
 
 pub(crate) fn of_fault(kind: FaultKind) -> Code {

@@ -46,6 +46,11 @@ impl Device {
         self.architecture.split(':').next().unwrap_or_default()
     }
 
+    /// The double gives it to the Instinct GPUs.
+    pub fn has_concurrent_managed_access(&self) -> bool {
+        self.architecture.starts_with("gfx9")
+    }
+
     pub fn wavefront_size(&self) -> usize {
         if self.architecture.starts_with("gfx9") {
             64

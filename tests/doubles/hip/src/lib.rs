@@ -13,6 +13,7 @@ mod device;
 mod driver;
 mod launch;
 mod metadata;
+mod probes;
 mod twin;
 
 use tercet_double_gpu::Vendor;
@@ -28,6 +29,9 @@ static DOUBLE: Double = Double {
 static VENDOR: Vendor = Vendor {
     name: DOUBLE.name,
     trace_variable: "TERCET_HIP_DOUBLE_TRACE",
+    memory_variable: "TERCET_HIP_DOUBLE_MEMORY",
+    // Before ROCm 6.2, `hipGraphExecDestroy` deletes the graph at once.
+    keeps_running_graphs: false,
     code_of: code::of_fault,
 };
 

@@ -1,6 +1,6 @@
 //! A device's global memory.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ptr::NonNull;
 
 /// The byte that fills memory and registers until they are written.
@@ -15,20 +15,18 @@ const ALIGNMENT: u64 = 256;
 const QUARANTINE: usize = 1 << 16;
 
 #[derive(Debug)]
-enum Slot {
-    Empty,
-    Owned(Box<[u8]>),
-    Mapped(NonNull<[u8]>),
-}
+struct Mapping(NonNull<[u8]>);
 
 // SAFETY: `Memory::map` requires that mapped bytes can be used from any thread.
-unsafe impl Send for Slot {}
+unsafe impl Send for Mapping {}
 
 /// Allocations, each checked against its own bounds.
 #[derive(Debug)]
 pub struct Memory {
     origin: u64,
-    slots: Vec<Slot>,
+    slots: Vec<Option<Box<[u8]>>>,
+    /// Host memory, by its address, which is lower than any slot's.
+    mapped: BTreeMap<u64, Mapping>,
     freed: VecDeque<usize>,
     available: usize,
 }
@@ -42,6 +40,7 @@ impl Memory {
         Self {
             origin: ((u64::from(device) + 1) << DEVICE_BITS) + ALIGNMENT,
             slots: Vec::new(),
+            mapped: BTreeMap::new(),
             freed: VecDeque::new(),
             available: Self::CAPACITY,
         }
@@ -55,17 +54,24 @@ impl Memory {
     /// The address of `size` new bytes of [`JUNK`], if they fit.
     pub fn allocate(&mut self, size: usize) -> Option<u64> {
         let available = self.available.checked_sub(size)?;
-        let address = self.occupy(Slot::Owned(vec![JUNK; size].into()))?;
+        let address = self.occupy(vec![JUNK; size].into())?;
         self.available = available;
         Some(address)
     }
 
-    /// Gives host memory an address on this device, for good.
+    /// Lets kernels reach host memory at the host's own address, as unified addressing does.
     ///
     /// # Safety
-    /// `bytes` stays valid on every thread, and nothing else uses a byte while a kernel does.
-    pub unsafe fn map(&mut self, bytes: NonNull<[u8]>) -> Option<u64> {
-        self.occupy(Slot::Mapped(bytes))
+    /// `bytes` stays valid on every thread until it is unmapped, and nothing else uses a byte while
+    /// a kernel does.
+    pub unsafe fn map(&mut self, bytes: NonNull<[u8]>) {
+        self.mapped
+            .insert(bytes.addr().get() as u64, Mapping(bytes));
+    }
+
+    /// Ends the mapping that starts at `address`.
+    pub fn unmap(&mut self, address: u64) {
+        self.mapped.remove(&address);
     }
 
     /// Frees the allocation that starts at `address` and gives its size, if there is one.
@@ -73,11 +79,7 @@ impl Memory {
         let (slot, 0) = self.locate(address) else {
             return None;
         };
-        let Slot::Owned(bytes) = self.slots.get(slot)? else {
-            return None;
-        };
-        let size = bytes.len();
-        self.slots[slot] = Slot::Empty;
+        let size = self.slots.get_mut(slot)?.take()?.len();
         self.freed.push_back(slot);
         self.available += size;
         Some(size)
@@ -87,27 +89,31 @@ impl Memory {
     #[inline]
     pub fn bytes(&mut self, address: u64, len: usize) -> Option<&mut [u8]> {
         let (slot, offset) = self.locate(address);
-        match self.slots.get_mut(slot)? {
-            Slot::Owned(bytes) => bytes.get_mut(offset..)?.get_mut(..len),
-            Slot::Mapped(bytes) if len <= bytes.len().checked_sub(offset)? => {
-                let start = bytes.as_ptr().cast::<u8>().wrapping_add(offset);
-                // SAFETY: the range is within the mapping, which `map`'s caller lends us.
-                Some(unsafe { std::slice::from_raw_parts_mut(start, len) })
-            }
-            _ => None,
+        if slot >= self.slots.len() {
+            return self.mapped_bytes(address, len);
         }
+        self.slots[slot].as_mut()?.get_mut(offset..)?.get_mut(..len)
     }
 
-    fn occupy(&mut self, contents: Slot) -> Option<u64> {
+    fn mapped_bytes(&mut self, address: u64, len: usize) -> Option<&mut [u8]> {
+        let (start, Mapping(bytes)) = self.mapped.range(..=address).next_back()?;
+        let offset = (address - start) as usize;
+        let first = bytes.as_ptr().cast::<u8>().wrapping_add(offset);
+        // SAFETY: the range is within the mapping, which `map`'s caller lends us.
+        (len <= bytes.len().checked_sub(offset)?)
+            .then(|| unsafe { std::slice::from_raw_parts_mut(first, len) })
+    }
+
+    fn occupy(&mut self, contents: Box<[u8]>) -> Option<u64> {
         let slot = if self.freed.len() > QUARANTINE {
             self.freed.pop_front()?
         } else if self.slots.len() < 1 << (DEVICE_BITS - SLOT_BITS) {
-            self.slots.push(Slot::Empty);
+            self.slots.push(None);
             self.slots.len() - 1
         } else {
             return None;
         };
-        self.slots[slot] = contents;
+        self.slots[slot] = Some(contents);
         Some(self.origin + ((slot as u64) << SLOT_BITS))
     }
 

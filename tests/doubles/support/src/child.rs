@@ -66,6 +66,28 @@ impl Library {
             None => self.child("", None).expect_success(),
         }
     }
+
+    /// As [`run`](Self::run), on a copy of the double that does not export `symbols`.
+    #[track_caller]
+    pub fn run_without(&self, symbols: &[&str], test: impl FnOnce()) {
+        if case().is_some() {
+            return test();
+        }
+        let program = env::current_exe().unwrap();
+        let mut bytes = fs::read(program.with_file_name(self.file)).unwrap();
+        for symbol in symbols {
+            // The dynamic symbols' names come first in the file.
+            let name = format!("\0{symbol}\0");
+            let at = (bytes.windows(name.len())).position(|it| it == name.as_bytes());
+            bytes[at.unwrap() + 1] = b'_';
+        }
+        let file = format!("without-{}-{}.so", symbols.join("-"), std::process::id()).leak();
+        let copy = program.with_file_name(&*file);
+        fs::write(&copy, bytes).unwrap();
+        let ending = Self { file, ..*self }.child("", None);
+        fs::remove_file(copy).unwrap();
+        ending.expect_success();
+    }
 }
 
 /// How a child process ended.

@@ -5,6 +5,7 @@
 //! - **Work runs as late as it may**, on the thread that waits for it, so a missing wait shows.
 //! - **Any call can be made to fail**, through the environment.
 
+mod calls;
 #[cfg(unix)]
 mod child;
 mod failure;
@@ -13,6 +14,7 @@ mod out;
 mod streams;
 mod table;
 
+pub use calls::Calls;
 #[cfg(unix)]
 pub use child::{Ending, Library, case};
 pub use failure::{Code, Failure, Result, require};

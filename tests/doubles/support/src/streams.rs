@@ -57,6 +57,28 @@ impl<C> Streams<C> {
         self.0.objects.clear();
     }
 
+    /// Drops all queued work, and keeps the streams.
+    pub fn abandon(&mut self) {
+        self.0.objects.retain(|_, it| !it.destroyed);
+        for it in self.0.objects.values_mut() {
+            it.done += std::mem::take(&mut it.queued).len();
+        }
+    }
+
+    /// How many streams have not been destroyed.
+    pub fn live(&self) -> usize {
+        self.0.objects.values().filter(|it| !it.destroyed).count()
+    }
+
+    /// Every command that is yet to be handed out.
+    pub fn queued(&self) -> impl Iterator<Item = &C> {
+        let steps = self.0.objects.values().flat_map(|it| &it.queued);
+        steps.filter_map(|step| match step {
+            Step::Run(command) => Some(command),
+            Step::Wait(_) => None,
+        })
+    }
+
     /// The end of the work that is now in a stream.
     pub fn end_of(&mut self, stream: Handle) -> Result<Point> {
         let it = self.0.get(stream)?;

@@ -10,6 +10,7 @@ use crate::driver::{CURRENT, DEVICES};
 
 /// CUDA 12.9.
 const VERSION: c_int = 12_090;
+const MULTIPROCESSORS: u32 = 4;
 
 exports! {
     fn cuInit(driver, flags: c_uint) {
@@ -42,6 +43,11 @@ exports! {
         value.set(attribute(which, DEVICES[index_of(device)?])? as c_int)
     }
 
+    fn cuDeviceTotalMem_v2(_, bytes: Out<'_, usize>, device: c_int) {
+        index_of(device)?;
+        bytes.set(crate::VENDOR.memory_bytes())
+    }
+
     fn cuDevicePrimaryCtxRetain(driver, context: Out<'_, Handle>, device: c_int) {
         let device = index_of(device)?;
         driver.contexts[device].get_or_insert_with(|| Context::new(device));
@@ -55,6 +61,14 @@ exports! {
         CURRENT.set(device);
         Ok(())
     }
+
+    fn cuCtxSynchronize(driver) {
+        driver.gpu()?.wait_for_all()
+    }
+}
+
+pub(super) fn has_concurrent_managed_access(capability: u32) -> bool {
+    capability >= 60
 }
 
 fn index_of(device: c_int) -> Result<usize> {
@@ -69,8 +83,11 @@ fn attribute(which: c_uint, capability: u32) -> Result<u32> {
         block @ 2..=4 => MAX_BLOCK[block - 2],
         grid @ 5..=7 => MAX_GRID[grid - 5],
         8 => MAX_SHARED_BYTES as u32,
+        16 => MULTIPROCESSORS,
         75 => capability / 10,
         76 => capability % 10,
+        83 => 1,
+        89 => u32::from(has_concurrent_managed_access(capability)),
         97 => most_shared_bytes(capability) as u32,
         _ => return Err("the double does not have this attribute".into()),
     })

@@ -2,8 +2,11 @@
 
 use std::ffi::{c_uint, c_void};
 
+use tercet_double_gpu::Grid;
 use tercet_double_support::{Handle, Result, require};
 use tercet_ptx_interpreter::{JUNK, Kernel, Launch};
+
+use crate::context::Context;
 
 pub(super) const MAX_THREADS: u32 = 1024;
 pub(super) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
@@ -32,21 +35,54 @@ exports! {
         extra: *const *const c_void,
     ) {
         let context = driver.context()?;
-        let function = context.functions.get(function)?;
+        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        let request = Request { function, grid, block, dynamic_shared, params, extra };
+        // SAFETY: the caller gives a pointer to each of the kernel's parameters.
+        let grid = unsafe { request.check(context) }?;
+        context.gpu.launch(stream, grid)
+    }
+}
+
+/// A launch or a kernel node, laid out as `CUDA_KERNEL_NODE_PARAMS_v1`.
+#[repr(C)]
+pub(super) struct Request {
+    function: Handle,
+    grid: [c_uint; 3],
+    block: [c_uint; 3],
+    dynamic_shared: c_uint,
+    params: *const *const u8,
+    extra: *const *const c_void,
+}
+
+impl Request {
+    /// # Safety
+    /// `params` is null, or has a pointer to the value of each of the kernel's parameters.
+    pub(super) unsafe fn check(&self, context: &mut Context) -> Result<Grid> {
+        let function = context.functions.get(self.function)?;
         let module = context.modules.get(function.module)?.clone();
         let kernel = function.kernel.clone();
-        require(extra.is_null(), "the double does not take `extra`")?;
-        require(!params.is_null() || kernel.params.is_empty(), "the parameters are null")?;
+        require(self.extra.is_null(), "the double does not take `extra`")?;
+        require(
+            !self.params.is_null() || kernel.params.is_empty(),
+            "the parameters are null",
+        )?;
         let launch = Launch {
-            grid: [grid_x, grid_y, grid_z],
-            block: [block_x, block_y, block_z],
-            dynamic_shared: dynamic_shared as usize,
-            // SAFETY: the caller gives a pointer to each of the kernel's parameters.
-            params: unsafe { gather(&kernel, params) },
+            grid: self.grid,
+            block: self.block,
+            dynamic_shared: self.dynamic_shared as usize,
+            // SAFETY: the caller's promise.
+            params: unsafe { gather(&kernel, self.params) },
         };
         check_limits(&kernel, &launch)?;
-        require(launch.dynamic_shared <= function.shared_bytes, "there is too much shared memory")?;
-        context.gpu.launch(stream, module, kernel, launch)
+        require(
+            launch.dynamic_shared <= function.shared_bytes,
+            "there is too much shared memory",
+        )?;
+        Ok(Grid {
+            module,
+            kernel,
+            launch,
+        })
     }
 }
 

@@ -5,18 +5,31 @@ use std::ffi::c_uint;
 use tercet_double_gpu::Transfer;
 use tercet_double_support::{Handle, Out, require};
 
+use super::device::has_concurrent_managed_access;
+
 const DEVICE_MAP: c_uint = 2;
+const ATTACH_GLOBAL: c_uint = 1;
 
 exports! {
     fn cuMemAlloc_v2(driver, address: Out<'_, u64>, size: usize) {
         address.set(driver.gpu()?.allocate(size)?)
     }
 
+    fn cuMemAllocManaged(driver, address: Out<'_, *mut u8>, size: usize, flags: c_uint) {
+        let context = driver.context()?;
+        require(flags == ATTACH_GLOBAL, "the double takes only `CU_MEM_ATTACH_GLOBAL`")?;
+        // On such a device the host may not touch managed memory while any kernel runs.
+        let rule = "the device has no concurrent managed access";
+        require(has_concurrent_managed_access(context.capability), rule)?;
+        address.set(context.gpu.allocate_managed(size)?)
+    }
+
     fn cuMemFree_v2(driver, address: u64) {
-        driver.gpu()?.free(address)
+        driver.release(|it| it.gpu.free(address))
     }
 
     fn cuMemHostAlloc(driver, host: Out<'_, *mut u8>, size: usize, flags: c_uint) {
+        require(flags <= 7, "unknown flags")?;
         host.set(driver.gpu()?.allocate_host(size, flags & DEVICE_MAP != 0)?)
     }
 
@@ -25,9 +38,21 @@ exports! {
         address.set(driver.gpu()?.address_of(host)?)
     }
 
+    fn cuMemFreeHost(driver, host: *mut u8) {
+        driver.release(|it| it.gpu.free_host(host))
+    }
+
+    fn cuMemsetD32Async(driver, to: u64, value: c_uint, count: usize, stream: Handle) {
+        driver.gpu()?.fill(stream, to, value, count)
+    }
+
     fn cuMemcpyHtoDAsync_v2(driver, device: u64, host: *mut u8, len: usize, stream: Handle) {
         // SAFETY: the caller lends the bytes until it has waited.
         driver.gpu()?.upload(stream, unsafe { Transfer::new(host, device, len) })
+    }
+
+    fn cuMemcpyAsync(driver, to: u64, from: u64, len: usize, stream: Handle) {
+        driver.gpu()?.copy(stream, to, from, len)
     }
 
     fn cuMemcpyDtoHAsync_v2(driver, host: *mut u8, device: u64, len: usize, stream: Handle) {

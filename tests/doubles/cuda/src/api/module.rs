@@ -45,10 +45,10 @@ exports! {
     }
 
     fn cuModuleUnload(driver, module: Handle) {
-        let context = driver.context()?;
-        context.gpu.unload(context.modules.remove(module)?)?;
-        context.functions.objects.retain(|_, function| function.module != module);
-        Ok(())
+        driver.release(|context| {
+            context.functions.objects.retain(|_, function| function.module != module);
+            context.gpu.unload(context.modules.remove(module)?)
+        })
     }
 
     fn cuModuleGetFunction(driver, function: Out<'_, Handle>, module: Handle, name: *const c_char) {

@@ -43,7 +43,7 @@ fn fail_once(failure: &str, is_sticky: bool) -> bool {
     let call = rest.trim_end();
     let named = output.contains(&format!("{call} failed"));
     assert!(named || UNREPORTED.contains(&call), "{failure}: {output}");
-    let is_listing = ["cuInit", "cuDriver", "cuDeviceGet"]
+    let is_listing = ["cuInit", "cuDriver", "cuDeviceGet", "cuDeviceTotalMem"]
         .iter()
         .any(|it| call.starts_with(it));
     assert!(

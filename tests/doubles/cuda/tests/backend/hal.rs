@@ -2,7 +2,7 @@
 
 use std::alloc::Layout;
 
-use tercet_hal::{Error, Outcome};
+use tercet_hal::{Error, MemoryKind, Outcome};
 
 use crate::DOUBLE;
 use crate::rig::{PTX, Rig, code, round_trip, step};
@@ -26,7 +26,7 @@ fn any_thread_uses_any_device_in_any_order() {
             for (device, rig) in rigs.into_iter().enumerate() {
                 scope.spawn(move || {
                     round_trip(device).unwrap();
-                    let mut stream = rig.device.create_stream().unwrap();
+                    let mut stream = rig.device.create_stream(false).unwrap();
                     assert_eq!(rig.read(&mut *stream).unwrap(), [5]);
                 });
             }
@@ -38,7 +38,7 @@ fn any_thread_uses_any_device_in_any_order() {
 fn work_runs_only_when_something_depends_on_it() {
     DOUBLE.run(|| {
         let rig = Rig::new(0, &[5]).unwrap();
-        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream().unwrap());
+        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream(false).unwrap());
         // SAFETY: the rig outlives the wait, and the double runs one command at a time.
         let launched = unsafe { rig.launch(&mut *first, 1) }.unwrap();
         assert_eq!(rig.read(&mut *second).unwrap(), [5]);
@@ -52,7 +52,7 @@ fn work_runs_only_when_something_depends_on_it() {
 fn a_report_comes_back_once() {
     DOUBLE.run(|| {
         let rig = Rig::new(0, &[1, 2, 13, 13]).unwrap();
-        let mut stream = rig.device.create_stream().unwrap();
+        let mut stream = rig.device.create_stream(false).unwrap();
         // SAFETY: the rig outlives the wait.
         let mut run = |rows| unsafe { rig.launch(&mut *stream, rows) }.unwrap().wait();
         assert_eq!(run(4), Ok(Outcome::Report(vec![1, 2, 0, 0])));
@@ -67,7 +67,7 @@ fn a_range_over_the_grid_limit_is_split() {
         let mut rig = Rig::new(0, &values).unwrap();
         let one_item_a_group = PTX.replace("end)", "end) .maxntid 1");
         rig.kernel = rig.device.load(code(&one_item_a_group)).unwrap();
-        let mut stream = rig.device.create_stream().unwrap();
+        let mut stream = rig.device.create_stream(false).unwrap();
         // SAFETY: the rig outlives the wait.
         let launched = unsafe { rig.launch(&mut *stream, values.len()) }.unwrap();
         assert_eq!(launched.wait(), Ok(Outcome::Done));
@@ -80,7 +80,7 @@ fn a_range_over_the_grid_limit_is_split() {
 fn a_fault_ruins_only_its_own_device() {
     DOUBLE.run(|| {
         let rig = Rig::new(0, &[5]).unwrap();
-        let mut stream = rig.device.create_stream().unwrap();
+        let mut stream = rig.device.create_stream(false).unwrap();
         // SAFETY: the rig outlives the wait, and the double stops the stray access.
         let launched = unsafe { rig.launch(&mut *stream, 2) }.unwrap();
         for error in [launched.wait().unwrap_err(), round_trip(0).unwrap_err()] {
@@ -111,8 +111,12 @@ fn a_refused_image_gives_the_reason() {
 fn an_allocation_may_be_empty_but_not_huge() {
     DOUBLE.run(|| {
         let device = &tercet_backend_cuda::devices().unwrap()[0];
-        assert!(device.allocate(Layout::new::<()>()).is_ok());
-        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap());
+        assert!(
+            device
+                .allocate(Layout::new::<()>(), MemoryKind::Device)
+                .is_ok()
+        );
+        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap(), MemoryKind::Device);
         assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
     });
 }

@@ -5,7 +5,9 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use tercet_bundle::{Image, KernelInfo, KernelKey, Param};
-use tercet_hal::{Code, Device, Fence, Kernel, Launch, Memory, Outcome, Result, Stream};
+use tercet_hal::{
+    Code, Device, Fence, Kernel, Launch, Memory, MemoryKind, Outcome, Region, Result, Stream,
+};
 use tercet_triple::Capabilities;
 
 pub const PTX: &str = include_str!("kernel.ptx");
@@ -67,10 +69,11 @@ pub struct Rig {
 impl Rig {
     pub fn new(device: usize, values: &[u64]) -> Result<Self> {
         let device = tercet_backend_cuda::devices()?[device].clone();
-        let buffer = device.allocate(Layout::for_value(values))?;
-        let mut stream = device.create_stream()?;
+        let buffer = device.allocate(Layout::for_value(values), MemoryKind::Device)?;
+        let mut stream = device.create_stream(false)?;
         // SAFETY: both sides hold the bytes, and live until the wait is over.
-        unsafe { stream.upload(&*buffer, values.as_ptr().cast(), size_of_val(values)) }?.wait()?;
+        unsafe { stream.upload((&*buffer, 0), values.as_ptr().cast(), size_of_val(values)) }?
+            .wait()?;
         Ok(Self {
             kernel: device.load(code(PTX))?,
             device,
@@ -85,7 +88,11 @@ impl Rig {
         let launch = Launch {
             kernel: &*self.kernel,
             args: &ARGS.0,
-            buffers: std::slice::from_ref(&self.buffer),
+            buffers: &[Some(Region {
+                memory: self.buffer.clone(),
+                offset: 0,
+                len: self.len * 8,
+            })],
             extent: [1, rows, 1],
             group: None,
         };
@@ -97,7 +104,7 @@ impl Rig {
         let mut values = vec![0; self.len];
         let to = values.as_mut_ptr().cast();
         // SAFETY: both sides hold the bytes, and live until the wait is over.
-        unsafe { stream.download(to, &*self.buffer, self.len * 8) }?.wait()?;
+        unsafe { stream.download(to, (&*self.buffer, 0), self.len * 8) }?.wait()?;
         Ok(values)
     }
 }
@@ -106,7 +113,10 @@ impl Rig {
 pub fn round_trip(device: usize) -> Result<()> {
     let values: Vec<u64> = (100..400).collect();
     let rig = Rig::new(device, &values)?;
-    let (mut first, mut second) = (rig.device.create_stream()?, rig.device.create_stream()?);
+    let (mut first, mut second) = (
+        rig.device.create_stream(false)?,
+        rig.device.create_stream(false)?,
+    );
     // SAFETY: the fence is waited for on every path.
     let launched = unsafe { rig.launch(&mut *first, values.len()) }?;
     let found = (second.wait_for(&*launched)).and_then(|()| rig.read(&mut *second));

@@ -21,6 +21,10 @@ macro_rules! properties {
                 device.processor()
             )),
             gcnArchName: text(&device.architecture),
+            totalGlobalMem: crate::VENDOR.memory_bytes(),
+            multiProcessorCount: 4,
+            managedMemory: 1,
+            concurrentManagedAccess: device.has_concurrent_managed_access().into(),
             warpSize: device.wavefront_size() as c_int,
             sharedMemPerBlock: LOCAL_BYTES,
             maxThreadsPerBlock: MAX_BLOCK[0] as c_int,
@@ -52,6 +56,10 @@ exports! {
 
     fn hipGetDeviceProperties(driver, to: Out<'_, hipDeviceProp_tR0000>, device: c_int) {
         to.set(properties!(hipDeviceProp_tR0000, driver, device))
+    }
+
+    fn hipDeviceSynchronize(driver) {
+        driver.gpu()?.wait_for_all()
     }
 
     fn hipSetDevice(driver, device: c_int) {

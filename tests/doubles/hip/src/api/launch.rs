@@ -1,10 +1,15 @@
 //! Launches.
 
 use std::ffi::{c_uint, c_void};
+use std::ptr::without_provenance_mut;
 use std::slice;
 
+use tercet_double_gpu::Grid;
 use tercet_double_support::{Handle, Result, require};
+use tercet_hip_sys::{dim3, hipKernelNodeParams};
 use tercet_ptx_interpreter::Launch;
+
+use crate::device::Device;
 
 exports! {
     fn hipModuleLaunchKernel(
@@ -14,29 +19,54 @@ exports! {
         block_x: c_uint, block_y: c_uint, block_z: c_uint,
         dynamic_shared: c_uint,
         stream: Handle,
-        params: *const *const c_void,
-        extra: *const *const c_void,
+        params: *mut *mut c_void,
+        extra: *mut *mut c_void,
     ) {
         let device = driver.device()?;
-        let module = &*device.modules.get(*device.functions.get(function)?)?;
-        require(params.is_null() && !extra.is_null(), "the double takes only `extra`")?;
-        let launch = Launch {
-            grid: [grid_x, grid_y, grid_z],
-            block: [block_x, block_y, block_z],
-            dynamic_shared: dynamic_shared as usize,
-            // SAFETY: the caller gives a list.
-            params: unsafe { arguments(extra, module.metadata.arguments_size()) }?,
+        let request = hipKernelNodeParams {
+            func: without_provenance_mut(function),
+            gridDim: dim3 { x: grid_x, y: grid_y, z: grid_z },
+            blockDim: dim3 { x: block_x, y: block_y, z: block_z },
+            sharedMemBytes: dynamic_shared,
+            kernelParams: params,
+            extra,
         };
-        module.check_geometry(&launch)?;
-        module.check_pointers(&launch, &mut device.gpu.memory)?;
-        let (ptx, kernel) = (module.twin.ptx.clone(), module.twin.kernel.clone());
-        device.gpu.launch(stream, ptx, kernel, module.translate(&launch)?)
+        // SAFETY: the caller gives a list.
+        let grid = unsafe { check(device, &request) }?;
+        device.gpu.launch(stream, grid)
     }
+}
+
+/// The twin's grid for a launch or a kernel node.
+///
+/// # Safety
+/// Its `extra` is null, or as for [`arguments`].
+pub(super) unsafe fn check(device: &mut Device, request: &hipKernelNodeParams) -> Result<Grid> {
+    let module = &*device
+        .modules
+        .get(*device.functions.get(request.func.addr())?)?;
+    let is_extra = request.kernelParams.is_null() && !request.extra.is_null();
+    require(is_extra, "the double takes only `extra`")?;
+    let [grid, block] = [request.gridDim, request.blockDim].map(|it| [it.x, it.y, it.z]);
+    let launch = Launch {
+        grid,
+        block,
+        dynamic_shared: request.sharedMemBytes as usize,
+        // SAFETY: the caller's promise.
+        params: unsafe { arguments(request.extra, module.metadata.arguments_size()) }?,
+    };
+    module.check_geometry(&launch)?;
+    module.check_pointers(&launch, &mut device.gpu.memory)?;
+    Ok(Grid {
+        module: module.twin.ptx.clone(),
+        kernel: module.twin.kernel.clone(),
+        launch: module.translate(&launch)?,
+    })
 }
 
 /// # Safety
 /// `extra` is a list of keys, each but the last followed by a value that is valid for it.
-unsafe fn arguments(extra: *const *const c_void, size: usize) -> Result<Vec<u8>> {
+unsafe fn arguments(extra: *const *mut c_void, size: usize) -> Result<Vec<u8>> {
     // SAFETY: the caller's promise. Each key is read only if the one before it is not the last.
     unsafe {
         let has_keys = (0..3).all(|at| (*extra.add(2 * at)).addr() == at + 1);

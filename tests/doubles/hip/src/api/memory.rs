@@ -4,7 +4,9 @@ use std::ffi::c_uint;
 
 use tercet_double_gpu::Transfer;
 use tercet_double_support::{Handle, Out, require};
-use tercet_hip_sys::{hipHostMallocCoherent, hipHostMallocMapped};
+use tercet_hip_sys::{
+    hipHostMallocCoherent, hipHostMallocMapped, hipMemAttachGlobal, hipMemcpyDefault,
+};
 
 exports! {
     // The real one gives a null pointer for a size of 0, which no Rust slice may have.
@@ -12,8 +14,16 @@ exports! {
         address.set(driver.gpu()?.allocate(size)?)
     }
 
+    fn hipMallocManaged(driver, address: Out<'_, *mut u8>, size: usize, flags: c_uint) {
+        let device = driver.device()?;
+        require(flags == hipMemAttachGlobal, "the double takes only `hipMemAttachGlobal`")?;
+        let rule = "the device has no concurrent managed access";
+        require(device.has_concurrent_managed_access(), rule)?;
+        address.set(device.gpu.allocate_managed(size)?)
+    }
+
     fn hipFree(driver, address: u64) {
-        driver.gpu()?.free(address)
+        driver.release(|it| it.gpu.free(address))
     }
 
     fn hipHostMalloc(driver, host: Out<'_, *mut u8>, size: usize, flags: c_uint) {
@@ -28,9 +38,18 @@ exports! {
         address.set(driver.gpu()?.address_of(host)?)
     }
 
+    fn hipHostFree(driver, host: *mut u8) {
+        driver.release(|it| it.gpu.free_host(host))
+    }
+
     fn hipMemcpyHtoDAsync(driver, device: u64, host: *mut u8, len: usize, stream: Handle) {
         // SAFETY: the caller lends the bytes until it has waited.
         driver.gpu()?.upload(stream, unsafe { Transfer::new(host, device, len) })
+    }
+
+    fn hipMemcpyAsync(driver, to: u64, from: u64, len: usize, kind: c_uint, stream: Handle) {
+        require(kind == hipMemcpyDefault, "the double takes only `hipMemcpyDefault`")?;
+        driver.gpu()?.copy(stream, to, from, len)
     }
 
     fn hipMemcpyDtoHAsync(driver, host: *mut u8, device: u64, len: usize, stream: Handle) {

@@ -15,6 +15,7 @@ macro_rules! exports {
 }
 
 mod device;
+mod graph;
 mod launch;
 mod memory;
 mod module;
@@ -29,6 +30,7 @@ use crate::code;
 pub(crate) fn exists(call: &str) -> bool {
     let lists = [
         device::NAMES,
+        graph::NAMES,
         launch::NAMES,
         memory::NAMES,
         module::NAMES,

@@ -25,9 +25,10 @@ exports! {
     }
 
     fn hipModuleUnload(driver, module: Handle) {
-        let device = driver.device()?;
-        device.functions.objects.retain(|_, owner| *owner != module);
-        device.gpu.unload(device.modules.remove(module)?.twin.ptx)
+        driver.release(|device| {
+            device.functions.objects.retain(|_, owner| *owner != module);
+            device.gpu.unload(device.modules.remove(module)?.twin.ptx)
+        })
     }
 
     fn hipModuleGetFunction(driver, to: Out<'_, Handle>, module: Handle, name: *const c_char) {

@@ -1,17 +1,19 @@
-//! Streams and events. There is no default stream.
+//! Streams and events.
 
 use std::ffi::c_uint;
 
 use tercet_double_support::{Handle, Out, require};
 
+const DISABLE_TIMING: c_uint = 2;
+
 exports! {
     fn hipStreamCreateWithFlags(driver, stream: Out<'_, Handle>, flags: c_uint) {
         require(flags <= 1, "unknown flags")?;
-        stream.set(driver.gpu()?.streams.create())
+        stream.set(driver.gpu()?.create_stream(flags == 0))
     }
 
     fn hipStreamDestroy(driver, stream: Handle) {
-        driver.gpu()?.streams.destroy(stream)
+        driver.release(|it| it.gpu.destroy_stream(stream))
     }
 
     fn hipStreamSynchronize(driver, stream: Handle) {
@@ -25,11 +27,15 @@ exports! {
 
     fn hipEventCreateWithFlags(driver, event: Out<'_, Handle>, flags: c_uint) {
         require(flags <= 3, "unknown flags")?;
-        event.set(driver.gpu()?.create_event())
+        event.set(driver.gpu()?.create_event(flags & DISABLE_TIMING == 0))
     }
 
     fn hipEventRecord(driver, event: Handle, stream: Handle) {
         driver.gpu()?.record_event(event, stream)
+    }
+
+    fn hipEventElapsedTime(driver, milliseconds: Out<'_, f32>, start: Handle, end: Handle) {
+        milliseconds.set(driver.gpu()?.elapsed(start, end)?)
     }
 
     fn hipEventQuery(driver, event: Handle) {

@@ -2,7 +2,7 @@
 
 use std::alloc::Layout;
 
-use tercet_hal::{Error, Outcome};
+use tercet_hal::{Error, MemoryKind, Outcome};
 
 use crate::DOUBLE;
 use crate::fixture::{code, code_object, install, install_for_both_devices, twin};
@@ -23,7 +23,7 @@ fn any_thread_uses_any_device_in_any_order() {
             for (device, rig) in rigs.into_iter().enumerate() {
                 scope.spawn(move || {
                     round_trip(device).unwrap();
-                    let mut stream = rig.device.create_stream().unwrap();
+                    let mut stream = rig.device.create_stream(false).unwrap();
                     assert_eq!(rig.read(&mut *stream).unwrap(), [5]);
                 });
             }
@@ -35,7 +35,7 @@ fn any_thread_uses_any_device_in_any_order() {
 fn work_is_deferred_and_a_report_comes_back() {
     on_the_double(|| {
         let rig = Rig::new(1, &[5, 13]).unwrap();
-        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream().unwrap());
+        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream(false).unwrap());
         // SAFETY: the rig outlives the wait, and the double runs one command at a time.
         let launched = unsafe { rig.launch(&mut *first, 2) }.unwrap();
         assert_eq!(rig.read(&mut *second).unwrap(), [5, 13]);
@@ -51,7 +51,7 @@ fn a_range_of_billions_keeps_to_the_grid_limits() {
         let rig = Rig::new(1, &[5]).unwrap();
         let limits = rig.kernel.grid_limits().unwrap();
         assert!(u32::try_from(limits.items).is_ok());
-        let mut stream = rig.device.create_stream().unwrap();
+        let mut stream = rig.device.create_stream(false).unwrap();
         // SAFETY: the double checks each grid at once, and runs none, since nothing waits.
         let launched = unsafe { rig.launch(&mut *stream, 5_000_000_000) }.unwrap();
         std::mem::forget((launched, stream, rig));
@@ -62,7 +62,7 @@ fn a_range_of_billions_keeps_to_the_grid_limits() {
 fn a_fault_ruins_only_its_own_device() {
     on_the_double(|| {
         let rig = Rig::new(0, &[5]).unwrap();
-        let mut stream = rig.device.create_stream().unwrap();
+        let mut stream = rig.device.create_stream(false).unwrap();
         // SAFETY: the rig outlives the wait, and the double stops the stray access.
         let launched = unsafe { rig.launch(&mut *stream, 2) }.unwrap();
         for error in [launched.wait().unwrap_err(), round_trip(0).unwrap_err()] {
@@ -76,8 +76,12 @@ fn a_fault_ruins_only_its_own_device() {
 fn an_allocation_may_be_empty_but_not_huge() {
     on_the_double(|| {
         let device = &tercet_backend_hip::devices().unwrap()[0];
-        assert!(device.allocate(Layout::new::<()>()).is_ok());
-        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap());
+        assert!(
+            device
+                .allocate(Layout::new::<()>(), MemoryKind::Device)
+                .is_ok()
+        );
+        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap(), MemoryKind::Device);
         assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
     });
 }
@@ -91,7 +95,7 @@ fn a_forked_child_gets_an_error() {
         unsafe {
             let child = libc::fork();
             if child == 0 {
-                let errors = [rig.device.create_stream().err(), round_trip(0).err()];
+                let errors = [rig.device.create_stream(false).err(), round_trip(0).err()];
                 let names_fork = |it: Option<Error>| format!("{it:?}").contains("`fork`");
                 libc::_exit(i32::from(!errors.into_iter().all(names_fork)));
             }

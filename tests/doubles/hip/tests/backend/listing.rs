@@ -1,7 +1,5 @@
 //! Finding the library and its devices.
 
-use std::{env, fs};
-
 use tercet_backend_hip::devices;
 use tercet_double_support::Library;
 use tercet_hal::Error;
@@ -23,25 +21,6 @@ fn expect_no_driver(wanted: &str) {
         panic!("a driver was found");
     };
     assert!(reason.contains(wanted), "{reason}");
-}
-
-/// Runs `test` on a copy of the double that does not export `symbol`.
-fn without(symbol: &str, file: &'static str, test: impl FnOnce()) {
-    if case().is_some() {
-        return test();
-    }
-    let program = env::current_exe().unwrap();
-    let mut bytes = fs::read(program.with_file_name(DOUBLE.file)).unwrap();
-    // The dynamic symbols' names come first in the file.
-    let name = format!("\0{symbol}\0");
-    let at = bytes
-        .windows(name.len())
-        .position(|it| it == name.as_bytes());
-    bytes[at.unwrap() + 1] = b'_';
-    fs::write(program.with_file_name(file), bytes).unwrap();
-    let ending = Library { file, ..DOUBLE }.child("", None);
-    fs::remove_file(program.with_file_name(file)).unwrap();
-    ending.expect_success();
 }
 
 #[test]
@@ -68,18 +47,12 @@ fn each_older_name_is_found() {
 
 #[test]
 fn rocm_5_has_only_the_legacy_properties() {
-    without(
-        "hipGetDevicePropertiesR0600",
-        "rocm-5.so",
-        expect_both_devices,
-    );
+    DOUBLE.run_without(&["hipGetDevicePropertiesR0600"], expect_both_devices);
 }
 
 #[test]
 fn a_missing_function_is_named() {
-    without("hipEventQuery", "incomplete.so", || {
-        expect_no_driver("hipEventQuery")
-    });
+    DOUBLE.run_without(&["hipEventQuery"], || expect_no_driver("hipEventQuery"));
 }
 
 #[test]

@@ -1,16 +1,18 @@
 //! An opened device, and the objects that its launches reuse.
 
 use std::ptr;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use opencl3::command_queue::{create_command_queue_with_properties, release_command_queue};
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device as RawDevice;
-use tercet_hal::Result;
-use tercet_hal::driver::Pool;
+use tercet_hal::driver::{Pool, lock};
+use tercet_hal::{DriverCall, Error, Limits, MemoryKind, Result};
 
-use crate::error::failed;
+use crate::PROCESS;
+use crate::error::{failed, lost};
 use crate::handle::Handle;
 use crate::memory::Memory;
+use crate::queue::Queue;
 use crate::report::Report;
 
 /// What is needed to open a device and to launch on it.
@@ -21,25 +23,41 @@ pub(crate) struct Hardware {
     pub(crate) version: (u32, u32),
     /// The most items in a group along each axis.
     pub(crate) group: [usize; 3],
-    /// The alignment of every buffer, in bytes.
+    /// The alignment of every buffer and sub-buffer, in bytes.
     pub(crate) base_align: usize,
-    pub(crate) memory_bytes: u64,
-    pub(crate) allocation_bytes: u64,
-    pub(crate) local_bytes: u64,
+    pub(crate) limits: Limits,
     pub(crate) parameter_bytes: usize,
+    pub(crate) is_cpu: bool,
     /// Whether it has memory whose device address the host knows.
     pub(crate) has_svm: bool,
     /// Whether the host can also read and write that memory in place.
     pub(crate) has_fine_svm: bool,
 }
 
+impl Hardware {
+    pub(crate) fn memory_kinds(&self) -> &'static [MemoryKind] {
+        match self.has_fine_svm {
+            true => &[MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared],
+            false => &[MemoryKind::Device],
+        }
+    }
+}
+
+/// Idle scratch memory, which lasts as long as any of the device's kernels.
+#[derive(Default)]
+pub(crate) struct Pools {
+    /// Word 0 of each is zero.
+    pub(crate) reports: Pool<Report>,
+    pub(crate) spills: Pool<Memory>,
+}
+
 /// A context with one device. It is never released, so nothing has to outlive it.
 pub(crate) struct Context {
     pub(crate) hardware: Hardware,
     pub(crate) handle: Handle,
-    /// Word 0 of each is zero.
-    pub(crate) reports: Pool<Report>,
-    pub(crate) spills: Pool<Memory>,
+    pools: Mutex<Weak<Pools>>,
+    only_queue: Mutex<Weak<Queue>>,
+    abandoned: OnceLock<Error>,
 }
 
 impl Context {
@@ -50,19 +68,39 @@ impl Context {
             hardware,
             // SAFETY: the context was just made.
             handle: unsafe { Handle::new(raw, release_context) },
-            reports: Pool::default(),
-            spills: Pool::default(),
+            pools: Mutex::default(),
+            only_queue: Mutex::default(),
+            abandoned: OnceLock::new(),
         })))
     }
 
-    /// A new in-order queue.
-    pub(crate) fn create_queue(&self) -> Result<Handle> {
-        let (context, device) = (self.handle.raw(), self.hardware.raw.id());
-        // SAFETY: the device is the context's, and the queue that is made is ours.
-        unsafe {
-            let raw = create_command_queue_with_properties(context, device, ptr::null());
-            let raw = raw.map_err(failed("clCreateCommandQueueWithProperties"))?;
-            Ok(Handle::new(raw, release_command_queue))
+    /// Succeeds if this process may use the context.
+    pub(crate) fn check(&self) -> Result<()> {
+        PROCESS.check()?;
+        self.abandoned.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Gives up a device that does not say whether its work is over. Its memory is never freed.
+    pub(crate) fn abandon(&self, cause: DriverCall) -> Error {
+        self.abandoned.get_or_init(|| lost(cause)).clone()
+    }
+
+    pub(crate) fn pools(&self) -> Arc<Pools> {
+        let mut shared = lock(&self.pools);
+        let pools = shared.upgrade().unwrap_or_default();
+        *shared = Arc::downgrade(&pools);
+        pools
+    }
+
+    /// The queue for a new stream. Using one buffer from two queues at once is undefined, even in
+    /// parts that do not overlap, so without shared virtual memory all streams have the same one.
+    pub(crate) fn stream_queue(&'static self, is_timed: bool) -> Result<Arc<Queue>> {
+        if self.hardware.has_svm {
+            return Queue::new(self, is_timed);
         }
+        let mut shared = lock(&self.only_queue);
+        let queue = (shared.upgrade()).map_or_else(|| Queue::new(self, true), Ok)?;
+        *shared = Arc::downgrade(&queue);
+        Ok(queue)
     }
 }

@@ -1,17 +1,21 @@
 //! A device of some platform.
 
 use std::alloc::Layout;
+use std::ffi::c_void;
+use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
 use tercet_hal::driver::lock;
-use tercet_hal::{self as hal, Code, DeviceInfo, Result};
+use tercet_hal::{self as hal, Code, DeviceInfo, MemoryKind, NativeDevice, Result};
 
-use crate::PROCESS;
 use crate::context::{Context, Hardware};
 use crate::error::unsupported;
 use crate::memory::Memory;
 use crate::module::Kernel;
+use crate::queue::Queue;
 use crate::stream::Stream;
+use crate::svm::Svm;
+use crate::{PROCESS, exit};
 
 pub(crate) struct Device {
     info: DeviceInfo,
@@ -32,6 +36,7 @@ impl Device {
 
     fn context(&self) -> Result<&'static Context> {
         PROCESS.check()?;
+        exit::watch_thread();
         let mut state = lock(&self.state);
         let context = match &*state {
             State::Open(context) => context,
@@ -42,6 +47,17 @@ impl Device {
             }
         };
         *state = State::Open(context);
+        context.check().map(|()| context)
+    }
+
+    /// The context, if other code can share its memory and queues.
+    fn shared_context(&self) -> Result<&'static Context> {
+        let (context, name) = (self.context()?, &self.info.name);
+        if !context.hardware.has_svm {
+            return Err(unsupported(format!(
+                "{name} has no shared virtual memory, so it cannot adopt memory or a queue"
+            )));
+        }
         Ok(context)
     }
 }
@@ -51,15 +67,41 @@ impl hal::Device for Device {
         &self.info
     }
 
-    fn allocate(&self, layout: Layout) -> Result<Arc<dyn hal::Memory>> {
-        Ok(Arc::new(Memory::new(self.context()?, layout)?))
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Arc<dyn hal::Memory>> {
+        Ok(Arc::new(Memory::new(self.context()?, layout, kind)?))
     }
 
     fn load(&self, code: Code) -> Result<Arc<dyn hal::Kernel>> {
         Ok(Arc::new(Kernel::load(self.context()?, code)?))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn hal::Stream>> {
-        Ok(Box::new(Stream::new(self.context()?)?))
+    fn create_stream(&self, is_timed: bool) -> Result<Box<dyn hal::Stream>> {
+        let queue = self.context()?.stream_queue(is_timed)?;
+        Ok(Box::new(Stream { queue, is_timed }))
+    }
+
+    fn native(&self) -> Result<NativeDevice> {
+        let context = self.context()?;
+        Ok(NativeDevice {
+            device: context.hardware.raw.id(),
+            context: context.handle.raw(),
+        })
+    }
+
+    unsafe fn adopt_memory(
+        &self,
+        address: NonNull<c_void>,
+        _len: usize,
+    ) -> Result<Arc<dyn hal::Memory>> {
+        let svm = Svm::borrowed(self.shared_context()?, address);
+        Ok(Arc::new(Memory::Svm(svm)))
+    }
+
+    unsafe fn adopt_stream(&self, stream: *mut c_void) -> Result<Box<dyn hal::Stream>> {
+        Ok(Box::new(Stream {
+            // SAFETY: the caller's promise.
+            queue: unsafe { Queue::adopt(self.shared_context()?, stream) }?,
+            is_timed: false,
+        }))
     }
 }

@@ -11,9 +11,9 @@ use opencl3::command_queue::finish;
 use tercet_hal::driver::lock;
 
 use crate::PROCESS;
-use crate::handle::Handle;
+use crate::queue::Queue;
 
-static QUEUES: Mutex<Vec<Weak<Handle>>> = Mutex::new(Vec::new());
+static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
 
 struct LastMoment;
 
@@ -32,7 +32,7 @@ pub(crate) fn watch_thread() {
 }
 
 /// Has `queue` drained at exit, if it is still alive then.
-pub(crate) fn watch_queue(queue: &Arc<Handle>) {
+pub(crate) fn watch_queue(queue: &Arc<Queue>) {
     let mut queues = lock(&QUEUES);
     queues.retain(|queue| queue.strong_count() > 0);
     queues.push(Arc::downgrade(queue));
@@ -47,9 +47,10 @@ pub(crate) fn add_handlers() {
 
 extern "C" fn drain() {
     if PROCESS.check().is_ok() {
+        tercet_hal::exit::stop_background();
         let queues = std::mem::take(&mut *lock(&QUEUES));
         for queue in queues.iter().filter_map(Weak::upgrade) {
-            let _ = finish(queue.raw());
+            let _ = queue.context.check().map(|()| finish(queue.raw()));
         }
     }
 }

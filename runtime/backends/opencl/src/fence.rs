@@ -1,90 +1,109 @@
-//! The end of a command.
+//! The end of a launch, copy or mark.
 
 use std::alloc::Layout;
 use std::mem;
-use std::sync::Mutex;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use opencl3::event::{
-    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, get_event_info, release_event, wait_for_events,
-};
-use opencl3::types::{cl_event, cl_int};
+use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use tercet_hal::driver::lock;
 use tercet_hal::{self as hal, Outcome, Result};
 
-use crate::PROCESS;
-use crate::context::Context;
-use crate::error::failed;
+use crate::context::Pools;
+use crate::error::unsupported;
+use crate::event::Event;
 use crate::handle::Handle;
 use crate::memory::Memory;
 use crate::report::Report;
 
-/// A command that has been enqueued.
-pub(crate) struct Event {
-    call: &'static str,
-    pub(crate) handle: Handle,
-}
-
-impl Event {
-    /// # Safety
-    /// `result` is what `call` has just returned.
-    pub(crate) unsafe fn new(call: &'static str, result: Result<cl_event, cl_int>) -> Result<Self> {
-        // SAFETY: an enqueue gives its caller a reference to the event.
-        let handle = unsafe { Handle::new(result.map_err(failed(call))?, release_event) };
-        Ok(Self { call, handle })
-    }
-
-    /// A command that failed has its error code for a status.
-    pub(crate) fn wait(&self) -> Result<()> {
-        let waited = wait_for_events(&[self.handle.raw()]);
-        match self.status() {
-            Some(code @ ..CL_COMPLETE) => Err(failed(self.call)(code)),
-            _ => waited.map_err(failed("clWaitForEvents")),
-        }
-    }
-
-    fn status(&self) -> Option<cl_int> {
-        let status = get_event_info(self.handle.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-        status.ok().map(cl_int::from)
-    }
-}
-
-/// Pooled memory that one launch uses until it is over.
+/// What one launch uses until it is over.
 #[derive(Default)]
 pub(crate) struct Scratch {
     pub(crate) report: Option<Report>,
     pub(crate) spill: Option<(Layout, Memory)>,
+    /// Where those two go back to.
+    pub(crate) pools: Option<Arc<Pools>>,
+    pub(crate) sub_buffers: Vec<Handle>,
+}
+
+/// The commands of one submission, as they are enqueued.
+#[derive(Default)]
+pub(crate) struct Commands {
+    /// The first, if there are several.
+    first: Option<Event>,
+    last: Option<Event>,
+    pub(crate) scratch: Scratch,
+}
+
+impl Commands {
+    pub(crate) fn push(&mut self, event: Event) {
+        let earlier = self.last.replace(event);
+        self.first = self.first.take().or(earlier);
+    }
+
+    /// Waits for what was enqueued before a failure, since it uses the caller's memory.
+    pub(crate) fn cancel(self) {
+        if let Some(event) = &self.last {
+            let _ = event.wait();
+        }
+    }
+
+    pub(crate) fn into_fence(self, is_timed: bool) -> Result<Fence> {
+        Ok(Fence {
+            first: self.first.filter(|_| is_timed),
+            last: (self.last).ok_or_else(|| unsupported("a launch has no items".into()))?,
+            is_timed,
+            scratch: Mutex::new(self.scratch),
+        })
+    }
 }
 
 pub(crate) struct Fence {
-    pub(crate) context: &'static Context,
-    /// The last of the commands that the fence stands for.
-    pub(crate) event: Event,
-    pub(crate) scratch: Mutex<Scratch>,
+    first: Option<Event>,
+    pub(crate) last: Event,
+    is_timed: bool,
+    scratch: Mutex<Scratch>,
 }
 
 impl hal::Fence for Fence {
     fn is_signalled(&self) -> bool {
-        PROCESS.check().is_err() || self.event.status().is_none_or(|it| it <= CL_COMPLETE)
+        self.last.is_over()
     }
 
     fn wait(&self) -> Result<Outcome> {
-        PROCESS.check()?;
-        let waited = self.event.wait();
-        let Scratch { report, spill } = mem::take(&mut *lock(&self.scratch));
+        let waited = self.last.wait();
+        let scratch = mem::take(&mut *lock(&self.scratch));
         waited?;
-        if let Some((layout, memory)) = spill {
-            self.context.spills.give(layout, memory);
+        let Some(pools) = scratch.pools else {
+            return Ok(Outcome::Done);
+        };
+        if let Some((layout, memory)) = scratch.spill {
+            pools.spills.give(layout, memory);
         }
+        let context = self.last.queue.context;
         // SAFETY: the launch's last command is over.
-        report.map_or(Ok(Outcome::Done), |it| unsafe { it.finish(self.context) })
+        (scratch.report).map_or(Ok(Outcome::Done), |it| unsafe {
+            it.finish(context, &pools)
+        })
+    }
+
+    fn times(&self) -> Result<Option<Range<Duration>>> {
+        if !self.is_timed {
+            return Ok(None);
+        }
+        self.last.queue.context.check()?;
+        let first = self.first.as_ref().unwrap_or(&self.last);
+        let start = first.time(CL_PROFILING_COMMAND_START)?;
+        let end = self.last.time(CL_PROFILING_COMMAND_END)?;
+        Ok(Some(start..end.max(start)))
     }
 }
 
 impl Drop for Fence {
     /// Scratch memory must not be freed while the device may use it.
     fn drop(&mut self) {
-        let scratch = self.scratch.get_mut();
-        if scratch.is_ok_and(|it| it.report.is_some() || it.spill.is_some()) {
+        if self.scratch.get_mut().is_ok_and(|it| it.pools.is_some()) {
             let _ = hal::Fence::wait(self);
         }
     }

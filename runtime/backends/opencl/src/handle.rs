@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use opencl3::types::cl_int;
 
 use crate::PROCESS;
+use crate::error::is_shortage;
 
 type Release = unsafe fn(*mut c_void) -> Result<(), cl_int>;
 
@@ -34,8 +35,12 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         if PROCESS.check().is_ok() {
-            // SAFETY: the reference is ours.
-            let _ = unsafe { (self.release)(self.raw) };
+            // SAFETY: the reference is ours, and still is after a release that found no room.
+            unsafe {
+                if (self.release)(self.raw).is_err_and(is_shortage) {
+                    let _ = (self.release)(self.raw);
+                }
+            }
         }
     }
 }

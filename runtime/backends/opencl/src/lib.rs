@@ -4,20 +4,26 @@
 //! - **opencl3's free functions are used, not its owning types**, which panic when a release fails.
 //! - **Each device has a context of its own**, made on first use and kept until the process ends.
 //! - **A stream is an in-order queue**, flushed after every command.
-//! - **Shared virtual memory is a bonus.** With it, reports need no command to fetch them and
-//!   memory can have any alignment.
+//! - **Memory is shared virtual memory where the device has it**, since only then may two queues use
+//!   parts of one allocation at once. Elsewhere it is buffers, and all streams share one queue.
+//! - **A wait that fails is tried in every other way.** If none works, the device is lost and its
+//!   memory is never freed.
 
+mod compile;
 mod context;
 mod device;
 mod error;
+mod event;
 mod exit;
 mod fence;
 mod handle;
 mod listing;
 mod memory;
 mod module;
+mod queue;
 mod report;
 mod stream;
+mod svm;
 
 use std::sync::{Arc, OnceLock};
 

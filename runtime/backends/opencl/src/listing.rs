@@ -10,7 +10,8 @@ use opencl3::device::{
 };
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
-use tercet_hal::{Device as _, DeviceInfo, DeviceKind, Result};
+use tercet_bundle::{BUFFER_ALIGN, MAX_GROUP_ITEMS};
+use tercet_hal::{Device as _, DeviceInfo, DeviceKind, Limits, MemoryKind, Result};
 use tercet_triple::{Capabilities, SubArch, Target};
 
 use crate::context::Hardware;
@@ -19,6 +20,15 @@ use crate::error::{describe, no_driver};
 use crate::{BACKEND, exit};
 
 type Version = (u32, u32);
+
+/// Those of a device that does not answer.
+const NO_LIMITS: Limits = Limits {
+    memory_bytes: 0,
+    allocation_bytes: 0,
+    compute_units: 0,
+    group_items: 0,
+    local_bytes: 0,
+};
 
 pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
     let platforms = get_platforms().map_err(|ClError(code)| {
@@ -60,6 +70,7 @@ fn inspect(platform: &Platform, raw: RawDevice) -> Device {
         _ => DeviceKind::Other,
     };
     let hardware = hardware(raw).map_err(|ClError(code)| describe("clGetDeviceInfo", code));
+    let known = hardware.clone().ok();
     let hardware = hardware.and_then(|hardware| {
         check_features(&hardware)?;
         check_linker(&platform, kind)?;
@@ -74,11 +85,22 @@ fn inspect(platform: &Platform, raw: RawDevice) -> Device {
         capabilities: capabilities(raw),
         uses_host_memory: false,
         unusable: hardware.as_ref().err().cloned(),
+        limits: known.map_or(NO_LIMITS, |it| it.limits),
+        memory_kinds: known.map_or(&[MemoryKind::Device], |it| it.memory_kinds()),
+        offset_align: match known {
+            Some(it) if !it.has_svm => it.base_align.next_power_of_two().max(BUFFER_ALIGN),
+            _ => BUFFER_ALIGN,
+        },
+        // Pinned memory is fine-grained memory, which few discrete GPUs have.
+        stages_transfers: kind == DeviceKind::Gpu
+            && known.is_some_and(|it| it.has_fine_svm)
+            && raw.host_unified_memory().is_ok_and(|it| !it),
+        has_graphs: false,
     };
     Device::new(info, hardware)
 }
 
-pub(crate) fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
+fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
     let group = raw.max_work_item_sizes()?;
     let version = version_after("OpenCL ", &raw.version()?).unwrap_or_default();
     let svm = raw.svm_mem_capability();
@@ -87,9 +109,14 @@ pub(crate) fn hardware(raw: RawDevice) -> opencl3::Result<Hardware> {
         version,
         group: std::array::from_fn(|axis| group.get(axis).copied().unwrap_or(1)),
         base_align: raw.mem_base_addr_align()? as usize / 8,
-        memory_bytes: raw.global_mem_size()?,
-        allocation_bytes: raw.max_mem_alloc_size()?,
-        local_bytes: raw.local_mem_size()?,
+        limits: Limits {
+            memory_bytes: raw.global_mem_size()?,
+            allocation_bytes: raw.max_mem_alloc_size()?,
+            compute_units: raw.max_compute_units()? as usize,
+            group_items: raw.max_work_group_size()?.min(MAX_GROUP_ITEMS),
+            local_bytes: raw.local_mem_size()? as usize,
+        },
+        is_cpu: raw.dev_type()? & CL_DEVICE_TYPE_CPU != 0,
         parameter_bytes: raw.max_parameter_size()?,
         has_svm: svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0,
         has_fine_svm: svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
@@ -177,7 +204,7 @@ fn is_intels_cpu(raw: RawDevice) -> bool {
     platform.is_ok_and(|it| it.starts_with("Intel")) && is_cpu(raw)
 }
 
-pub(crate) fn is_cpu(raw: RawDevice) -> bool {
+fn is_cpu(raw: RawDevice) -> bool {
     raw.dev_type().is_ok_and(|it| it & CL_DEVICE_TYPE_CPU != 0)
 }
 

@@ -1,158 +1,177 @@
-//! Device memory.
+//! Allocations, and copies to and from them.
 
 use std::alloc::Layout;
 use std::ffi::c_void;
-use std::ptr;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
 
-use opencl3::command_queue::{enqueue_read_buffer, enqueue_write_buffer};
-use opencl3::memory::{
-    CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, create_buffer,
-    create_sub_buffer, release_mem_object, svm_alloc, svm_free,
+use opencl3::command_queue::{
+    enqueue_copy_buffer, enqueue_read_buffer, enqueue_svm_mem_cpy, enqueue_write_buffer,
 };
-use opencl3::types::{CL_NON_BLOCKING, cl_buffer_region, cl_mem_flags, cl_svm_mem_flags};
-use tercet_hal::{self as hal, Result};
+use opencl3::memory::{
+    CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_READ_WRITE, create_buffer, create_sub_buffer,
+    release_mem_object,
+};
+use opencl3::types::{CL_NON_BLOCKING, cl_buffer_region};
+use tercet_hal::{self as hal, MemoryKind, Region, Result};
 
-use crate::PROCESS;
 use crate::context::Context;
 use crate::error::{failed, failed_allocating, out_of_memory, unsupported};
-use crate::fence::Event;
+use crate::event::Event;
 use crate::handle::Handle;
+use crate::queue::Queue;
+use crate::svm::Svm;
 
-pub(crate) struct Memory {
-    pub(crate) buffer: Handle,
-    /// What an over-aligned buffer was cut from, in the order of release.
-    _whole: Option<(Handle, Svm)>,
+pub(crate) enum Memory {
+    Svm(Svm),
+    /// Only a device without shared virtual memory has these.
+    Buffer(Handle),
+}
+
+/// One side of a copy.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    /// In the host's memory, or in shared virtual memory.
+    Address(*mut c_void),
+    Buffer(&'a Handle, usize),
 }
 
 impl Memory {
-    pub(crate) fn new(context: &'static Context, layout: Layout) -> Result<Self> {
-        let hardware = &context.hardware;
-        // The driver refuses a size of zero, and an empty slice still needs an address.
-        let bytes = layout.size().max(1);
-        if bytes as u64 > hardware.memory_bytes {
-            return Err(out_of_memory(bytes));
+    pub(crate) fn new(context: &'static Context, layout: Layout, kind: MemoryKind) -> Result<Self> {
+        let (hardware, bytes) = (&context.hardware, layout.size());
+        if !hardware.memory_kinds().contains(&kind) {
+            return Err(unsupported(format!(
+                "{kind:?} memory needs fine-grained shared virtual memory, which the device lacks"
+            )));
         }
-        if bytes as u64 > hardware.allocation_bytes {
+        if bytes as u64 > hardware.limits.memory_bytes {
+            return Err(out_of_memory(Some(bytes), None));
+        }
+        if bytes as u64 > hardware.limits.allocation_bytes {
             return Err(unsupported(format!(
                 "a buffer of {bytes} bytes is over the device's limit of {} for one allocation",
-                hardware.allocation_bytes
+                hardware.limits.allocation_bytes
             )));
+        }
+        if hardware.has_svm {
+            return Svm::new(context, layout, kind != MemoryKind::Device).map(Self::Svm);
         }
         if layout.align() > hardware.base_align {
-            return Self::over_aligned(context, bytes, layout.align());
-        }
-        Ok(Self {
-            // SAFETY: no flag asks for a pointer.
-            buffer: unsafe { buffer(context, 0, bytes, ptr::null_mut()) }?,
-            _whole: None,
-        })
-    }
-
-    /// A buffer's address is hidden, unless it is made over shared virtual memory.
-    fn over_aligned(context: &'static Context, size: usize, align: usize) -> Result<Self> {
-        if !context.hardware.has_svm {
             return Err(unsupported(format!(
-                "a type is aligned to {align} bytes, and the device aligns memory only to {}",
-                context.hardware.base_align
+                "a type is aligned to {} bytes, and the device aligns memory only to {}",
+                layout.align(),
+                hardware.base_align
             )));
         }
-        let svm = Svm::new(context, 0, size + align)?;
-        let origin = svm.pointer.addr().wrapping_neg() % align;
-        let region = cl_buffer_region { origin, size };
-        // SAFETY: `svm` has the size given and outlives both buffers, and the region is within it.
+        // The driver refuses a size of zero, and an empty slice still needs an address.
+        let (owner, size) = (context.handle.raw(), bytes.max(1));
+        // SAFETY: no flag asks for a pointer, and the buffer that is made is ours.
         unsafe {
-            let whole = buffer(context, CL_MEM_USE_HOST_PTR, size + align, svm.pointer)?;
-            let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
-            let part = create_sub_buffer(whole.raw(), CL_MEM_READ_WRITE, kind, region);
-            let part = part.map_err(failed("clCreateSubBuffer"))?;
-            Ok(Self {
-                buffer: Handle::new(part, release_mem_object),
-                _whole: Some((whole, svm)),
-            })
+            let raw = create_buffer(owner, CL_MEM_READ_WRITE, size, ptr::null_mut());
+            let raw = raw.map_err(failed_allocating("clCreateBuffer", bytes))?;
+            Ok(Self::Buffer(Handle::new(raw, release_mem_object)))
         }
     }
 
-    /// Enqueues a copy to the start of this memory.
-    ///
-    /// # Safety
-    /// Both sides hold `len` bytes, and `from` stays as it is until the event.
-    pub(crate) unsafe fn write(
-        &self,
-        queue: &Handle,
-        from: *const u8,
-        len: usize,
-    ) -> Result<Event> {
-        let (queue, to, from) = (queue.raw(), self.buffer.raw(), from.cast());
-        // SAFETY: the caller's promise, and the event is new.
-        unsafe {
-            let raw =
-                enqueue_write_buffer(queue, to, CL_NON_BLOCKING, 0, len, from, 0, ptr::null());
-            Event::new("clEnqueueWriteBuffer", raw)
-        }
-    }
-
-    /// Enqueues a copy from the start of this memory.
-    ///
-    /// # Safety
-    /// Both sides hold `len` bytes, and nothing else uses `to` until the event.
-    pub(crate) unsafe fn read(&self, queue: &Handle, to: *mut u8, len: usize) -> Result<Event> {
-        let (queue, from, to) = (queue.raw(), self.buffer.raw(), to.cast());
-        // SAFETY: the caller's promise, and the event is new.
-        unsafe {
-            let raw = enqueue_read_buffer(queue, from, CL_NON_BLOCKING, 0, len, to, 0, ptr::null());
-            Event::new("clEnqueueReadBuffer", raw)
+    pub(crate) fn at(&self, offset: usize) -> Place<'_> {
+        match self {
+            Self::Svm(svm) => Place::Address(svm.at(offset)),
+            Self::Buffer(buffer) => Place::Buffer(buffer, offset),
         }
     }
 }
 
-impl hal::Memory for Memory {}
+impl hal::Memory for Memory {
+    fn host_address(&self) -> Option<NonNull<u8>> {
+        match self {
+            Self::Svm(svm) if svm.is_fine => Some(svm.address.cast()),
+            _ => None,
+        }
+    }
 
-/// # Safety
-/// `host` is what `flags` call for.
-unsafe fn buffer(
-    context: &Context,
-    flags: cl_mem_flags,
-    bytes: usize,
-    host: *mut c_void,
-) -> Result<Handle> {
-    // SAFETY: the caller's promise, and the buffer that is made is ours.
+    fn device_address(&self) -> Option<NonNull<c_void>> {
+        match self {
+            Self::Svm(svm) => Some(svm.address),
+            Self::Buffer(_) => None,
+        }
+    }
+}
+
+impl Place<'_> {
+    pub(crate) fn host<T>(address: *const T) -> Self {
+        Self::Address(address.cast_mut().cast())
+    }
+}
+
+/// The sub-buffer for `region` of `buffer`, unless the launch can be given the whole.
+///
+/// It cannot if another of its `regions` is a sub-buffer, since using both at once is undefined.
+pub(crate) fn sub_buffer(
+    buffer: &Handle,
+    region: &Region,
+    regions: &[Option<Region>],
+) -> Result<Option<Handle>> {
+    let is_part = |it: &Region| it.offset > 0 && Arc::ptr_eq(&it.memory, &region.memory);
+    if region.len == 0 || !regions.iter().flatten().any(is_part) {
+        return Ok(None);
+    }
+    let (origin, size) = (region.offset, region.len);
+    let part = cl_buffer_region { origin, size };
+    let (kind, part) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const part).cast());
+    // SAFETY: the description is of that kind, and the buffer that is made is ours.
     unsafe {
-        let raw = create_buffer(context.handle.raw(), CL_MEM_READ_WRITE | flags, bytes, host);
-        let raw = raw.map_err(failed_allocating("clCreateBuffer", bytes))?;
-        Ok(Handle::new(raw, release_mem_object))
+        let raw = create_sub_buffer(buffer.raw(), CL_MEM_READ_WRITE, kind, part);
+        let raw = raw.map_err(failed("clCreateSubBuffer"))?;
+        Ok(Some(Handle::new(raw, release_mem_object)))
     }
 }
 
-/// Shared virtual memory, which has one address on the host and on the device.
-pub(crate) struct Svm {
+/// Enqueues a copy.
+///
+/// # Safety
+/// Both sides hold `len` bytes, do not overlap, and are left alone until the event. On a device
+/// without shared virtual memory, one is a buffer.
+pub(crate) unsafe fn copy(
+    queue: &Arc<Queue>,
+    to: Place<'_>,
+    from: Place<'_>,
+    len: usize,
+) -> Result<Event> {
+    let (raw, none) = (queue.raw(), ptr::null());
+    // SAFETY: the caller's promise, and the event is new.
+    unsafe {
+        let (call, event) = match (to, from) {
+            (Place::Address(to), Place::Address(from)) => (
+                "clEnqueueSVMMemcpy",
+                enqueue_svm_mem_cpy(raw, CL_NON_BLOCKING, to, from, len, 0, none),
+            ),
+            (Place::Buffer(to, at), Place::Address(from)) => (
+                "clEnqueueWriteBuffer",
+                enqueue_write_buffer(raw, to.raw(), CL_NON_BLOCKING, at, len, from, 0, none),
+            ),
+            (Place::Address(to), Place::Buffer(from, at)) => (
+                "clEnqueueReadBuffer",
+                enqueue_read_buffer(raw, from.raw(), CL_NON_BLOCKING, at, len, to, 0, none),
+            ),
+            (Place::Buffer(to, to_at), Place::Buffer(from, from_at)) => (
+                "clEnqueueCopyBuffer",
+                enqueue_copy_buffer(raw, from.raw(), to.raw(), from_at, to_at, len, 0, none),
+            ),
+        };
+        Event::new(queue, call, event)
+    }
+}
+
+/// Copies on a queue of its own, so that it waits for no launch that it does not need.
+///
+/// # Safety
+/// As for [`copy`], and no other command uses any part of either side's allocation.
+pub(crate) unsafe fn copy_and_wait(
     context: &'static Context,
-    pub(crate) pointer: *mut c_void,
-}
-
-// SAFETY: it owns its memory, as a `Box` would, and never reads it.
-unsafe impl Send for Svm {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Svm {}
-
-impl Svm {
-    pub(crate) fn new(
-        context: &'static Context,
-        flags: cl_svm_mem_flags,
-        bytes: usize,
-    ) -> Result<Self> {
-        // SAFETY: the context is never released. An alignment of 0 asks for the widest type's.
-        match unsafe { svm_alloc(context.handle.raw(), CL_MEM_READ_WRITE | flags, bytes, 0) } {
-            Ok(pointer) => Ok(Self { context, pointer }),
-            Err(_) => Err(out_of_memory(bytes)),
-        }
-    }
-}
-
-impl Drop for Svm {
-    fn drop(&mut self) {
-        if PROCESS.check().is_ok() {
-            // SAFETY: the memory is ours, and no command uses it any more.
-            let _ = unsafe { svm_free(self.context.handle.raw(), self.pointer) };
-        }
-    }
+    to: Place<'_>,
+    from: Place<'_>,
+    len: usize,
+) -> Result<()> {
+    // SAFETY: the caller's promise, and the copy is over before this returns.
+    unsafe { copy(&Queue::new(context, false)?, to, from, len) }?.wait()
 }

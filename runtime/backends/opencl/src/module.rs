@@ -1,31 +1,27 @@
-//! Building an image, and passing its arguments.
+//! Loading a kernel, and passing its arguments.
 
 use std::alloc::Layout;
-use std::ffi::{CString, c_void};
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use opencl3::command_queue::enqueue_nd_range_kernel;
 use opencl3::kernel::{
-    CL_KERNEL_WORK_GROUP_SIZE, create_kernel, get_kernel_work_group_info, release_kernel,
-    set_kernel_arg, set_kernel_arg_svm_pointer,
+    CL_KERNEL_WORK_GROUP_SIZE, get_kernel_work_group_info, set_kernel_arg,
+    set_kernel_arg_svm_pointer,
 };
-use opencl3::program::{
-    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_PROGRAM_BUILD_LOG, CL_STD_2_0, CL_STD_3_0,
-    build_program, create_program_with_il, get_program_build_info, release_program,
-};
-use opencl3::types::cl_uint;
+use opencl3::types::{cl_mem, cl_uint};
 use tercet_hal::driver::{Program, STATICS_ALIGN, grid_limits, lock};
-use tercet_hal::{self as hal, Code, Error, Grid, GridLimits, GroupLimits, Result};
-use tercet_triple::Capabilities;
+use tercet_hal::{self as hal, Code, Grid, GridLimits, GroupLimits, MemoryKind, Result};
 
-use crate::context::{Context, Hardware};
-use crate::error::{describe, failed, unsupported};
-use crate::fence::Event;
+use crate::compile::compile;
+use crate::context::{Context, Hardware, Pools};
+use crate::error::{failed, unsupported};
+use crate::event::Event;
 use crate::handle::Handle;
-use crate::listing::is_cpu;
-use crate::memory::{Memory, Svm};
+use crate::memory::{Memory, Place, copy_and_wait};
+use crate::queue::Queue;
 use crate::{BACKEND, exit};
 
 /// PoCL keeps the variables of a whole group on one thread's stack, and does not check that they fit.
@@ -38,6 +34,7 @@ pub(crate) struct Kernel {
     /// Whether the driver chooses the size of groups. A CPU's knows best how to share items among threads.
     takes_any_group: bool,
     pub(crate) statics: Option<Memory>,
+    pub(crate) pools: Arc<Pools>,
     /// The driver keeps the arguments in the kernel object until they are enqueued.
     handle: Mutex<Handle>,
 }
@@ -47,27 +44,24 @@ impl Kernel {
         let hardware = &context.hardware;
         let program = Program::new(BACKEND, code)?;
         check_parameters(hardware, &program)?;
-        let handle = build(context, &program).map_err(|log| Error::Compile {
-            backend: BACKEND,
-            kernel: program.image.kernel.name.clone(),
-            log,
-        })?;
+        let handle = compile(context, &program)?;
         exit::add_handlers();
         let device = hardware.raw.id();
         let items = get_kernel_work_group_info(handle.raw(), device, CL_KERNEL_WORK_GROUP_SIZE);
         let items = usize::from(items.map_err(failed("clGetKernelWorkGroupInfo"))?);
         let fitting = GROUP_STACK_BYTES / program.image.kernel.stack_bytes.max(1);
         let takes_any_group =
-            is_cpu(hardware.raw) && program.image.kernel.group.is_none() && fitting >= items;
+            hardware.is_cpu && program.image.kernel.group.is_none() && fitting >= items;
         let items = fitting.min(items);
         let statics = program.statics().map(|bytes| upload(context, bytes));
         Ok(Self {
             statics: statics.transpose()?,
+            pools: context.pools(),
             program,
             takes_any_group,
             group_limits: GroupLimits::new(
                 items.min(hardware.group[0]),
-                hardware.local_bytes as usize,
+                hardware.limits.local_bytes,
             ),
             limits: grid_limits(items, hardware.group, [usize::MAX; 3]),
             handle: Mutex::new(handle),
@@ -108,7 +102,15 @@ impl Arguments<'_> {
     }
 
     pub(crate) fn push_memory(&mut self, memory: Option<&Memory>) -> Result<()> {
-        self.push(&memory.map_or(ptr::null_mut(), |it| it.buffer.raw()))
+        match memory {
+            Some(Memory::Svm(svm)) => self.push_svm(svm.at(0)),
+            Some(Memory::Buffer(buffer)) => self.push_buffer(buffer),
+            None => self.push::<cl_mem>(&ptr::null_mut()),
+        }
+    }
+
+    pub(crate) fn push_buffer(&mut self, buffer: &Handle) -> Result<()> {
+        self.push(&buffer.raw())
     }
 
     pub(crate) fn push_local(&mut self, bytes: usize) -> Result<()> {
@@ -118,16 +120,16 @@ impl Arguments<'_> {
             .map_err(failed("clSetKernelArg"))
     }
 
-    pub(crate) fn push_svm(&mut self, svm: &Svm) -> Result<()> {
+    pub(crate) fn push_svm(&mut self, address: *mut c_void) -> Result<()> {
         self.next += 1;
         // SAFETY: the kernel is locked, and the pointer is to shared virtual memory.
-        unsafe { set_kernel_arg_svm_pointer(self.kernel.raw(), self.next - 1, svm.pointer) }
+        unsafe { set_kernel_arg_svm_pointer(self.kernel.raw(), self.next - 1, address) }
             .map_err(failed("clSetKernelArgSVMPointer"))
     }
 
     /// # Safety
     /// The arguments are the kernel's, and all that they point to outlives the event.
-    pub(crate) unsafe fn enqueue(self, queue: &Handle, grid: &Grid) -> Result<Event> {
+    pub(crate) unsafe fn enqueue(self, queue: &Arc<Queue>, grid: &Grid) -> Result<Event> {
         let items = [0, 1, 2].map(|axis| grid.groups[axis] * grid.group[axis]);
         let (items, group) = (
             items.as_ptr(),
@@ -137,12 +139,12 @@ impl Arguments<'_> {
                 grid.group.as_ptr()
             },
         );
-        let (queue, kernel, offset) = (queue.raw(), self.kernel.raw(), ptr::null());
+        let (list, kernel, offset) = (queue.raw(), self.kernel.raw(), ptr::null());
         // SAFETY: the caller's promise. Both sizes have three axes, and the event is new.
         unsafe {
             let raw =
-                enqueue_nd_range_kernel(queue, kernel, 3, offset, items, group, 0, ptr::null());
-            Event::new("clEnqueueNDRangeKernel", raw)
+                enqueue_nd_range_kernel(list, kernel, 3, offset, items, group, 0, ptr::null());
+            Event::new(queue, "clEnqueueNDRangeKernel", raw)
         }
     }
 
@@ -167,49 +169,22 @@ fn check_parameters(hardware: &Hardware, program: &Program) -> Result<()> {
     Ok(())
 }
 
-/// The kernel object, which keeps its program alive, or the driver's complaint.
-fn build(context: &Context, program: &Program) -> Result<Handle, String> {
-    let device = context.hardware.raw.id();
-    let raw = create_program_with_il(context.handle.raw(), &program.image.code);
-    let raw = raw.map_err(|code| describe("clCreateProgramWithIL", code))?;
-    // SAFETY: the program was just made.
-    let built = unsafe { Handle::new(raw, release_program) };
-    let options = options(&context.hardware, program);
-    build_program(built.raw(), &[device], &options, None, ptr::null_mut()).map_err(|code| {
-        let log = get_program_build_info(built.raw(), device, CL_PROGRAM_BUILD_LOG);
-        let log = log.map(String::from).unwrap_or_default();
-        let text = format!("{}\n{log}", describe("clBuildProgram", code));
-        text.trim_end().to_owned()
-    })?;
-    let raw = create_kernel(built.raw(), &program.entry);
-    let raw = raw.map_err(|code| describe("clCreateKernel", code))?;
-    // SAFETY: the kernel was just made.
-    Ok(unsafe { Handle::new(raw, release_kernel) })
-}
-
-fn options(hardware: &Hardware, program: &Program) -> CString {
-    // Without a language version, Intel's runtime refuses atomics on generic pointers.
-    let mut options = String::from(match hardware.version {
-        (3.., _) => CL_STD_3_0,
-        _ => CL_STD_2_0,
-    });
-    let requires = program.image.kernel.requires;
-    if requires.contains(Capabilities::F32_EXACT_DIVIDE) {
-        options += CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    }
-    CString::new(options.trim_end()).unwrap_or_default()
-}
-
 fn upload(context: &'static Context, bytes: &[u8]) -> Result<Memory> {
     let mut layout = Layout::for_value(bytes);
     if context.hardware.has_svm {
         layout = layout.align_to(STATICS_ALIGN).unwrap_or(layout);
     }
-    let memory = Memory::new(context, layout)?;
+    let memory = Memory::new(context, layout, MemoryKind::Device)?;
     if !bytes.is_empty() {
-        let queue = context.create_queue()?;
-        // SAFETY: both sides hold the bytes, and are borrowed until the wait is over.
-        unsafe { memory.write(&queue, bytes.as_ptr(), bytes.len()) }?.wait()?;
+        // SAFETY: both sides hold the bytes, and the memory is new.
+        unsafe {
+            copy_and_wait(
+                context,
+                memory.at(0),
+                Place::host(bytes.as_ptr()),
+                bytes.len(),
+            )
+        }?;
     }
     Ok(memory)
 }

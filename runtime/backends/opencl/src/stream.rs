@@ -1,70 +1,88 @@
 //! A stream of launches and copies.
 
-use std::sync::{Arc, Mutex};
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::Arc;
 
-use opencl3::command_queue::{enqueue_barrier_with_wait_list, finish, flush};
+use opencl3::command_queue::{
+    enqueue_barrier_with_wait_list, enqueue_marker_with_wait_list, flush,
+};
 use tercet_hal::driver::downcast;
-use tercet_hal::{self as hal, Argument, Grid, Launch, Result};
+use tercet_hal::{self as hal, Argument, Grid, Launch, MemoryKind, Result};
 
-use crate::context::Context;
-use crate::error::{failed, unsupported};
-use crate::fence::{Event, Fence, Scratch};
-use crate::handle::Handle;
-use crate::memory::Memory;
+use crate::error::failed;
+use crate::event::Event;
+use crate::fence::{Commands, Fence};
+use crate::memory::{Memory, Place, copy, sub_buffer};
 use crate::module::Kernel;
+use crate::queue::Queue;
 use crate::report::Report;
-use crate::{BACKEND, PROCESS, exit};
+use crate::{BACKEND, exit};
 
 pub(crate) struct Stream {
-    context: &'static Context,
-    queue: Arc<Handle>,
+    pub(crate) queue: Arc<Queue>,
+    pub(crate) is_timed: bool,
 }
 
 impl Stream {
-    pub(crate) fn new(context: &'static Context) -> Result<Self> {
-        let queue = Arc::new(context.create_queue()?);
-        exit::watch_queue(&queue);
-        Ok(Self { context, queue })
-    }
-
-    /// Starts all that `enqueue` adds to the queue, and makes a fence of its last event.
+    /// Starts all that `enqueue` adds to the queue, and gives one fence for it.
     fn submit(
         &self,
-        enqueue: impl FnOnce(&mut Scratch) -> Result<Event>,
+        enqueue: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<Box<dyn hal::Fence>> {
-        PROCESS.check()?;
+        self.queue.context.check()?;
         exit::watch_thread();
-        let mut scratch = Scratch::default();
-        let started = enqueue(&mut scratch).and_then(|event| {
-            flush(self.queue.raw()).map_err(failed("clFlush"))?;
-            Ok(event)
-        });
-        // Whatever was enqueued before a failure still uses the scratch and the caller's memory.
-        let event = started.inspect_err(|_| _ = finish(self.queue.raw()))?;
-        Ok(Box::new(Fence {
-            context: self.context,
-            event,
-            scratch: Mutex::new(scratch),
-        }))
+        let mut commands = Commands::default();
+        let start = |()| flush(self.queue.raw()).map_err(failed("clFlush"));
+        if let Err(error) = enqueue(&mut commands).and_then(start) {
+            commands.cancel();
+            return Err(error);
+        }
+        Ok(Box::new(commands.into_fence(self.is_timed)?))
     }
 
     /// # Safety
-    /// As for [`hal::Stream::launch`], and `scratch` is kept until the event.
-    unsafe fn launch_grids(&self, launch: &Launch<'_>, scratch: &mut Scratch) -> Result<Event> {
+    /// As for [`copy`], until the fence.
+    unsafe fn transfer(
+        &self,
+        to: Place<'_>,
+        from: Place<'_>,
+        len: usize,
+    ) -> Result<Box<dyn hal::Fence>> {
+        // SAFETY: the caller's promise.
+        self.submit(|commands| {
+            unsafe { copy(&self.queue, to, from, len) }.map(|it| commands.push(it))
+        })
+    }
+
+    /// # Safety
+    /// As for [`hal::Stream::launch`], and the scratch is kept until the last of `commands`.
+    unsafe fn launch_grids(&self, launch: &Launch<'_>, commands: &mut Commands) -> Result<()> {
         let kernel: &Kernel = downcast(BACKEND, launch.kernel)?;
-        if let Some(layout) = kernel.program.report {
-            scratch.report = Some(Report::take(self.context, &self.queue, layout)?);
+        if kernel.program.report.is_some() || kernel.program.spill.is_some() {
+            commands.scratch.pools = Some(Arc::clone(&kernel.pools));
         }
-        let mut last = None;
+        if let Some(layout) = kernel.program.report {
+            let (report, cleared) = match kernel.pools.reports.take(layout) {
+                Some(report) => (report, None),
+                // SAFETY: the caller keeps the report.
+                None => unsafe { Report::new(&self.queue, layout) }?,
+            };
+            commands.scratch.report = Some(report);
+            cleared.into_iter().for_each(|it| commands.push(it));
+        }
         for grid in launch.grids(kernel.limits) {
             // SAFETY: the caller's promise.
-            last = Some(unsafe { self.launch_grid(launch, kernel, &grid, scratch) }?);
+            unsafe { self.launch_grid(launch, kernel, &grid, commands) }?;
         }
-        if let Some(report) = &scratch.report {
-            // SAFETY: the caller keeps the report until the event that is returned.
-            last = unsafe { report.peek(&self.queue) }?.or(last);
+        if let Some(report) = &commands.scratch.report
+            // SAFETY: the caller keeps the report.
+            && let Some(event) = unsafe { report.peek(&self.queue) }?
+        {
+            commands.push(event);
         }
-        last.ok_or_else(|| unsupported("a launch has no items".into()))
+        Ok(())
     }
 
     /// # Safety
@@ -74,48 +92,56 @@ impl Stream {
         launch: &Launch<'_>,
         kernel: &Kernel,
         grid: &Grid,
-        scratch: &mut Scratch,
-    ) -> Result<Event> {
+        commands: &mut Commands,
+    ) -> Result<()> {
         let mut arguments = kernel.arguments();
         for &param in &kernel.program.image.kernel.params {
             // SAFETY: the parameter is the kernel's, and the device has memory of its own.
             match unsafe { launch.argument(param, grid) } {
                 Argument::Word(word) => arguments.push_word(word),
-                Argument::Buffer(it) => arguments.push_memory(Some(downcast(BACKEND, it)?)),
+                Argument::Buffer(region) => match downcast(BACKEND, &*region.memory)? {
+                    Memory::Svm(svm) => arguments.push_svm(svm.at(region.offset)),
+                    Memory::Buffer(whole) => {
+                        let part = sub_buffer(whole, region, launch.buffers)?;
+                        let pushed = arguments.push_buffer(part.as_ref().unwrap_or(whole));
+                        commands.scratch.sub_buffers.extend(part);
+                        pushed
+                    }
+                },
                 Argument::Statics => arguments.push_memory(kernel.statics.as_ref()),
                 Argument::Local(bytes) => arguments.push_local(bytes),
-                Argument::Report => match &scratch.report {
-                    Some(report) => report.pass(&mut arguments),
-                    None => arguments.push_memory(None),
-                },
+                Argument::Report => {
+                    arguments.push_memory(commands.scratch.report.as_ref().map(|it| &it.memory))
+                }
                 Argument::Spilled(bytes) => {
                     // SAFETY: the bytes are of the argument block, which stays in place.
-                    unsafe { self.spill(kernel, bytes.as_ptr().cast(), bytes.len(), scratch) }?;
-                    arguments.push_memory(scratch.spill.as_ref().map(|(_, memory)| memory))
+                    unsafe { self.spill(kernel, bytes, commands) }?;
+                    arguments.push_memory(commands.scratch.spill.as_ref().map(|(_, it)| it))
                 }
             }?;
         }
         // SAFETY: every parameter has its value, and the caller keeps what they point to.
-        unsafe { arguments.enqueue(&self.queue, grid) }
+        commands.push(unsafe { arguments.enqueue(&self.queue, grid) }?);
+        Ok(())
     }
 
     /// Copies arguments to the device, unless an earlier grid did.
     ///
     /// # Safety
-    /// `from` is `len` bytes of `kernel`'s argument block, in place until the launch is over.
+    /// `bytes` are of `kernel`'s argument block, in place until the launch is over.
     unsafe fn spill(
         &self,
         kernel: &Kernel,
-        from: *const u8,
-        len: usize,
-        scratch: &mut Scratch,
+        bytes: &[MaybeUninit<u8>],
+        commands: &mut Commands,
     ) -> Result<()> {
-        if let (None, Some(layout)) = (&scratch.spill, kernel.program.spill) {
-            let pooled = self.context.spills.take(layout);
-            let memory = pooled.map_or_else(|| Memory::new(self.context, layout), Ok)?;
-            let (_, memory) = scratch.spill.insert((layout, memory));
+        if let (None, Some(layout)) = (&commands.scratch.spill, kernel.program.spill) {
+            let allocate = || Memory::new(self.queue.context, layout, MemoryKind::Device);
+            let memory = kernel.pools.spills.take(layout).map_or_else(allocate, Ok)?;
+            let to = commands.scratch.spill.insert((layout, memory)).1.at(0);
             // SAFETY: the caller's promise, and the copy has room for the whole block.
-            unsafe { memory.write(&self.queue, from, len) }?;
+            let event = unsafe { copy(&self.queue, to, Place::host(bytes.as_ptr()), bytes.len()) }?;
+            commands.push(event);
         }
         Ok(())
     }
@@ -124,38 +150,69 @@ impl Stream {
 impl hal::Stream for Stream {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn hal::Fence>> {
         // SAFETY: the caller's promise, and the fence keeps the scratch.
-        self.submit(|scratch| unsafe { self.launch_grids(launch, scratch) })
+        self.submit(|commands| unsafe { self.launch_grids(launch, commands) })
     }
 
     unsafe fn upload(
         &mut self,
-        to: &dyn hal::Memory,
+        to: (&dyn hal::Memory, usize),
         from: *const u8,
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        let to: &Memory = downcast(BACKEND, to)?;
         // SAFETY: the caller's promise.
-        self.submit(|_| unsafe { to.write(&self.queue, from, len) })
+        unsafe { self.transfer(place(to)?, Place::host(from), len) }
     }
 
     unsafe fn download(
         &mut self,
         to: *mut u8,
-        from: &dyn hal::Memory,
+        from: (&dyn hal::Memory, usize),
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        let from: &Memory = downcast(BACKEND, from)?;
         // SAFETY: the caller's promise.
-        self.submit(|_| unsafe { from.read(&self.queue, to, len) })
+        unsafe { self.transfer(Place::host(to), place(from)?, len) }
+    }
+
+    unsafe fn copy(
+        &mut self,
+        to: (&dyn hal::Memory, usize),
+        from: (&dyn hal::Memory, usize),
+        len: usize,
+    ) -> Result<Box<dyn hal::Fence>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer(place(to)?, place(from)?, len) }
+    }
+
+    fn mark(&mut self) -> Result<Box<dyn hal::Fence>> {
+        self.submit(|commands| {
+            // SAFETY: the list is empty, which stands for all earlier commands. The event is new.
+            commands.push(unsafe {
+                let marker = enqueue_marker_with_wait_list(self.queue.raw(), 0, ptr::null());
+                Event::new(&self.queue, "clEnqueueMarkerWithWaitList", marker)
+            }?);
+            Ok(())
+        })
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {
-        PROCESS.check()?;
-        let event = downcast::<Fence>(BACKEND, fence)?.event.handle.raw();
+        self.queue.context.check()?;
+        let event = &downcast::<Fence>(BACKEND, fence)?.last;
+        if Arc::ptr_eq(&event.queue, &self.queue) {
+            return Ok(());
+        }
         // SAFETY: the event is of this context and its queue was flushed. The barrier's is new.
         unsafe {
-            let barrier = enqueue_barrier_with_wait_list(self.queue.raw(), 1, &event);
-            Event::new("clEnqueueBarrierWithWaitList", barrier).map(drop)
+            let barrier = enqueue_barrier_with_wait_list(self.queue.raw(), 1, &event.handle.raw());
+            Event::new(&self.queue, "clEnqueueBarrierWithWaitList", barrier).map(drop)
         }
     }
+
+    fn native(&mut self) -> Result<*mut c_void> {
+        exit::watch_thread();
+        self.queue.context.check().map(|()| self.queue.raw())
+    }
+}
+
+fn place((memory, offset): (&dyn hal::Memory, usize)) -> Result<Place<'_>> {
+    Ok(downcast::<Memory>(BACKEND, memory)?.at(offset))
 }

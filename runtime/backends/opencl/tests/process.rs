@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::{env, mem, thread};
 
 use tercet_backend_opencl::devices;
-use tercet_hal::{Device, Error, Fence};
+use tercet_hal::{Device, Error, Fence, MemoryKind};
 
 const CHILD: &str = "TERCET_TEST_CHILD";
 /// Tells a child that got to its end from one that ran no test.
@@ -42,10 +42,12 @@ fn usable_devices() -> Vec<Arc<dyn Device>> {
 /// Starts a long copy on a stream that is never dropped.
 fn start_work(device: &dyn Device) -> Box<dyn Fence> {
     let bytes = vec![1_u8; 32 << 20].leak();
-    let memory = device.allocate(Layout::for_value(bytes)).unwrap();
-    let mut stream = device.create_stream().unwrap();
+    let memory = device
+        .allocate(Layout::for_value(bytes), MemoryKind::Device)
+        .unwrap();
+    let mut stream = device.create_stream(false).unwrap();
     // SAFETY: both sides hold the bytes, and are leaked.
-    let fence = unsafe { stream.upload(&*memory, bytes.as_ptr(), bytes.len()) };
+    let fence = unsafe { stream.upload((&*memory, 0), bytes.as_ptr(), bytes.len()) };
     mem::forget((memory, stream));
     fence.unwrap()
 }
@@ -80,7 +82,7 @@ fn a_forked_child_gets_errors_and_can_exit() {
                 unsafe { libc::alarm(60) };
                 let errors = [
                     devices().err(),
-                    device.create_stream().err(),
+                    device.create_stream(false).err(),
                     fence.wait().err(),
                 ];
                 let names_fork =

@@ -1,0 +1,104 @@
+//! A command that has been enqueued, and the ways to learn that it is over.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use opencl3::command_queue::{finish, flush};
+use opencl3::event::{
+    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, get_event_info, get_event_profiling_info,
+    release_event, wait_for_events,
+};
+use opencl3::types::{cl_event, cl_int, cl_profiling_info, cl_ulong};
+use tercet_hal::Result;
+
+use crate::error::{aborted, cause, failed};
+use crate::handle::Handle;
+use crate::queue::Queue;
+
+/// How often every way to wait may fail before the device is given up.
+const ATTEMPTS: usize = 3;
+const PAUSE: Duration = Duration::from_millis(1);
+
+pub(crate) struct Event {
+    call: &'static str,
+    pub(crate) handle: Handle,
+    pub(crate) queue: Arc<Queue>,
+}
+
+impl Event {
+    /// # Safety
+    /// `result` is what `call` has just returned for `queue`.
+    pub(crate) unsafe fn new(
+        queue: &Arc<Queue>,
+        call: &'static str,
+        result: Result<cl_event, cl_int>,
+    ) -> Result<Self> {
+        Ok(Self {
+            call,
+            // SAFETY: an enqueue gives its caller a reference to the event.
+            handle: unsafe { Handle::new(result.map_err(failed(call))?, release_event) },
+            queue: Arc::clone(queue),
+        })
+    }
+
+    /// Whether the command is over. If the driver does not say, this waits until it is.
+    pub(crate) fn is_over(&self) -> bool {
+        if self.queue.context.check().is_err() {
+            return true;
+        }
+        match self.status() {
+            Ok(status) if status >= CL_COMPLETE => return status == CL_COMPLETE,
+            _ => _ = self.wait(),
+        }
+        true
+    }
+
+    /// After an error too, the command is over or the context has been abandoned.
+    pub(crate) fn wait(&self) -> Result<()> {
+        let context = self.queue.context;
+        context.check()?;
+        let waited = wait_for_events(&[self.handle.raw()]);
+        if let Err(code) = waited
+            && !self.outlast()
+        {
+            return Err(context.abandon(cause("clWaitForEvents", code)));
+        }
+        match self.status() {
+            // A command that failed has its error code for a status.
+            Ok(code @ ..CL_COMPLETE) => Err(aborted(self.call, code)),
+            _ => waited.map_err(failed("clWaitForEvents")),
+        }
+    }
+
+    /// The device's time at one of the command's stages.
+    pub(crate) fn time(&self, stage: cl_profiling_info) -> Result<Duration> {
+        let time = get_event_profiling_info(self.handle.raw(), stage);
+        let time = time.map_err(failed("clGetEventProfilingInfo"))?;
+        Ok(Duration::from_nanos(cl_ulong::from(time)))
+    }
+
+    /// Waits in every other way, and says whether one of them saw the command end.
+    #[cold]
+    fn outlast(&self) -> bool {
+        let queue = self.queue.raw();
+        let mut failures = 0;
+        while failures < ATTEMPTS {
+            if finish(queue).is_ok() || wait_for_events(&[self.handle.raw()]).is_ok() {
+                return true;
+            }
+            let is_started = flush(queue).is_ok();
+            match self.status() {
+                Ok(..=CL_COMPLETE) => return true,
+                Ok(_) if is_started => {}
+                _ => failures += 1,
+            }
+            thread::sleep(PAUSE);
+        }
+        false
+    }
+
+    fn status(&self) -> Result<cl_int, cl_int> {
+        get_event_info(self.handle.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS).map(cl_int::from)
+    }
+}

@@ -54,7 +54,10 @@ pub enum Error {
         cause: DriverCall,
     },
     /// The driver refused an image.
-    #[error("{backend}: the driver could not compile `{kernel}`: {cause}{}", after("\n", log))]
+    #[error(
+        "{backend}: the driver could not compile `{kernel}`: {cause}{}",
+        after("\n", log)
+    )]
     Compile {
         /// The back end that loaded it.
         backend: Backend,

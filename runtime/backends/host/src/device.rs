@@ -1,19 +1,22 @@
 //! A device made of the thread pool and host memory.
 
 use std::alloc::Layout;
+use std::ffi::c_void;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::marker::PhantomData;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use tercet_hal::{
-    Code, Device, DeviceInfo, DeviceKind, Error, Group, Kernel, Memory, Result, Stream,
+    Code, Device, DeviceInfo, DeviceKind, Error, Group, Kernel, Limits, Memory, MemoryKind,
+    NativeDevice, Result, Stream,
 };
 use tercet_triple::{Backend, Capabilities, Target};
 
 use crate::pool::{Pool, Threads};
 use crate::stream::PoolStream;
-use crate::{HostMemory, Work};
+use crate::{HostMemory, LOCAL_BYTES, LentMemory, Work, memory};
 
 /// A kernel that the pool can run.
 pub trait Program: Kernel + Sized {
@@ -53,6 +56,17 @@ impl<P: Program> PoolDevice<P> {
             capabilities,
             uses_host_memory: true,
             unusable: None,
+            limits: Limits {
+                memory_bytes: memory::installed_bytes(),
+                allocation_bytes: isize::MAX as u64,
+                compute_units: threads.total,
+                group_items: tercet_bundle::MAX_GROUP_ITEMS,
+                local_bytes: LOCAL_BYTES,
+            },
+            memory_kinds: &[MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared],
+            offset_align: 1,
+            stages_transfers: false,
+            has_graphs: false,
         };
         Ok(Self {
             info,
@@ -67,10 +81,11 @@ impl<P: Program> Device for PoolDevice<P> {
         &self.info
     }
 
-    fn allocate(&self, layout: Layout) -> Result<Arc<dyn Memory>> {
+    fn allocate(&self, layout: Layout, _: MemoryKind) -> Result<Arc<dyn Memory>> {
         let memory = HostMemory::new(layout).ok_or(Error::OutOfMemory {
             backend: self.info.backend,
-            bytes: layout.size(),
+            bytes: Some(layout.size()),
+            cause: None,
         })?;
         Ok(Arc::new(memory))
     }
@@ -83,9 +98,31 @@ impl<P: Program> Device for PoolDevice<P> {
         Ok(Arc::new(program))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn Stream>> {
+    fn create_stream(&self, is_timed: bool) -> Result<Box<dyn Stream>> {
         let pool = Pool::shared(self.threads);
-        Ok(Box::new(PoolStream::<P>::new(self.info.backend, pool)))
+        Ok(Box::new(PoolStream::<P>::new(
+            self.info.backend,
+            pool,
+            is_timed,
+        )))
+    }
+
+    fn native(&self) -> Result<NativeDevice> {
+        Ok(NativeDevice {
+            device: ptr::null_mut(),
+            context: ptr::null_mut(),
+        })
+    }
+
+    unsafe fn adopt_memory(&self, address: NonNull<c_void>, _: usize) -> Result<Arc<dyn Memory>> {
+        Ok(Arc::new(LentMemory::new(address.cast())))
+    }
+
+    unsafe fn adopt_stream(&self, _: *mut c_void) -> Result<Box<dyn Stream>> {
+        Err(Error::Unsupported {
+            backend: self.info.backend,
+            reason: "the device has no native streams".into(),
+        })
     }
 }
 

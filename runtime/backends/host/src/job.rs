@@ -1,11 +1,14 @@
 //! One command, shared by the threads that run it.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use tercet_bundle::Block;
 use tercet_hal::Outcome;
 
+use crate::clock::now;
 use crate::partition::Partition;
 
 /// What a job does with its blocks.
@@ -27,17 +30,20 @@ pub(crate) struct Job<W: ?Sized = dyn Work> {
     /// The items that have been neither run nor abandoned.
     unfinished: AtomicUsize,
     done: AtomicBool,
+    /// When it started and ended, if it is timed.
+    times: Option<Box<[OnceLock<Duration>; 2]>>,
     work: W,
 }
 
 impl<W: Work> Job<W> {
     /// # Safety
     /// `work` has the items of `partition`, and what it points to lives until the job is done.
-    pub(crate) unsafe fn new(work: W, partition: Partition) -> Self {
+    pub(crate) unsafe fn new(work: W, partition: Partition, is_timed: bool) -> Self {
         Self {
             next: AtomicUsize::new(0),
             unfinished: AtomicUsize::new(partition.items()),
             done: AtomicBool::new(false),
+            times: is_timed.then(Box::default),
             partition,
             work,
         }
@@ -47,6 +53,9 @@ impl<W: Work> Job<W> {
 impl Job {
     /// Runs blocks until none is left to claim. Returns `true` to the thread that finishes last.
     pub(crate) fn help(&self) -> bool {
+        if let Some([start, _]) = self.times.as_deref() {
+            start.get_or_init(now);
+        }
         let mut finished = 0;
         while let Some((block, items)) = self.claim() {
             finished += items;
@@ -60,6 +69,9 @@ impl Job {
     }
 
     pub(crate) fn mark_done(&self) {
+        if let Some([_, end]) = self.times.as_deref() {
+            end.get_or_init(now);
+        }
         self.done.store(true, Ordering::Release);
     }
 
@@ -69,6 +81,11 @@ impl Job {
 
     pub(crate) fn outcome(&self) -> Outcome {
         self.work.outcome()
+    }
+
+    pub(crate) fn times(&self) -> Option<Range<Duration>> {
+        let [start, end] = self.times.as_deref()?;
+        Some(*start.get()?..*end.get()?)
     }
 
     fn claim(&self) -> Option<(Block, usize)> {

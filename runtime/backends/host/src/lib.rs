@@ -10,6 +10,7 @@
 //! - **Waiters help.** A thread that waits for a fence runs blocks until it is signalled.
 
 mod checker;
+mod clock;
 mod device;
 mod group;
 mod job;
@@ -26,10 +27,12 @@ use std::sync::Arc;
 use tercet_hal::{Device, Result};
 use tercet_triple::{Backend, Capabilities};
 
+pub use clock::now;
 pub use device::{PoolDevice, Program};
 pub use job::Work;
 pub use local::{LOCAL_BYTES, with_local_memory};
-pub use memory::HostMemory;
+pub use memory::{HostMemory, LentMemory};
+pub use panic::message as panic_message;
 
 /// The one `host` device.
 pub fn devices() -> Result<Vec<Arc<dyn Device>>> {

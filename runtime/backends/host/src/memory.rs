@@ -1,6 +1,7 @@
 //! Aligned memory on the host.
 
 use std::alloc::{self, Layout};
+use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 
 use tercet_hal::Memory;
@@ -56,6 +57,10 @@ impl Memory for HostMemory {
     fn host_address(&self) -> Option<NonNull<u8>> {
         Some(self.address)
     }
+
+    fn device_address(&self) -> Option<NonNull<c_void>> {
+        Some(self.address.cast())
+    }
 }
 
 impl Drop for HostMemory {
@@ -71,3 +76,42 @@ impl Drop for HostMemory {
 unsafe impl Send for HostMemory {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for HostMemory {}
+
+/// Host memory that something else owns.
+#[derive(Debug)]
+pub struct LentMemory(NonNull<u8>);
+
+impl LentMemory {
+    /// The memory that starts at `address`. Whoever uses it vouches for its size and life.
+    pub fn new(address: NonNull<u8>) -> Self {
+        Self(address)
+    }
+}
+
+impl Memory for LentMemory {
+    fn host_address(&self) -> Option<NonNull<u8>> {
+        Some(self.0)
+    }
+
+    fn device_address(&self) -> Option<NonNull<c_void>> {
+        Some(self.0.cast())
+    }
+}
+
+// SAFETY: it never touches the contents.
+unsafe impl Send for LentMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for LentMemory {}
+
+/// The machine's memory, or where that is unknown, the most that can be allocated.
+pub(crate) fn installed_bytes() -> u64 {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    {
+        // SAFETY: `sysconf` only reads.
+        let read = |name| u64::try_from(unsafe { libc::sysconf(name) });
+        if let (Ok(pages), Ok(size)) = (read(libc::_SC_PHYS_PAGES), read(libc::_SC_PAGESIZE)) {
+            return pages.saturating_mul(size);
+        }
+    }
+    isize::MAX as u64
+}

@@ -59,7 +59,8 @@ pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Fault> {
     })
 }
 
-fn message(payload: Box<dyn Any + Send>) -> String {
+/// The text of a caught panic.
+pub fn message(payload: Box<dyn Any + Send>) -> String {
     if let Some(text) = payload.downcast_ref::<&str>() {
         return (*text).to_owned();
     }

@@ -23,7 +23,7 @@ const HEAD_START: Duration = Duration::from_micros(1);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Threads {
     /// Counting one that waits, and so helps.
-    total: usize,
+    pub(crate) total: usize,
     workers: usize,
 }
 

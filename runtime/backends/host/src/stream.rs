@@ -1,9 +1,12 @@
 //! Streams and fences over the pool.
 
 use std::any::Any;
+use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
+use std::ptr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tercet_bundle::Block;
 use tercet_hal::{Error, Fence, Launch, Memory, Outcome, Result, Stream};
@@ -17,14 +20,16 @@ use crate::{Program, Work, panic};
 pub(crate) struct PoolStream<P> {
     backend: Backend,
     pool: &'static Pool,
+    is_timed: bool,
     program: PhantomData<fn() -> P>,
 }
 
 impl<P> PoolStream<P> {
-    pub(crate) fn new(backend: Backend, pool: &'static Pool) -> Self {
+    pub(crate) fn new(backend: Backend, pool: &'static Pool, is_timed: bool) -> Self {
         Self {
             backend,
             pool,
+            is_timed,
             program: PhantomData,
         }
     }
@@ -37,14 +42,17 @@ impl<P> PoolStream<P> {
         }
         let pool = self.pool;
         // SAFETY: the caller's promise is the one that `new` asks for.
-        let job: Arc<Job> =
-            Arc::new(unsafe { Job::new(work, Partition::new(extent, pool.threads())) });
+        let job: Arc<Job> = Arc::new(unsafe {
+            Job::new(work, Partition::new(extent, pool.threads()), self.is_timed)
+        });
         pool.submit(&job);
         Ok(Box::new(PoolFence { pool, job }))
     }
 
-    fn address(&self, memory: &dyn Memory) -> Result<*mut u8> {
-        let address = memory.host_address().map(|address| address.as_ptr());
+    fn address(&self, (memory, offset): (&dyn Memory, usize)) -> Result<*mut u8> {
+        let address = memory
+            .host_address()
+            .map(|it| it.as_ptr().wrapping_add(offset));
         address.ok_or_else(|| self.refuse("the memory belongs to another device"))
     }
 
@@ -71,7 +79,7 @@ impl<P: Program> Stream for PoolStream<P> {
 
     unsafe fn upload(
         &mut self,
-        to: &dyn Memory,
+        to: (&dyn Memory, usize),
         from: *const u8,
         len: usize,
     ) -> Result<Box<dyn Fence>> {
@@ -83,12 +91,31 @@ impl<P: Program> Stream for PoolStream<P> {
     unsafe fn download(
         &mut self,
         to: *mut u8,
-        from: &dyn Memory,
+        from: (&dyn Memory, usize),
         len: usize,
     ) -> Result<Box<dyn Fence>> {
         let from = self.address(from)?;
         // SAFETY: as in `upload`.
         unsafe { self.submit(Transfer { to, from }, [len, 1, 1]) }
+    }
+
+    unsafe fn copy(
+        &mut self,
+        to: (&dyn Memory, usize),
+        from: (&dyn Memory, usize),
+        len: usize,
+    ) -> Result<Box<dyn Fence>> {
+        // SAFETY: the caller's promise covers an upload from that address.
+        unsafe { self.upload(to, self.address(from)?, len) }
+    }
+
+    fn mark(&mut self) -> Result<Box<dyn Fence>> {
+        // SAFETY: the work points to nothing.
+        unsafe { self.submit(Nothing, [1; 3]) }
+    }
+
+    fn native(&mut self) -> Result<*mut c_void> {
+        Ok(ptr::null_mut())
     }
 
     fn wait_for(&mut self, _: &dyn Fence) -> Result<()> {
@@ -110,6 +137,22 @@ impl Fence for PoolFence {
     fn wait(&self) -> Result<Outcome> {
         self.pool.wait(&self.job);
         Ok(self.job.outcome())
+    }
+
+    fn times(&self) -> Result<Option<Range<Duration>>> {
+        Ok(self.job.times())
+    }
+}
+
+struct Nothing;
+
+impl Work for Nothing {
+    unsafe fn run(&self, _: &Block) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    fn outcome(&self) -> Outcome {
+        Outcome::Done
     }
 }
 
@@ -146,13 +189,17 @@ mod tests {
         let device = crate::devices().unwrap().remove(0);
         let sent: Vec<u8> = (0..100_003_u32).map(|at| (at % 251) as u8).collect();
         let mut received = vec![0; sent.len()];
-        let memory = device.allocate(Layout::for_value(&*sent)).unwrap();
-        let [mut first, mut second] = [(); 2].map(|()| device.create_stream().unwrap());
+        let memory = device
+            .allocate(Layout::for_value(&*sent), tercet_hal::MemoryKind::Device)
+            .unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| device.create_stream(false).unwrap());
         // SAFETY: all three sides have this length, and outlive the wait.
         unsafe {
-            let uploaded = first.upload(&*memory, sent.as_ptr(), sent.len()).unwrap();
+            let uploaded = first
+                .upload((&*memory, 0), sent.as_ptr(), sent.len())
+                .unwrap();
             second.wait_for(&*uploaded).unwrap();
-            let downloaded = second.download(received.as_mut_ptr(), &*memory, sent.len());
+            let downloaded = second.download(received.as_mut_ptr(), (&*memory, 0), sent.len());
             downloaded.unwrap().wait().unwrap();
             assert!(uploaded.is_signalled());
         }

@@ -90,7 +90,7 @@ fn the_checker_finds_races_and_stray_accesses() {
     let launch = QUEUE.parallel_for(100, x.unchecked(), |i, x| unsafe { x.set(i / 2, 1) });
     fails(launch, line!() - 1, &format!("which another work-item wrote {}", at(line!() - 1)));
     // A barrier orders nothing between groups.
-    x.fill(0);
+    x.fill(0).unwrap();
     let launch = QUEUE.parallel_for(4.groups(2), x.unchecked(), |group, x| unsafe {
         x.get(0); group.barrier(); if group.global_id() == 3 { x.set(0, 1) }
     });

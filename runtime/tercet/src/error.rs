@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{BackendError, BundleError, Capabilities, KernelPanic};
+use crate::{BackendError, BundleError, Capabilities, DriverCall, KernelPanic};
 
 /// The result of a Tercet call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -71,14 +71,51 @@ pub enum Error {
         /// The first entry that is wrong, and how.
         reason: String,
     },
-    /// A slice was copied into a buffer of another length.
-    #[error("cannot copy {slice} elements into a buffer of {buffer}")]
+    /// The two sides of a copy have different lengths.
+    #[error("cannot copy {from} elements over {to}")]
     CopyLength {
-        /// The slice's length.
-        slice: usize,
-        /// The buffer's length.
-        buffer: usize,
+        /// The source's length.
+        from: usize,
+        /// The destination's length.
+        to: usize,
     },
+    /// A part does not lie within its buffer.
+    #[error("the range {range} is not a part of {len} elements")]
+    PartRange {
+        /// The range, with its end excluded.
+        range: String,
+        /// The length of what it was to be a part of.
+        len: usize,
+    },
+    /// An `ndarray` array or shape does not suit a buffer.
+    #[error("invalid array: {reason}")]
+    InvalidArray {
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// Memory cannot be had or reached where it was wanted.
+    #[error("{reason}")]
+    Placement {
+        /// Which memory, and where.
+        reason: String,
+    },
+    /// A host task panicked.
+    #[error("a host task panicked: {message}")]
+    HostTask {
+        /// The panic's message.
+        message: String,
+    },
+    /// A host task or native code waited for the queue that it is part of.
+    #[error("a task cannot wait for its own queue, which is waiting for it")]
+    OwnQueue,
+    /// An event has no times.
+    #[error("only a device's tasks on a queue built with `.timed()` have times")]
+    NotTimed,
+    /// A child of `fork` met a task that one of its parent's threads was to start.
+    #[error(
+        "the queue had work pending before `fork`, which cannot run in the child; wait for it first"
+    )]
+    Forked,
     /// The host has no room for a buffer.
     #[error("out of host memory allocating {len} elements of {element_size} bytes")]
     OutOfMemory {
@@ -95,6 +132,12 @@ pub enum Error {
         /// Why it cannot be used.
         reason: String,
         /// The names of the devices that can.
+        available: Vec<String>,
+    },
+    /// No device meets a predicate or has a score.
+    #[error("no device is suitable (available: {})", available.join(", "))]
+    NoSuitableDevice {
+        /// The names of the devices that were considered.
         available: Vec<String>,
     },
     /// The bundle has no code that the device can run for a kernel.
@@ -149,6 +192,32 @@ impl Error {
             Self::Panic(panic) => Some(panic),
             _ => None,
         }
+    }
+
+    /// Whether the host or a device had no room.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(
+            self,
+            Self::OutOfMemory { .. } | Self::Backend(BackendError::OutOfMemory { .. })
+        )
+    }
+
+    /// Whether a device has faulted or gone, so that nothing more can run on it.
+    pub fn is_device_lost(&self) -> bool {
+        matches!(self, Self::Backend(BackendError::DeviceLost { .. }))
+    }
+
+    /// The driver's call and code, if a driver gave the error.
+    pub fn driver_call(&self) -> Option<&DriverCall> {
+        match self {
+            Self::Backend(error) => error.driver_call(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn placement(reason: impl Into<String>) -> Self {
+        let reason = reason.into();
+        Self::Placement { reason }
     }
 }
 

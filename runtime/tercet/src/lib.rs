@@ -49,23 +49,27 @@ pub mod range;
 mod report;
 mod schedule;
 pub mod shape;
+mod storage;
+mod trace;
 pub mod view;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, Part, PartMut, Scope, Span, Usm, scope};
 pub use device::Device;
 pub use element::Element;
 pub use error::{Error, Result};
-pub use event::Event;
+pub use event::{Event, EventFuture};
 #[doc(inline)]
 pub use group::{Group, Shared, SubGroup, Uninit};
 pub use panic::{KernelPanic, Location};
-pub use queue::Queue;
+pub use queue::{Borrows, Graph, Queue, QueueBuilder};
 #[doc(inline)]
 pub use range::LaunchRange;
 pub use tercet_bundle::BundleError;
 #[doc(inline)]
 pub use tercet_devicelibs::math;
-pub use tercet_hal::{DeviceKind, Error as BackendError};
+pub use tercet_hal::{
+    DeviceKind, DriverCall, Error as BackendError, Limits, MemoryKind, NativeDevice,
+};
 pub use tercet_triple::{Backend, Capabilities};
 #[doc(inline)]
 pub use view::View;
@@ -155,7 +159,7 @@ pub mod prelude {
     pub use crate::shape::{Fixed, Fixed2, Fixed3};
     pub use crate::view::{ChunksMut, Each, EachMut, Grid, GridMut};
     pub use crate::{
-        Backend, Buffer, Device, Element, Event, Group, LaunchRange, Queue, Shared, SubGroup,
+        Backend, Buffer, Device, Element, Event, Group, LaunchRange, Queue, Shared, Span, SubGroup,
         Uninit, View, kernel, local,
     };
 }
@@ -185,8 +189,9 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
         .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
-/// Writes a line to stderr, and unlike `eprintln!` does not panic if that is closed.
+/// Logs a warning and writes it to stderr, and unlike `eprintln!` does not panic if that is closed.
 fn warn(message: std::fmt::Arguments<'_>) {
     use std::io::Write;
+    tracing::warn!("{message}");
     let _ = writeln!(std::io::stderr(), "tercet: {message}");
 }

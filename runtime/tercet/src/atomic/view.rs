@@ -4,14 +4,14 @@ use std::ptr;
 
 use super::{Atomic, AtomicElement};
 use crate::view::{Binder, SharedPtr, WorkItem, reference};
-use crate::{Buffer, Result, View};
+use crate::{Result, Span, View};
 
-/// What [`Buffer::atomic`] returns. A work-item gets a `&[Atomic<T>]`.
+/// What [`Span::atomic`] returns. A work-item gets a `&[Atomic<T>]`.
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct AtomicView<'b, T>(&'b mut Buffer<T>);
+pub struct AtomicView<'b, T>(&'b mut Span<T>);
 
-impl<T: AtomicElement> Buffer<T> {
+impl<T: AtomicElement> Span<T> {
     /// Gives every work-item the whole buffer, as [`Atomic`]s.
     pub fn atomic(&mut self) -> AtomicView<'_, T> {
         AtomicView(self)

@@ -65,7 +65,7 @@ impl LoadedKernel {
         };
         bindings
             .iter()
-            .any(|it| it.storage.size() as u64 > SMALL_BUFFER_BYTES)
+            .any(|it| it.bytes().len() as u64 > SMALL_BUFFER_BYTES)
             || limits
                 .cover_groups(geometry.groups(), geometry.group)
                 .nth(1)
@@ -106,6 +106,7 @@ impl Device {
             Code::Rust(_) => None,
             Code::Native(image, _) | Code::Image(image) => Some(Arc::clone(image)),
         };
+        tracing::debug!(device = %self, kernel = kernel.name(), "loading");
         let fresh = Arc::new(LoadedKernel {
             name: kernel.name(),
             hal: self.hal().load(code)?,
@@ -134,7 +135,8 @@ mod tests {
     use std::ops::Range;
 
     use super::*;
-    use crate::schedule::{Access, Storage};
+    use crate::schedule::Access;
+    use crate::storage::Storage;
 
     struct Gridded;
 
@@ -156,19 +158,13 @@ mod tests {
             image: None,
         };
         let is_outgrown = |items: usize, bytes: u64| {
-            // It is never touched, so it takes no memory.
-            let storage = Arc::new(Storage::new::<u8>(bytes as usize).unwrap());
+            let storage = Storage::new::<u8>(bytes as usize).unwrap();
             kernel.is_outgrown(
                 &Geometry::new([Range {
                     start: 0,
                     end: items,
                 }]),
-                &[Binding {
-                    storage,
-                    access: Access::Read,
-                    slot: 0,
-                    is_reached: true,
-                }],
+                &[Binding::new(&storage, 0..bytes as usize, Access::Read)],
             )
         };
         assert!(!is_outgrown(256_000, SMALL_BUFFER_BYTES));

@@ -1,5 +1,6 @@
 //! The processors that kernels run on.
 
+mod allocator;
 mod backends;
 mod groups;
 mod kernels;
@@ -10,9 +11,11 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 use std::{env, fmt, ptr};
 
-use tercet_hal::{self as hal, Stream};
+use tercet_hal as hal;
 
-use crate::{Backend, Capabilities, DeviceKind, Error, Result};
+use crate::schedule::Lanes;
+use crate::{Backend, Capabilities, DeviceKind, Error, Limits, MemoryKind, NativeDevice, Result};
+pub(crate) use allocator::Block;
 pub(crate) use groups::Reserved;
 use kernels::Kernels;
 pub(crate) use kernels::LoadedKernel;
@@ -38,7 +41,9 @@ struct Shared {
     /// Its position among its back end's devices.
     index: usize,
     kernels: Kernels,
-    transfers: Mutex<Option<Box<dyn Stream>>>,
+    idle: Mutex<allocator::Idle>,
+    carriers: Mutex<Vec<transfer::Carrier>>,
+    lanes: Lanes,
 }
 
 impl Device {
@@ -55,6 +60,29 @@ impl Device {
             Some(name) => name.to_string_lossy().parse(),
             None => select::best(),
         }
+    }
+
+    /// The best device that `suits`: a GPU, then `cpu`, then any other, then `host`.
+    ///
+    /// ```
+    /// # use tercet::{Capabilities, prelude::*};
+    /// let device = Device::find(|it| it.capabilities().contains(Capabilities::F64))?;
+    /// assert!(Device::find(|it| it.limits().memory_bytes == 0).is_err());
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    pub fn find(mut suits: impl FnMut(&Self) -> bool) -> Result<Self> {
+        Self::best_by(|device| suits(device).then_some(()))
+    }
+
+    /// The device with the highest score, of those that have one. A tie goes as in [`find`](Self::find).
+    ///
+    /// ```
+    /// # use tercet::prelude::*;
+    /// let largest = Device::best_by(|it| Some(it.limits().memory_bytes))?;
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    pub fn best_by<S: Ord>(score: impl FnMut(&Self) -> Option<S>) -> Result<Self> {
+        select::by_score(score)
     }
 
     /// The back end that drives it.
@@ -82,12 +110,39 @@ impl Device {
         self.hal().info().capabilities
     }
 
+    /// How much it holds and runs.
+    pub fn limits(&self) -> Limits {
+        self.hal().info().limits
+    }
+
+    /// The kinds of [`Usm`](crate::Usm) that it can allocate.
+    pub fn memory_kinds(&self) -> &'static [MemoryKind] {
+        self.hal().info().memory_kinds
+    }
+
+    /// A kernel uses a [part](crate::Span::part) of a buffer in place if it starts at a multiple of
+    /// this many bytes. Any other part is copied on the device, before the kernel and after it.
+    pub fn part_alignment(&self) -> usize {
+        self.hal().info().offset_align
+    }
+
+    /// Its handles in the vendor's API.
+    pub fn native(&self) -> Result<NativeDevice> {
+        Ok(self.hal().native()?)
+    }
+
+    pub(crate) fn lanes(&self) -> &Lanes {
+        &self.0.lanes
+    }
+
     pub(crate) fn new(hal: Arc<dyn hal::Device>, index: usize) -> Self {
         let shared = Shared {
             hal,
             index,
             kernels: Kernels::default(),
-            transfers: Mutex::new(None),
+            idle: Mutex::default(),
+            carriers: Mutex::default(),
+            lanes: Lanes::default(),
         };
         Self(Box::leak(Box::new(shared)))
     }

@@ -1,5 +1,6 @@
 //! Choosing a device.
 
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use super::backends;
@@ -28,6 +29,22 @@ pub(super) fn named(name: &str) -> Result<Device> {
         reason,
         available: all().iter().map(Device::to_string).collect(),
     })
+}
+
+pub(super) fn by_score<S: Ord>(mut score: impl FnMut(&Device) -> Option<S>) -> Result<Device> {
+    let rank = |device: &Device| match device.backend() {
+        _ if device.kind() == DeviceKind::Gpu => 0,
+        Backend::Cpu => 1,
+        Backend::Host => 3,
+        _ => 2,
+    };
+    let devices = all();
+    let scored = (devices.iter()).filter_map(|it| Some(((Reverse(score(it)?), rank(it)), it)));
+    let best = scored.min_by(|a, b| a.0.cmp(&b.0));
+    best.map(|it| it.1.clone())
+        .ok_or_else(|| Error::NoSuitableDevice {
+            available: devices.iter().map(Device::to_string).collect(),
+        })
 }
 
 pub(super) fn best() -> Result<Device> {

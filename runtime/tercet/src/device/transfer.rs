@@ -1,43 +1,136 @@
-//! Copies between the host and a device. They have a stream of their own, so wait for no kernel.
+//! Copies that block their thread. Each has a stream to itself, so waits for no kernel or other copy.
 
-use tercet_backend_host::HostMemory;
-use tercet_hal::{self as hal, Fence, Memory, Stream};
+use std::alloc::Layout;
+use std::collections::VecDeque;
+use std::ops::Range;
 
-use crate::{Device, Result, lock};
+use tercet_hal::{self as hal, Fence, Memory, MemoryKind, Stream};
+
+use super::Block;
+use crate::{Device, Result, lock, trace};
+
+/// A shorter copy gains nothing from staging.
+const MIN_STAGED: usize = 64 << 10;
+/// The host fills or empties one stage while the device works on the other.
+const STAGE: Layout = match Layout::from_size_align(2 << 20, 64) {
+    Ok(layout) => layout,
+    Err(_) => unreachable!(),
+};
+
+/// An offset in an allocation.
+type Offset<'a> = (&'a dyn Memory, usize);
+
+/// A stream that is lent to one copy.
+pub(super) struct Carrier {
+    stream: Box<dyn Stream>,
+    track: trace::Track,
+}
 
 impl Device {
     /// # Safety
-    /// `to` is this device's and as large as `from`. Nothing uses `to` or writes `from`.
-    pub(crate) unsafe fn upload(&self, to: &dyn Memory, from: &HostMemory) -> Result<()> {
-        // SAFETY: the caller's promise holds until `transfer` has waited.
-        self.transfer(from, |stream, len| unsafe {
-            stream.upload(to, from.address(), len)
+    /// `to` is this device's, and both sides have `len` bytes. Nothing uses `to` or writes `from`.
+    pub(crate) unsafe fn upload(&self, to: Offset<'_>, from: *const u8, len: usize) -> Result<()> {
+        // SAFETY: the caller's promise holds until each fence has been waited for. A stage has room
+        // for a piece, and is given none while it has one.
+        self.transfer("upload", len, |stream| unsafe {
+            let Some(stages) = self.stages(len) else {
+                return stream.upload(to, from, len)?.wait().map(drop);
+            };
+            let start = |stage: *mut u8, piece: Range<usize>| {
+                stage.copy_from_nonoverlapping(from.add(piece.start), piece.len());
+                stream.upload((to.0, to.1 + piece.start), stage, piece.len())
+            };
+            in_pieces(&stages, len, start, |_, _| {})
         })
     }
 
     /// # Safety
-    /// `from` is this device's and as large as `to`. Nothing uses `to` or writes `from`.
-    pub(crate) unsafe fn download(&self, to: &HostMemory, from: &dyn Memory) -> Result<()> {
-        // SAFETY: the caller's promise holds until `transfer` has waited.
-        self.transfer(to, |stream, len| unsafe {
-            stream.download(to.address(), from, len)
+    /// As for [`upload`](Self::upload), with the sides exchanged.
+    pub(crate) unsafe fn download(&self, to: *mut u8, from: Offset<'_>, len: usize) -> Result<()> {
+        // SAFETY: as in `upload`.
+        self.transfer("download", len, |stream| unsafe {
+            let Some(stages) = self.stages(len) else {
+                return stream.download(to, from, len)?.wait().map(drop);
+            };
+            let start = |stage, piece: Range<usize>| {
+                stream.download(stage, (from.0, from.1 + piece.start), piece.len())
+            };
+            in_pieces(&stages, len, start, |stage, piece| {
+                (to.add(piece.start)).copy_from_nonoverlapping(stage, piece.len());
+            })
+        })
+    }
+
+    /// # Safety
+    /// As for [`upload`](Self::upload), with both sides this device's.
+    pub(crate) unsafe fn copy(&self, to: Offset<'_>, from: Offset<'_>, len: usize) -> Result<()> {
+        self.transfer("copy", len, |stream| {
+            // SAFETY: the caller's promise holds until the fence has been waited for.
+            unsafe { stream.copy(to, from, len) }?.wait().map(drop)
         })
     }
 
     fn transfer(
         &self,
-        host: &HostMemory,
-        start: impl FnOnce(&mut dyn Stream, usize) -> hal::Result<Box<dyn Fence>>,
+        name: &str,
+        bytes: usize,
+        run: impl FnOnce(&mut dyn Stream) -> hal::Result<()>,
     ) -> Result<()> {
-        let len = host.layout().size();
-        if len == 0 {
+        if bytes == 0 {
             return Ok(());
         }
-        let fence = match &mut *lock(&self.0.transfers) {
-            Some(stream) => start(&mut **stream, len)?,
-            slot => start(&mut **slot.insert(self.hal().create_stream()?), len)?,
+        tracing::debug!(device = %self, bytes, "{name}");
+        let idle = lock(&self.0.carriers).pop();
+        let mut carrier = match idle {
+            Some(carrier) => carrier,
+            None => Carrier {
+                stream: self.hal().create_stream(false)?,
+                track: trace::Track::new(self, "transfers"),
+            },
+        };
+        let start = trace::now();
+        let result = run(&mut *carrier.stream);
+        if let Some((start, end)) = start.zip(trace::now()) {
+            carrier.track.add(name, Some(bytes), start..end);
+        }
+        lock(&self.0.carriers).push(carrier);
+        Ok(result?)
+    }
+
+    /// Pinned memory for a copy of `len` bytes, if it would help and there is any.
+    fn stages(&self, len: usize) -> Option<[Block; 2]> {
+        let stage = || self.allocate_now(STAGE, MemoryKind::Host).ok();
+        let helps = len >= MIN_STAGED && self.hal().info().stages_transfers;
+        helps.then(|| Some([stage()?, stage()?]))?
+    }
+}
+
+/// Calls `start` for each piece of `len` bytes, with a stage that is free, and `finish` once that
+/// piece's fence is signalled. After an error too, nothing is left running.
+fn in_pieces(
+    stages: &[Block; 2],
+    len: usize,
+    mut start: impl FnMut(*mut u8, Range<usize>) -> hal::Result<Box<dyn Fence>>,
+    mut finish: impl FnMut(*mut u8, Range<usize>),
+) -> hal::Result<()> {
+    let pieces = (0..len).step_by(STAGE.size());
+    let pieces = pieces.map(|at| at..len.min(at + STAGE.size()));
+    let stages = stages.iter().flat_map(|it| it.memory().host_address());
+    let mut pieces = stages.map(|it| it.as_ptr()).cycle().zip(pieces);
+    let mut running = VecDeque::new();
+    let mut run = || loop {
+        while running.len() < 2
+            && let Some((stage, piece)) = pieces.next()
+        {
+            running.push_back((start(stage, piece.clone())?, stage, piece));
+        }
+        let Some((fence, stage, piece)) = running.pop_front() else {
+            return Ok(());
         };
         fence.wait()?;
-        Ok(())
-    }
+        finish(stage, piece);
+    };
+    let result = run();
+    running.iter().for_each(|(fence, ..)| _ = fence.wait());
+    result
 }

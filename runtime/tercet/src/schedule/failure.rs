@@ -1,8 +1,12 @@
 //! An error, and whether the user has been given it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::Error;
+
+/// Past this many errors that nobody has asked for, only events and buffers keep further ones.
+const MAX_UNREPORTED: usize = 64;
 
 static CLOCK: AtomicU64 = AtomicU64::new(0);
 
@@ -11,10 +15,10 @@ pub(super) fn tick() -> u64 {
     CLOCK.fetch_add(1, Ordering::Relaxed) + 1
 }
 
-/// The error of one launch, shared with all those that it poisons.
-pub(super) struct Failure {
+/// The error of one task, shared with all those that it poisons.
+pub(crate) struct Failure {
     error: Error,
-    /// When the failed launch was submitted.
+    /// When the failed task was submitted.
     origin: u64,
     /// When the user was last given the error.
     reported: AtomicU64,
@@ -29,24 +33,88 @@ impl Failure {
         }
     }
 
-    pub(super) fn is_panic(&self) -> bool {
-        self.error.as_panic().is_some()
+    /// Whether what its task was to write may hold any bytes at all. A panic leaves valid elements.
+    pub(crate) fn loses_data(&self) -> bool {
+        loses_data(&self.error)
     }
 
-    /// Whether it is news for a launch submitted at `time`. It is for one that used a poisoned
-    /// buffer after the user was told, since that is a new mistake.
-    pub(super) fn is_news_for(&self, time: u64) -> bool {
-        self.reported.load(Ordering::Relaxed) < time
+    /// The earliest cause explains the rest, but a panic must not hide that data was lost.
+    pub(crate) fn worst<'a>(all: impl Iterator<Item = &'a Arc<Self>>) -> Option<&'a Arc<Self>> {
+        all.min_by_key(|failure| !failure.loses_data())
     }
 
-    /// The error, for the user. `launch` is when the launch that they asked about was submitted,
-    /// or `None` if they asked about a buffer.
-    pub(super) fn report(&self, launch: Option<u64>) -> Error {
+    /// The error, for the user. `task` is when the task that they asked about was submitted, or
+    /// `None` if they asked about a buffer.
+    pub(crate) fn report(&self, task: Option<u64>) -> Error {
         self.reported.fetch_max(tick(), Ordering::Relaxed);
         let mut error = self.error.clone();
         if let Error::Panic(panic) = &mut error {
-            panic.inherited = launch != Some(self.origin);
+            panic.inherited = task != Some(self.origin);
         }
         error
+    }
+}
+
+impl Drop for Failure {
+    /// Only one that its queue had no room for can get here unreported.
+    fn drop(&mut self) {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        if *self.reported.get_mut() == 0 {
+            let count = COUNT.fetch_add(1, Ordering::Relaxed) + 1;
+            if count == 10_u64.pow(count.ilog10()) {
+                let error = &self.error;
+                crate::warn(format_args!(
+                    "{count} error(s) were never checked, the latest being: {error}"
+                ));
+            }
+        }
+    }
+}
+
+pub(super) fn loses_data(error: &Error) -> bool {
+    !matches!(error, Error::Panic(_) | Error::HostTask { .. })
+}
+
+/// The failures of a lane's tasks that are still news.
+#[derive(Default)]
+pub(super) struct Unreported(Vec<News>);
+
+/// A failure, with when the first and last of the lane's tasks that it hit were submitted.
+#[derive(Clone)]
+pub(super) struct News {
+    failure: Arc<Failure>,
+    pub(super) first: u64,
+    last: u64,
+}
+
+impl Unreported {
+    pub(super) fn add(&mut self, failure: &Arc<Failure>, time: u64) {
+        self.forget_reported();
+        let mut known = self.0.iter_mut();
+        if let Some(known) = known.find(|it| Arc::ptr_eq(&it.failure, failure)) {
+            known.last = time;
+        } else if self.0.len() < MAX_UNREPORTED {
+            self.0.push(News {
+                failure: Arc::clone(failure),
+                first: time,
+                last: time,
+            });
+        }
+    }
+
+    pub(super) fn first(&mut self) -> Option<News> {
+        self.forget_reported();
+        self.0.first().cloned()
+    }
+
+    /// A task that used a poisoned buffer after the user was told is a new mistake.
+    fn forget_reported(&mut self) {
+        (self.0).retain(|it| it.failure.reported.load(Ordering::Relaxed) < it.last);
+    }
+}
+
+impl News {
+    pub(super) fn report(self) -> Error {
+        self.failure.report(Some(self.first))
     }
 }

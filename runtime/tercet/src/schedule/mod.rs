@@ -1,19 +1,29 @@
-//! Ordering launches, moving buffers and carrying errors.
+//! Ordering commands, and carrying their errors.
 //!
-//! - **The borrow checker does most of the locking.** A launch that writes a buffer has a `&mut` to
-//!   it while it is submitted, so only readers race, and no two buffers are ever locked together.
-//! - **Copies are synchronous,** on a stream of the device's own. A copy is stale only after a write
-//!   elsewhere, which waited for all its users, so nothing is using a copy that is being replaced.
-//! - **A queue keeps each task until it is settled,** and settling drops the task's links to earlier
-//!   ones. So memory is bounded, and no chain of tasks is ever dropped recursively.
+//! - **The borrow checker does most of the locking.** A command that writes a range has a `&mut` to it
+//!   while it is submitted, so only readers race, and no two buffers are ever locked together.
+//! - **A task is submitted, started, then settled.** It starts on the caller's thread if all that it
+//!   follows is already on its device's streams. If not, its lane's thread waits and starts it.
+//! - **Nothing can deadlock,** since a task follows only tasks that were in their lanes before it.
+//! - **A task that has started has a fence, or else is over along with all that it follows.** So a
+//!   lane's latest task stands for the earlier ones.
+//! - **A lane keeps each task until it is settled,** and settling drops the task's buffers and its links
+//!   to earlier ones. So memory is bounded, and no chain of tasks is ever dropped recursively.
 
+mod background;
 mod failure;
-mod storage;
+mod lane;
+mod runner;
 mod task;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod users;
+mod work;
 
-pub(crate) use storage::{Access, Binding, Storage};
+pub(crate) use failure::Failure;
+pub(crate) use lane::{Alarm, Lane, Lanes};
 pub(crate) use task::Task;
-pub(crate) use timeline::{Request, Timeline};
+pub(crate) use timeline::Timeline;
+pub(crate) use users::{Access, Dependency, Users};
+pub(crate) use work::{Binding, Command, Launch, Work};

@@ -1,73 +1,127 @@
-//! One launch, from its submission until its result is known.
+//! One command, from its submission until its result is known.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
 
-use tercet_backend_host::HostMemory;
-use tercet_hal::{Fence, Memory};
+use tercet_hal::driver::generation;
+use tercet_hal::{Fence, Outcome};
 
-use super::failure::Failure;
-use crate::device::LoadedKernel;
-use crate::range::Geometry;
-use crate::{Device, Result, lock, report};
+use super::failure::{Failure, loses_data, tick};
+use super::{Command, Lane, Work, background};
+use crate::{Device, Error, Result, lock, report, trace};
 
 pub(crate) struct Task {
     /// When it was submitted.
     pub(super) time: u64,
-    /// Names its timeline, whose tasks run in order.
-    pub(super) timeline: u64,
-    pub(super) device: Device,
-    /// `None` for an empty range. No other task depends on one of those.
-    pub(super) fence: Option<Box<dyn Fence>>,
-    pub(super) pending: Mutex<Option<Pending>>,
-    pub(super) failure: OnceLock<Option<Arc<Failure>>>,
+    /// It outlives the task's start and settling.
+    pub(super) lane: Weak<Lane>,
+    device: Device,
+    /// The process that submitted it.
+    generation: u64,
+    /// Set when it starts.
+    fence: OnceLock<Option<Box<dyn Fence>>>,
+    /// Held from then until it is settled.
+    work: Mutex<Option<Work>>,
+    end: OnceLock<End>,
 }
 
-/// What a task holds until it is settled.
-pub(super) struct Pending {
-    pub(super) kernel: Arc<LoadedKernel>,
-    pub(super) geometry: Geometry,
-    pub(super) dependencies: Vec<Dependency>,
-    pub(super) _args: HostMemory,
-    pub(super) _buffers: Vec<Arc<dyn Memory>>,
-}
-
-/// An earlier task that must end first.
-pub(super) struct Dependency {
-    pub(super) task: Arc<Task>,
-    /// Whether it wrote data that the later task uses, so that its failure spreads.
-    pub(super) feeds: bool,
+#[derive(Default)]
+struct End {
+    failure: Option<Arc<Failure>>,
+    times: Option<Box<Result<Range<Duration>>>>,
 }
 
 impl Task {
-    /// Whether [`settle`](Self::settle) would not block.
-    pub(crate) fn is_over(&self) -> bool {
-        if self.is_settled() {
-            return true;
-        }
-        match &self.fence {
-            Some(fence) => fence.is_signalled(),
-            None => {
-                let pending = lock(&self.pending);
-                pending
-                    .iter()
-                    .flat_map(|it| &it.dependencies)
-                    .all(|it| it.task.is_over())
-            }
+    pub(super) fn new(lane: Weak<Lane>, device: &Device) -> Arc<Self> {
+        Arc::new(Self {
+            time: tick(),
+            lane,
+            device: device.clone(),
+            generation: generation(),
+            fence: OnceLock::new(),
+            work: Mutex::new(None),
+            end: OnceLock::new(),
+        })
+    }
+
+    /// One that is over, with an error that the user has been given.
+    pub(crate) fn failed(device: &Device, error: Error) -> Arc<Self> {
+        let task = Self::new(Weak::new(), device);
+        task.abandon(error);
+        task
+    }
+
+    /// Notes that it has started. With no fence, it and all that it follows are over.
+    pub(super) fn begin(&self, work: Work, fence: Option<Box<dyn Fence>>) {
+        *lock(&self.work) = Some(work);
+        if self.fence.get_or_init(|| fence).is_none() {
+            self.settle();
         }
     }
 
     /// Waits, and gives the user the result.
     pub(crate) fn report(&self) -> Result<()> {
-        self.settle()
-            .map_or(Ok(()), |failure| Err(failure.report(Some(self.time))))
+        (self.settle()).map_or(Ok(()), |failure| Err(failure.report(Some(self.time))))
+    }
+
+    /// When it ran, if it is settled and was timed.
+    pub(crate) fn times(&self) -> Result<Range<Duration>> {
+        let times = self.end.get().and_then(|it| it.times.as_deref());
+        times.cloned().unwrap_or(Err(Error::NotTimed))
+    }
+
+    /// Whether it is over. Asking makes sure that it will be.
+    pub(crate) fn poll(&self) -> bool {
+        self.hurry();
+        self.is_over()
+    }
+
+    /// Whether [`settle`](Self::settle) would not block.
+    pub(super) fn is_over(&self) -> bool {
+        let is_signalled =
+            |fence: &Option<Box<dyn Fence>>| fence.iter().all(|it| it.is_signalled());
+        self.is_settled() || self.fence.get().is_some_and(is_signalled)
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.failure.get().is_some()
+        self.end.get().is_some()
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        self.fence.get().is_some()
+    }
+
+    pub(super) fn has_succeeded(&self) -> bool {
+        self.end.get().is_some_and(|it| it.failure.is_none())
+    }
+
+    /// Its failure, if it is settled.
+    pub(super) fn failure(&self) -> Option<&Arc<Failure>> {
+        self.end.get()?.failure.as_ref()
+    }
+
+    pub(super) fn shares_lane(&self, other: &Self) -> bool {
+        self.lane.ptr_eq(&other.lane)
+    }
+
+    /// Whether [`fence_for`](Self::fence_for) would not block.
+    pub(super) fn is_ready_for(&self, device: &Device) -> bool {
+        self.has_started() && self.device == *device || self.is_over()
+    }
+
+    /// Waits until it is settled, or has a fence that a stream of `device` can wait for instead.
+    pub(super) fn fence_for(&self, device: &Device) -> Option<&dyn Fence> {
+        let fence = self.await_start().filter(|_| self.device == *device);
+        if fence.is_none() {
+            self.settle();
+        }
+        fence.filter(|_| !self.is_settled())
     }
 
     /// Waits for the task and all that it depends on, and returns its failure.
-    pub(super) fn settle(&self) -> Option<&Arc<Failure>> {
+    pub(crate) fn settle(&self) -> Option<&Arc<Failure>> {
+        self.await_start();
         // Chains can be far longer than the call stack is deep.
         let mut path: Vec<Arc<Self>> = Vec::new();
         loop {
@@ -82,36 +136,106 @@ impl Task {
         }
     }
 
+    pub(super) fn await_start(&self) -> Option<&dyn Fence> {
+        self.hurry();
+        let fence = self.fence.get();
+        let fence = fence.unwrap_or_else(|| background::idle(|| self.fence.wait()));
+        fence.as_deref()
+    }
+
+    /// Makes sure that it starts, even if a graph is holding it back.
+    fn hurry(&self) {
+        if self.has_started() {
+            return;
+        }
+        if self.generation != generation() {
+            self.abandon(Error::Forked);
+        } else if let Some(lane) = self.lane.upgrade() {
+            lane.let_go();
+        }
+    }
+
+    fn abandon(&self, error: Error) {
+        let failure = Failure::new(error, self.time);
+        failure.report(None);
+        self.end.get_or_init(|| End {
+            failure: Some(Arc::new(failure)),
+            times: None,
+        });
+        self.fence.get_or_init(|| None);
+    }
+
     fn unsettled_dependency(&self) -> Option<Arc<Self>> {
-        let pending = lock(&self.pending);
-        let mut earlier = pending
-            .iter()
-            .flat_map(|it| &it.dependencies)
-            .map(|it| &it.task);
+        if self.is_settled() {
+            return None;
+        }
+        let mut work = lock(&self.work);
+        let dependencies = &mut work.as_mut()?.dependencies;
+        // A task may follow thousands, and is asked again after each.
+        while (dependencies.pop_if(|it| it.task.has_succeeded())).is_some() {}
+        let mut earlier = dependencies.iter().rev().map(|it| &it.task);
         earlier.find(|task| !task.is_settled()).cloned()
     }
 
-    /// Settles a task whose dependencies are settled.
+    /// Settles a task that has started, and whose dependencies are settled.
     fn conclude(&self) -> Option<&Arc<Failure>> {
-        let failure = self.failure.get_or_init(|| {
-            let outcome = self.fence.as_ref().map(|fence| fence.wait());
-            let Pending {
-                kernel,
-                geometry,
-                dependencies,
-                ..
-            } = lock(&self.pending).take()?;
-            let result = outcome.map(|outcome| report::interpret(outcome?, &kernel, &geometry));
-            let own = result
-                .and_then(Result::err)
-                .map(|error| Arc::new(Failure::new(error, self.time)));
-            let sources = dependencies.iter().filter(|it| it.feeds);
-            let inherited = sources.filter_map(|it| it.task.failure.get()?.clone());
-            // The earliest cause explains the rest, but a panic must not hide that data was lost.
-            inherited
-                .chain(own)
-                .min_by_key(|failure| failure.is_panic())
+        let end = self.end.get_or_init(|| {
+            let Some(mut work) = lock(&self.work).take() else {
+                return End::default();
+            };
+            let result = self.finish(&mut work);
+            let times = result.is_ok().then(|| self.measure(&work)).flatten();
+            let inherited = Failure::worst(work.dependencies.iter().filter_map(|it| it.poison()));
+            let failure = match (inherited, result) {
+                (Some(first), Err(own)) if first.loses_data() || !loses_data(&own) => Some(first.clone()),
+                (_, Err(own)) => {
+                    tracing::debug!(device = %self.device, task = work.name(), error = %own, "failed");
+                    Some(Arc::new(Failure::new(own, self.time)))
+                }
+                (inherited, Ok(())) => inherited.cloned(),
+            };
+            let times = times.map(Box::new);
+            End { failure, times }
         });
-        failure.as_ref()
+        end.failure.as_ref()
+    }
+
+    fn last_fence(&self) -> Option<&dyn Fence> {
+        self.fence.get()?.as_deref()
+    }
+
+    /// Waits for each step.
+    fn finish(&self, work: &mut Work) -> Result<()> {
+        let (mut outcome, mut error) = (Outcome::Done, work.error.take());
+        for fence in work.steps.iter().map(|it| &**it).chain(self.last_fence()) {
+            match fence.wait() {
+                Ok(Outcome::Done) => {}
+                Ok(other) => outcome = other,
+                Err(lost) => _ = error.get_or_insert(lost.into()),
+            }
+        }
+        match (&work.command, error) {
+            (_, Some(error)) => Err(error),
+            (Command::Launch(it), None) => report::interpret(outcome, &it.kernel, &it.geometry),
+            _ => Ok(()),
+        }
+    }
+
+    /// When it ran, which also goes into the trace.
+    fn measure(&self, work: &Work) -> Option<Result<Range<Duration>>> {
+        let last = self.last_fence()?;
+        let mut times = last.times().transpose()?;
+        if let (Some(first), Ok(last)) = (work.steps.first(), &times) {
+            times = first.times().transpose()?.map(|it| it.start..last.end);
+        }
+        if let (Some(given), Ok(times)) = (work.given, &times)
+            && let Some(lane) = self.lane.upgrade()
+        {
+            let bytes =
+                matches!(work.command, Command::Copy).then(|| work.bindings[0].bytes().len());
+            let times = trace::on_host_clock(&self.device, given, times.clone());
+            lane.track.add(work.name(), bytes, times);
+        }
+        Some(times.map_err(Error::from))
     }
 }

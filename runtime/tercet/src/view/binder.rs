@@ -10,9 +10,9 @@ use tercet_devicelibs::entry::Grouping;
 use super::{ReadPtr, SharedPtr, View, WritePtr};
 use crate::device::Reserved;
 use crate::range::Geometry;
-use crate::schedule::{Access, Binding, Storage};
+use crate::schedule::{Access, Binding};
 use crate::shape::{Coordinates, count};
-use crate::{Buffer, Element, Error, Event, Queue, Result};
+use crate::{Device, Element, Error, Event, Queue, Result, Span};
 
 /// A launch that must follow the one being bound.
 pub(crate) type Sequel = Box<dyn FnOnce(&Queue) -> Result<Event>>;
@@ -24,7 +24,7 @@ pub struct Binder {
     /// The sub-groups in each group.
     pub(crate) sub_groups: usize,
     items: usize,
-    uses_host_memory: bool,
+    device: Device,
     pub(super) bound: Bound,
     /// How many buffers and local arrays views have asked for, counting repeats.
     asked: usize,
@@ -46,14 +46,14 @@ impl Binder {
         kernel_type: &'static str,
         geometry: Geometry,
         reserved: Reserved,
-        uses_host_memory: bool,
+        device: &Device,
     ) -> Result<Self> {
         Ok(Self {
             kernel_type,
             geometry,
             sub_groups: reserved.sub_groups,
             items: geometry.items()?,
-            uses_host_memory,
+            device: device.clone(),
             bound: Bound {
                 bindings: Vec::new(),
                 local_bytes: reserved.local_bytes,
@@ -127,21 +127,28 @@ impl Binder {
     }
 
     /// Lets the kernel read `buffer`. It is an error if the launch also writes it.
-    pub fn read<T: Element>(&mut self, buffer: &Buffer<T>) -> Result<ReadPtr<T>> {
-        let slot = self.add(buffer.storage(), Access::Read)?;
+    pub fn read<T: Element>(&mut self, buffer: &Span<T>) -> Result<ReadPtr<T>> {
+        let slot = self.add(buffer.binding(Access::Read))?;
         Ok(ReadPtr::new(slot.cast()))
     }
 
     /// Lets the kernel read and write `buffer`. It is an error if the launch already has it.
-    pub fn write<T: Element>(&mut self, buffer: &mut Buffer<T>) -> Result<WritePtr<T>> {
-        let slot = self.add(buffer.storage(), Access::Write)?;
+    pub fn write<T: Element>(&mut self, buffer: &mut Span<T>) -> Result<WritePtr<T>> {
+        let slot = self.add(buffer.binding(Access::Write))?;
         Ok(WritePtr::new(slot.cast()))
     }
 
     /// As [`write`](Self::write), where items reach each other's elements by barriers or atomics.
-    pub fn share<T: Element>(&mut self, buffer: &mut Buffer<T>) -> Result<SharedPtr<T>> {
-        let slot = self.add(buffer.storage(), Access::Write)?;
+    pub fn share<T: Element>(&mut self, buffer: &mut Span<T>) -> Result<SharedPtr<T>> {
+        let slot = self.add(buffer.binding(Access::Write))?;
         Ok(SharedPtr::new(slot.cast()))
+    }
+
+    /// As [`write`](Self::write), for a kernel that cannot panic and sets every element unread.
+    pub(crate) fn overwrite<T: Element>(&mut self, buffer: &mut Span<T>) -> Result<WritePtr<T>> {
+        buffer.partials().clear();
+        let slot = self.add(buffer.binding(Access::Overwrite))?;
+        Ok(WritePtr::new(slot.cast()))
     }
 
     /// Sets aside local memory for `len` elements, with room to align them, and returns its offset.
@@ -167,34 +174,33 @@ impl Binder {
     }
 
     /// Returns the value for the buffer's slot in the argument block.
-    fn add(&mut self, storage: &Arc<Storage>, access: Access) -> Result<*mut u8> {
-        let slot = |position| match self.uses_host_memory {
-            true => storage.address(),
-            false => ptr::without_provenance_mut(position),
-        };
-        let bindings = &mut self.bound.bindings;
-        let known = bindings
-            .iter()
-            .position(|it| Arc::ptr_eq(&it.storage, storage));
-        let position = match known {
-            Some(at) if access == Access::Read && bindings[at].access == access => at,
-            Some(_) => {
+    fn add(&mut self, mut binding: Binding) -> Result<*mut u8> {
+        let (storage, range) = (&binding.storage, &binding.range);
+        let mut position = self.bound.bindings.len();
+        for (at, it) in self.bound.bindings.iter().enumerate() {
+            let overlaps = it.range.start.max(range.start) < it.range.end.min(range.end);
+            if !Arc::ptr_eq(&it.storage, storage) || !overlaps {
+                continue;
+            }
+            if it.access != Access::Read || binding.access != Access::Read {
                 return Err(
                     self.invalid("custom", "a buffer that is written can be bound only once")
                 );
             }
-            None => {
-                bindings.push(Binding {
-                    storage: Arc::clone(storage),
-                    access,
-                    slot: slot(bindings.len()).addr(),
-                    is_reached: true,
-                });
-                bindings.len() - 1
+            if it.range == *range {
+                position = at;
             }
+        }
+        let slot = match self.device.uses_host_memory() {
+            true => storage.host_address(Some(&self.device), range.start)?,
+            false => ptr::without_provenance_mut(position),
         };
+        if position == self.bound.bindings.len() {
+            binding.slot = slot.addr();
+            self.bound.bindings.push(binding);
+        }
         self.asked += 1;
-        Ok(slot(position))
+        Ok(slot)
     }
 
     fn describe(&self, kind: &dyn Display) -> String {

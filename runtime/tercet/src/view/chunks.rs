@@ -3,17 +3,17 @@
 use std::ptr;
 
 use super::{Binder, View, WorkItem, WritePtr, reference};
-use crate::{Buffer, Element, Result};
+use crate::{Element, Result, Span};
 
-/// What [`Buffer::chunks_mut`] returns. A work-item gets a `&mut [T]`.
+/// What [`Span::chunks_mut`] returns. A work-item gets a `&mut [T]`.
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
 pub struct ChunksMut<'b, T> {
-    buffer: &'b mut Buffer<T>,
+    buffer: &'b mut Span<T>,
     size: usize,
 }
 
-impl<T: Element> Buffer<T> {
+impl<T: Element> Span<T> {
     /// Gives each work-item `size` neighbouring elements to write. The last may get fewer.
     ///
     /// The launch needs `len.div_ceil(size)` items, and fails if `size` is zero.

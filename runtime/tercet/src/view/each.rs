@@ -1,19 +1,19 @@
 //! One element for each work-item.
 
 use super::{Binder, ReadPtr, View, WorkItem, WritePtr, reference};
-use crate::{Buffer, Element, Result};
+use crate::{Element, Result, Span};
 
-/// What [`Buffer::each`] returns. A work-item gets a `&T`.
+/// What [`Span::each`] returns. A work-item gets a `&T`.
 #[derive(Clone, Copy, Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct Each<'b, T>(&'b Buffer<T>);
+pub struct Each<'b, T>(&'b Span<T>);
 
-/// What [`Buffer::each_mut`] returns. A work-item gets a `&mut T`.
+/// What [`Span::each_mut`] returns. A work-item gets a `&mut T`.
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct EachMut<'b, T>(&'b mut Buffer<T>);
+pub struct EachMut<'b, T>(&'b mut Span<T>);
 
-impl<T: Element> Buffer<T> {
+impl<T: Element> Span<T> {
     /// Gives each work-item one element to read, row by row. The launch needs one for each item.
     pub fn each(&self) -> Each<'_, T> {
         Each(self)

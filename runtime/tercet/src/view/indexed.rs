@@ -3,7 +3,7 @@
 use std::ptr;
 
 use super::{Binder, ReadPtr, View, WorkItem, WritePtr, reference};
-use crate::{Buffer, Element, Error, Result};
+use crate::{Buffer, Element, Error, Result, Span};
 
 /// The type of a table's entries: `u32` or `usize`.
 pub trait Offset: Element + sealed::Sealed {}
@@ -142,12 +142,12 @@ unsafe fn element<T, O: Offset>(array: *mut T, table: *const O, item: WorkItem) 
 
 macro_rules! indexed {
     ($(#[$doc:meta])* fn $method:ident -> $name:ident($table:ident, $find:ident) for $part:ty, $pointer:ident, $bind:ident, $borrow:ident $(, $mut:tt)?) => {
-        #[doc = concat!("What [`Buffer::", stringify!($method), "`] returns.")]
+        #[doc = concat!("What [`Span::", stringify!($method), "`] returns.")]
         #[derive(Debug)]
         #[must_use = "a view does nothing until it is launched"]
-        pub struct $name<'b, T, O = usize>(&'b $($mut)? Buffer<T>, &'b $table<O>);
+        pub struct $name<'b, T, O = usize>(&'b $($mut)? Span<T>, &'b $table<O>);
 
-        impl<T: Element> Buffer<T> {
+        impl<T: Element> Span<T> {
             $(#[$doc])*
             pub fn $method<'b, O: Offset>(&'b $($mut)? self, table: &'b $table<O>) -> $name<'b, T, O> {
                 $name(self, table)

@@ -39,16 +39,16 @@ use crate::{Element, Result};
 /// | on the host | in the kernel | |
 /// |---|---|---|
 /// | `&buf` | `&[T]` | all of it, read-only |
-/// | [`buf.each()`](crate::Buffer::each) | `&T` | one element for each item |
-/// | [`buf.each_mut()`](crate::Buffer::each_mut) | `&mut T` | likewise |
-/// | [`buf.chunks_mut(k)`](crate::Buffer::chunks_mut) | `&mut [T]` | one run for each item |
-/// | [`buf.strided_mut()`](crate::Buffer::strided_mut) | [`Stripe`] | every n-th element |
-/// | [`buf.shaped(..)`](crate::Buffer::shaped), [`shaped_mut`](crate::Buffer::shaped_mut) | [`Grid`], and more | arrays of two and three axes, slices, tiles and checkerboards |
-/// | [`buf.segments_mut(..)`](crate::Buffer::segments_mut), [`scatter_mut`](crate::Buffer::scatter_mut) | `&mut [T]`, `&mut T` | by a table that is checked once |
-/// | [`buf.per_group_mut()`](crate::Buffer::per_group_mut), [`group_chunks_mut`](crate::Buffer::group_chunks_mut) | `Option<&mut T>`, [`Shared`](crate::Shared) | what a group owns |
-/// | [`buf.reduce(..)`](crate::Buffer::reduce), [`sum`](crate::Buffer::sum) | `&mut T` | an accumulator |
-/// | [`buf.atomic()`](crate::Buffer::atomic) | `&[Atomic<T>]` | all of it |
-/// | [`buf.unchecked()`](crate::Buffer::unchecked) | [`Unchecked`] | all of it, for `unsafe` code |
+/// | [`buf.each()`](crate::Span::each) | `&T` | one element for each item |
+/// | [`buf.each_mut()`](crate::Span::each_mut) | `&mut T` | likewise |
+/// | [`buf.chunks_mut(k)`](crate::Span::chunks_mut) | `&mut [T]` | one run for each item |
+/// | [`buf.strided_mut()`](crate::Span::strided_mut) | [`Stripe`] | every n-th element |
+/// | [`buf.shaped(..)`](crate::Span::shaped), [`shaped_mut`](crate::Span::shaped_mut) | [`Grid`], and more | arrays of two and three axes, slices, tiles and checkerboards |
+/// | [`buf.segments_mut(..)`](crate::Span::segments_mut), [`scatter_mut`](crate::Span::scatter_mut) | `&mut [T]`, `&mut T` | by a table that is checked once |
+/// | [`buf.per_group_mut()`](crate::Span::per_group_mut), [`group_chunks_mut`](crate::Span::group_chunks_mut) | `Option<&mut T>`, [`Shared`](crate::Shared) | what a group owns |
+/// | [`buf.reduce(..)`](crate::Span::reduce), [`sum`](crate::Span::sum) | `&mut T` | an accumulator |
+/// | [`buf.atomic()`](crate::Span::atomic) | `&[Atomic<T>]` | all of it |
+/// | [`buf.unchecked()`](crate::Span::unchecked) | [`Unchecked`] | all of it, for `unsafe` code |
 /// | a function of [`local`](crate::local) | [`Shared`](crate::Shared), and more | local memory |
 /// | a tuple, array or [derived](macro@crate::View) struct of views | the same of their items | |
 ///
@@ -64,7 +64,7 @@ use crate::{Element, Result};
 /// use tercet::view::{Binder, WorkItem, WritePtr};
 ///
 /// /// Gives the first work-item the last element.
-/// struct Reversed<'b, T>(&'b mut Buffer<T>);
+/// struct Reversed<'b, T>(&'b mut Span<T>);
 ///
 /// // SAFETY: there are as many elements as items, and each item gets a different one.
 /// unsafe impl<T: Element> View for Reversed<'_, T> {

@@ -3,24 +3,24 @@
 use tercet_devicelibs::entry::Grouping;
 
 use super::{Binder, SharedPtr, View, WorkItem, WritePtr, reference};
-use crate::{Buffer, Element, Result, Shared};
+use crate::{Element, Result, Shared, Span};
 
-/// What [`Buffer::per_group_mut`] returns. A work-item gets an `Option<&mut T>`.
+/// What [`Span::per_group_mut`] returns. A work-item gets an `Option<&mut T>`.
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct PerGroupMut<'b, T>(&'b mut Buffer<T>);
+pub struct PerGroupMut<'b, T>(&'b mut Span<T>);
 
-/// What [`Buffer::per_sub_group_mut`] returns. A work-item gets an `Option<&mut T>`.
+/// What [`Span::per_sub_group_mut`] returns. A work-item gets an `Option<&mut T>`.
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct PerSubGroupMut<'b, T>(&'b mut Buffer<T>);
+pub struct PerSubGroupMut<'b, T>(&'b mut Span<T>);
 
-/// What [`Buffer::group_chunks_mut`] returns. A work-item gets a [`Shared`].
+/// What [`Span::group_chunks_mut`] returns. A work-item gets a [`Shared`].
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct GroupChunksMut<'b, T>(&'b mut Buffer<T>, usize);
+pub struct GroupChunksMut<'b, T>(&'b mut Span<T>, usize);
 
-impl<T: Element> Buffer<T> {
+impl<T: Element> Span<T> {
     /// Gives one element to the first item of each group, row by row, and `None` to the others.
     pub fn per_group_mut(&mut self) -> PerGroupMut<'_, T> {
         PerGroupMut(self)

@@ -3,23 +3,24 @@
 use std::ops::Add;
 
 use super::{Binder, View, WorkItem, WritePtr};
+use crate::buffer::Handle;
 use crate::group::Team;
 use crate::shape::count;
-use crate::{Buffer, Element, Queue, Result};
+use crate::{Buffer, Element, Queue, Result, Span};
 
 /// The partial results that each group of a further launch reduces: the size of a hidden group.
 const FAN_IN: usize = crate::launch::HIDDEN_GROUPS[0][0];
 
-/// What [`Buffer::reduce`] and [`Buffer::sum`] return. A work-item gets a `&mut T`.
+/// What [`Span::reduce`] and [`Span::sum`] return. A work-item gets a `&mut T`.
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
 pub struct Reduce<'b, T, F = Plus> {
-    result: &'b mut Buffer<T>,
+    result: &'b mut Span<T>,
     identity: T,
     combine: F,
 }
 
-/// The operation of [`Buffer::sum`].
+/// The operation of [`Span::sum`].
 #[derive(Clone, Copy, Debug)]
 pub struct Plus;
 
@@ -42,7 +43,7 @@ impl<T, F: Fn(T, T) -> T + Element> Combine<T> for F {
     }
 }
 
-impl<T: Element> Buffer<T> {
+impl<T: Element> Span<T> {
     /// Gives each work-item an accumulator that starts as `identity`, and puts the reduction of them
     /// all in this buffer's one element. It stays on the device until it is read.
     ///
@@ -103,8 +104,9 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
         }
         let groups = count(binder.geometry.groups());
         keep_partials(result, groups, identity)?;
-        let outputs = || result.partials.iter().chain([&*result]);
-        let stage = |output: &Buffer<T>| Stage {
+        let partials = Vec::from_iter(result.partials().iter().map(|it| it.alias()));
+        let outputs = || partials.iter().map(Handle::span).chain([&*result]);
+        let stage = |output: &Span<T>| Stage {
             output: output.alias(),
             identity,
             combine,
@@ -113,12 +115,13 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
             let (input, stage) = (input.alias(), stage(output));
             // After an empty range, one item with no input stores the identity.
             binder.bound.sequels.push(Box::new(move |queue: &Queue| {
-                queue.parallel_for(input.len().max(1), (&input, stage), |i, (partials, own)| {
+                let input = input.span();
+                queue.parallel_for(input.len().max(1), (input, stage), |i, (partials, own)| {
                     *own = partials.get(i).copied().unwrap_or(*own);
                 })
             }));
         }
-        binder.bind(stage(result.partials.first().unwrap_or(result)))
+        binder.bind(stage(partials.first().map_or(result, Handle::span)))
     }
 
     #[inline]
@@ -129,19 +132,19 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
 }
 
 /// Gives `result` a buffer for each level of the tree below the last.
-fn keep_partials<T: Element>(result: &mut Buffer<T>, groups: usize, identity: T) -> Result<()> {
+fn keep_partials<T: Element>(result: &mut Span<T>, groups: usize, identity: T) -> Result<()> {
     let lens = std::iter::successors(Some(groups), |len| Some(len.div_ceil(FAN_IN).max(1)));
     let lens = lens.take_while(|&len| len != 1);
-    if !result.partials.iter().map(Buffer::len).eq(lens.clone()) {
+    if !result.partials().iter().map(|it| it.len()).eq(lens.clone()) {
         let fresh = lens.map(|len| Buffer::try_from_fn(len, |_| identity));
-        result.partials = fresh.collect::<Result<_>>()?;
+        *result.partials() = fresh.collect::<Result<_>>()?;
     }
     Ok(())
 }
 
 /// One level of a reduction, whose `output` has an element for each group.
 pub struct Stage<T, F> {
-    output: Buffer<T>,
+    output: Handle<T>,
     identity: T,
     combine: F,
 }
@@ -160,7 +163,11 @@ unsafe impl<T: Element, F: Combine<T>> View for Stage<T, F> {
                 "the view that holds it must be a tuple, an array or derived",
             ));
         }
-        Ok((binder.write(&mut self.output)?, self.identity, self.combine))
+        Ok((
+            binder.write(self.output.span_mut())?,
+            self.identity,
+            self.combine,
+        ))
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use tercet_devicelibs::entry::Grouping;
 use super::grid::Window;
 use super::{Binder, Grid, GridMut, ReadPtr, View, WorkItem, WritePtr, reference};
 use crate::shape::{Coordinates, Shape, axes, zip};
-use crate::{Buffer, Element, LaunchRange, Result};
+use crate::{Element, LaunchRange, Result, Span};
 
 /// A window, or why there is none. The error waits for the launch, which can name the view.
 #[derive(Clone, Debug)]
@@ -63,15 +63,15 @@ impl<I: Coordinates> Layout<I> {
     }
 }
 
-/// What [`Buffer::shaped`] returns. A work-item gets a [`Grid`].
+/// What [`Span::shaped`] returns. A work-item gets a [`Grid`].
 #[derive(Clone, Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct Shaped<'b, T, I = [usize; 2]>(&'b Buffer<T>, Layout<I>);
+pub struct Shaped<'b, T, I = [usize; 2]>(&'b Span<T>, Layout<I>);
 
-/// What [`Buffer::shaped_mut`] returns. Its methods divide it among work-items.
+/// What [`Span::shaped_mut`] returns. Its methods divide it among work-items.
 #[derive(Debug)]
 #[must_use = "it is no view until it is divided"]
-pub struct ShapedMut<'b, T, I = [usize; 2]>(pub(super) &'b mut Buffer<T>, pub(super) Layout<I>);
+pub struct ShapedMut<'b, T, I = [usize; 2]>(pub(super) &'b mut Span<T>, pub(super) Layout<I>);
 
 /// What [`Shaped::each`] returns. A work-item gets a `&T`.
 #[derive(Clone, Debug)]
@@ -88,7 +88,7 @@ pub struct ShapedEachMut<'b, T, I = [usize; 2]>(ShapedMut<'b, T, I>);
 #[must_use = "a view does nothing until it is launched"]
 pub struct TilesMut<'b, T, S: Shape = [usize; 2]>(ShapedMut<'b, T, S::Index>, S);
 
-impl<T: Element> Buffer<T> {
+impl<T: Element> Span<T> {
     /// Gives each work-item the whole buffer to read, as an array that is stored row by row.
     ///
     /// ```

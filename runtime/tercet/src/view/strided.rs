@@ -5,14 +5,14 @@ use std::marker::PhantomData;
 
 use super::{Binder, View, WorkItem, WritePtr, reference};
 use crate::shape::{Coordinates, Shape, axes, count, unflatten};
-use crate::{Buffer, Element, Result};
+use crate::{Element, Result, Span};
 
-/// What [`Buffer::strided_mut`] returns. A work-item gets a [`Stripe`].
+/// What [`Span::strided_mut`] returns. A work-item gets a [`Stripe`].
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct StridedMut<'b, T>(&'b mut Buffer<T>);
+pub struct StridedMut<'b, T>(&'b mut Span<T>);
 
-impl<T: Element> Buffer<T> {
+impl<T: Element> Span<T> {
     /// Gives item `i` of `n` the elements `i`, `i + n`, `i + 2n` and so on. Any range fits.
     pub fn strided_mut(&mut self) -> StridedMut<'_, T> {
         StridedMut(self)

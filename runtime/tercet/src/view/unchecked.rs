@@ -5,14 +5,14 @@ use std::marker::PhantomData;
 use tercet_devicelibs::markers;
 
 use super::{Binder, SharedPtr, View, WorkItem};
-use crate::{Buffer, Element, Result};
+use crate::{Element, Result, Span};
 
-/// What [`Buffer::unchecked`] returns. A work-item gets an [`Unchecked`].
+/// What [`Span::unchecked`] returns. A work-item gets an [`Unchecked`].
 #[derive(Debug)]
 #[must_use = "a view does nothing until it is launched"]
-pub struct UncheckedView<'b, T>(&'b mut Buffer<T>);
+pub struct UncheckedView<'b, T>(&'b mut Span<T>);
 
-impl<T: Element> Buffer<T> {
+impl<T: Element> Span<T> {
     /// Gives every work-item the whole buffer, to read and write in `unsafe` code.
     pub fn unchecked(&mut self) -> UncheckedView<'_, T> {
         UncheckedView(self)

@@ -3,10 +3,10 @@
 use std::ptr;
 
 use super::{Binder, ReadPtr, View, WorkItem, reference};
-use crate::{Buffer, Element, Result};
+use crate::{Buffer, Element, Part, PartMut, Result, Span, Usm};
 
 // SAFETY: no item writes, and each gets the buffer's own length.
-unsafe impl<T: Element> View for &Buffer<T> {
+unsafe impl<T: Element> View for &Span<T> {
     type Raw = (ReadPtr<T>, usize);
     type Item<'a> = &'a [T];
     const TAKES_PADDING: bool = true;
@@ -21,3 +21,32 @@ unsafe impl<T: Element> View for &Buffer<T> {
         unsafe { reference::shared(ptr::slice_from_raw_parts(start.get(), len)) }
     }
 }
+
+macro_rules! as_its_span {
+    ($($owner:ty),*) => {$(
+        // SAFETY: it binds a span, and yields what that does.
+        unsafe impl<T: Element> View for $owner {
+            type Raw = (ReadPtr<T>, usize);
+            type Item<'a> = &'a [T];
+            const TAKES_PADDING: bool = true;
+
+            fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
+                <&Span<T>>::bind(&self, binder)
+            }
+
+            #[inline]
+            unsafe fn item(raw: &mut Self::Raw, item: WorkItem) -> &[T] {
+                // SAFETY: the caller's promise is passed on.
+                unsafe { <&Span<T>>::item(raw, item) }
+            }
+        }
+    )*};
+}
+
+as_its_span!(
+    &Buffer<T>,
+    &Usm<T>,
+    Part<'_, T>,
+    &Part<'_, T>,
+    &PartMut<'_, T>
+);

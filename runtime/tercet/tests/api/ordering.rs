@@ -39,7 +39,7 @@ fn the_host_changes_a_buffer_only_after_its_readers() {
         let mut from = Buffer::filled(len, 1);
         let mut copies = [(); 3].map(|()| Buffer::filled(len, 0));
         step::launch(queue, len, 0, from.each(), copies[0].each_mut())?;
-        from.fill(2);
+        from.fill(2)?;
         step::launch(queue, len, 0, from.each(), copies[1].each_mut())?;
         from.as_mut_slice()?.iter_mut().for_each(|x| *x += 1);
         step::launch(queue, len, 0, from.each(), copies[2].each_mut())?;

@@ -84,7 +84,7 @@ fn poison_spreads_to_outputs_but_not_to_inputs() {
 fn overwriting_or_clearing_cures_poison() {
     on_every_device(|queue| {
         let [mut filled, mut copied, mut cleared] = [(); 3].map(|()| poisoned(queue).unwrap().0);
-        filled.fill(1);
+        filled.fill(1)?;
         copied.copy_from_slice(&[1, 2, 3, 4])?;
         cleared.clear_error()?;
         let views = (filled.each(), copied.each_mut(), &cleared);

@@ -184,7 +184,7 @@ fn a_failed_bounds_check_is_an_error_with_its_line() {
         );
         assert!(out.to_vec().is_err());
 
-        out.fill(4);
+        out.fill(4)?;
         queue.parallel_for(500, out.each_mut(), |_, out| *out += 1)?;
         assert_eq!(out.to_vec()?, [5; 500]);
         Ok(())

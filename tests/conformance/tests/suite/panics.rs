@@ -105,7 +105,7 @@ fn an_error_has_the_kernel_item_place_and_values() {
         assert!(out.as_slice().is_err() && copy.to_vec().is_err());
         assert_eq!(table.to_vec()?, [7; 10]);
 
-        out.fill(0);
+        out.fill(0)?;
         look_up::launch(queue, [3, 40], &table, out.each_mut())?;
         assert_eq!(out.to_vec()?, [7; 120]);
         Ok(())

@@ -132,7 +132,7 @@ fn reductions_in_groups_and_derived_views_recover_from_a_panic() {
                     "{error}"
                 );
                 assert!(inside.to_vec().is_err());
-                inside.fill(0);
+                inside.fill(0)?;
                 all.clear_error()?;
             }
         }

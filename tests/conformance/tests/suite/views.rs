@@ -79,7 +79,7 @@ fn a_checkerboard_has_each_square_of_its_colour_and_hides_the_others() {
                 })
             };
         for (colour, columns) in [(0, 0..8), (1, 1..6), (0, 2..3), (3, 7..7)] {
-            board.fill(1);
+            board.fill(1)?;
             run(&mut board, colour, columns.clone(), 0)?;
             let is_own = |y: usize, x| y > 0 && columns.contains(&x) && (y + x) % 2 == colour % 2;
             assert_eq!(

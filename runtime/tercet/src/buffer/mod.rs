@@ -1,0 +1,171 @@
+//! Arrays that kernels use.
+
+#[cfg(feature = "ndarray")]
+mod array;
+mod host;
+mod part;
+mod scope;
+mod span;
+mod usm;
+
+use std::mem::MaybeUninit;
+use std::slice;
+
+use crate::storage::Storage;
+use crate::{Element, Error, Queue, Result};
+pub(crate) use host::check_lengths;
+pub use part::{Part, PartMut};
+pub use scope::{Scope, scope};
+pub(crate) use span::Handle;
+pub use span::Span;
+use span::{derefs_mut_to_span, derefs_to_span};
+pub use usm::Usm;
+
+/// An array that kernels reach through [views](crate::View). It dereferences to a [`Span`], as a
+/// `Vec` does to a slice.
+///
+/// It belongs to no device. It is copied to one when a kernel there needs it, and stays until it
+/// is needed elsewhere. It may be dropped while kernels still use it.
+///
+/// A kernel that panics *poisons* the buffers that it could write, and a launch that uses a
+/// poisoned buffer poisons those that it writes. Reading one gives the panic as an error.
+///
+/// ```
+/// # use tercet::prelude::*;
+/// let queue = Queue::new()?;
+/// let mut x = Buffer::filled(8, 1);
+/// queue.parallel_for(8, x.each_mut(), |i, _| assert!(i != 5))?;
+/// assert_eq!(x.to_vec().unwrap_err().as_panic().unwrap().item, [5]);
+///
+/// x.fill(2)?;
+/// assert_eq!(x.to_vec()?, [2; 8]);
+/// # Ok::<(), tercet::Error>(())
+/// ```
+pub struct Buffer<T>(Handle<T>);
+
+derefs_to_span!(Buffer<T>);
+derefs_mut_to_span!(Buffer<T>);
+
+impl<T: Element> Buffer<T> {
+    /// A copy of `elements`.
+    ///
+    /// # Panics
+    /// If the host has no room, as do the other constructors that return no `Result`.
+    pub fn from_slice(elements: &[T]) -> Self {
+        Self::from_fn(elements.len(), |at| elements[at])
+    }
+
+    /// `len` copies of `value`.
+    pub fn filled(len: usize, value: T) -> Self {
+        Self::from_fn(len, |_| value)
+    }
+
+    /// `len` elements, each computed on the host from its position.
+    pub fn from_fn(len: usize, element: impl FnMut(usize) -> T) -> Self {
+        Self::try_from_fn(len, element).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// As [`from_fn`](Self::from_fn), but an error if the host has no room.
+    pub fn try_from_fn(len: usize, mut element: impl FnMut(usize) -> T) -> Result<Self> {
+        let storage = Storage::new::<T>(len)?;
+        let start = storage.take_over(&(0..len))?.cast::<MaybeUninit<T>>();
+        // SAFETY: there is room for `len` elements, which nothing else can reach.
+        for (at, slot) in unsafe { slice::from_raw_parts_mut(start, len) }
+            .iter_mut()
+            .enumerate()
+        {
+            slot.write(element(at));
+        }
+        Ok(Self(Handle::new(storage, 0..len)))
+    }
+
+    /// `len` copies of `value`, allocated and written on the queue's device. It takes none of the
+    /// host's memory unless the host borrows it or it moves to another device.
+    ///
+    /// ```
+    /// # use tercet::prelude::*;
+    /// let queue = Queue::new()?;
+    /// assert_eq!(Buffer::filled_on(&queue, 3, 1.5)?.to_vec()?, [1.5; 3]);
+    /// assert!(Buffer::filled_on(&queue, usize::MAX / 2, 0_u8).unwrap_err().is_out_of_memory());
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    pub fn filled_on(queue: &Queue, len: usize, value: T) -> Result<Self> {
+        let storage = Storage::new::<T>(len)?;
+        storage.memory(Some(queue.device()))?;
+        let mut buffer = Self(Handle::new(storage, 0..len));
+        queue.fill(&mut buffer, value)?;
+        Ok(buffer)
+    }
+
+    /// How many elements it can hold before it must move.
+    pub fn capacity(&self) -> usize {
+        self.0.storage.capacity()
+    }
+
+    /// Makes room for `additional` more elements. If the buffer must move, this waits for its writers,
+    /// and each element stays on the device that has it. An error leaves the buffer as it was.
+    pub fn reserve(&mut self, additional: usize) -> Result<()> {
+        let len = self.len();
+        let needed = len.checked_add(additional).ok_or(Error::OutOfMemory {
+            len: additional,
+            element_size: size_of::<T>(),
+        })?;
+        if needed > self.capacity() {
+            let ample = needed.max(self.capacity().saturating_mul(2));
+            self.0.storage = match self.0.storage.grown(ample, len) {
+                Err(error) if error.is_out_of_memory() => self.0.storage.grown(needed, len)?,
+                grown => grown?,
+            };
+        }
+        Ok(())
+    }
+
+    /// Adds copies of `value` or drops elements, until there are `len`.
+    ///
+    /// ```
+    /// # use tercet::prelude::*;
+    /// let mut x = Buffer::from_slice(&[1, 2]);
+    /// x.resize(4, 0)?;
+    /// x.extend_from_slice(&[5])?;
+    /// assert_eq!(x.to_vec()?, [1, 2, 0, 0, 5]);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
+        self.truncate(len);
+        self.grow(len - self.len(), |added| added.fill(value))
+    }
+
+    /// Adds `elements` at the end. Only they will be copied to a device that has the others.
+    pub fn extend_from_slice(&mut self, elements: &[T]) -> Result<()> {
+        self.grow(elements.len(), |added| added.copy_from_slice(elements))
+    }
+
+    /// Keeps the first `len` elements, and the capacity.
+    pub fn truncate(&mut self, len: usize) {
+        self.0.range.end = self.len().min(len);
+    }
+
+    fn grow(
+        &mut self,
+        additional: usize,
+        write: impl FnOnce(&mut Span<T>) -> Result<()>,
+    ) -> Result<()> {
+        self.reserve(additional)?;
+        let added = self.len()..self.len() + additional;
+        write(Handle::new(self.0.storage.clone(), added.clone()).span_mut())?;
+        self.0.range.end = added.end;
+        Ok(())
+    }
+}
+
+impl<T: Element> Default for Buffer<T> {
+    fn default() -> Self {
+        Self::from_slice(&[])
+    }
+}
+
+impl<T: Element> FromIterator<T> for Buffer<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        Self::from_slice(&Vec::from_iter(elements))
+    }
+}

@@ -1,0 +1,129 @@
+//! Arrays that stay where they were allocated.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use tercet_bundle::BUFFER_ALIGN;
+
+use super::{Handle, derefs_mut_to_span, derefs_to_span};
+use crate::storage::{Fixed, Storage, layout};
+use crate::{Device, Element, Error, MemoryKind, Queue, Result};
+
+/// Unified shared memory: one allocation of one device, which Tercet never copies by itself. It
+/// dereferences to a [`Span`](crate::Span), so it has every view, and its tasks are ordered as a
+/// buffer's are.
+///
+/// | kind | its own device | the host, `host` and `cpu` | other devices |
+/// |---|---|---|---|
+/// | `Device` | in place | by copies: `to_vec`, `copy_from_slice` and the like | an error |
+/// | `Host`, `Shared` | in place | in place | an error |
+///
+/// ```
+/// use tercet::{MemoryKind, Usm, prelude::*};
+///
+/// let queue = Queue::new()?;
+/// let mut x = Usm::from_slice(queue.device(), MemoryKind::Device, &[1, 2, 3])?;
+/// queue.parallel_for(3, x.each_mut(), |_, x| *x *= 2)?;
+/// assert_eq!(x.to_vec()?, [2, 4, 6]);
+/// assert!(x.as_slice().is_err());
+/// # Ok::<(), tercet::Error>(())
+/// ```
+pub struct Usm<T>(Handle<T>, Device, MemoryKind);
+
+derefs_to_span!(Usm<T>);
+derefs_mut_to_span!(Usm<T>);
+
+impl<T: Element> Usm<T> {
+    /// `len` copies of `value`, allocated and written on the queue's device.
+    pub fn filled(queue: &Queue, kind: MemoryKind, len: usize, value: T) -> Result<Self> {
+        let mut all = Self::unwritten(queue.device(), kind, len)?;
+        queue.fill(&mut all, value)?;
+        Ok(all)
+    }
+
+    /// A copy of `elements`.
+    pub fn from_slice(device: &Device, kind: MemoryKind, elements: &[T]) -> Result<Self> {
+        let mut all = Self::unwritten(device, kind, elements.len())?;
+        all.copy_from_slice(elements)?;
+        Ok(all)
+    }
+
+    /// Device memory that another library allocated. `owner` is dropped, on any thread, once this has
+    /// been dropped and its last task is over. It is an error if `start` is not aligned to 16 bytes
+    /// and to [`Device::part_alignment`].
+    ///
+    /// # Safety
+    /// - `start` points to `len` valid elements in the device's [context](Device::native), which last
+    ///   as long as `owner`.
+    /// - Other code has finished with them, and uses them again only inside [`Queue::native`], on a
+    ///   stream that an [adopted queue](Queue::from_native) orders, or after this one's tasks are over.
+    /// - Dropping `owner` neither panics nor calls Tercet.
+    pub unsafe fn from_native(
+        device: &Device,
+        start: NonNull<T>,
+        len: usize,
+        owner: impl Send + Sync + 'static,
+    ) -> Result<Self> {
+        let align = (device.part_alignment().max(BUFFER_ALIGN)).max(align_of::<T>());
+        if !start.addr().get().is_multiple_of(align) {
+            let reason = format!("memory at {start:p} is not aligned to {align} bytes");
+            return Err(Error::placement(reason));
+        }
+        let fixed = Fixed {
+            device: device.clone(),
+            kind: MemoryKind::Device,
+            // SAFETY: the caller's promise, and it is aligned.
+            memory: unsafe {
+                device
+                    .hal()
+                    .adopt_memory(start.cast(), layout::<T>(len)?.size())
+            }?,
+            _owner: Box::new(owner),
+        };
+        // SAFETY: likewise.
+        Ok(unsafe { Self::over(fixed, len) })
+    }
+
+    /// The device that allocated it.
+    pub fn device(&self) -> &Device {
+        &self.1
+    }
+
+    /// Where it lives.
+    pub fn kind(&self) -> MemoryKind {
+        self.2
+    }
+
+    /// Its address in the vendor's API, which never changes. It is an error if the driver hides it.
+    ///
+    /// Tercet knows nothing of what is done with it. [`Queue::native`] gives one whose use is ordered.
+    pub fn native(&self) -> Result<NonNull<T>> {
+        Ok(self.storage().device_address(self.device(), 0)?.cast())
+    }
+
+    fn unwritten(device: &Device, kind: MemoryKind, len: usize) -> Result<Self> {
+        if !device.memory_kinds().contains(&kind) {
+            let kinds = device.memory_kinds();
+            let reason = format!("`{device}` has no memory of kind `{kind:?}`, only {kinds:?}");
+            return Err(Error::placement(reason));
+        }
+        let block = device.allocate(layout::<T>(len)?, kind)?;
+        let fixed = Fixed {
+            device: device.clone(),
+            kind,
+            memory: Arc::clone(block.memory()),
+            _owner: Box::new(block),
+        };
+        // SAFETY: the block has the layout of `len` elements.
+        Ok(unsafe { Self::over(fixed, len) })
+    }
+
+    /// # Safety
+    /// As for [`Storage::fixed`].
+    unsafe fn over(fixed: Fixed, len: usize) -> Self {
+        let (device, kind) = (fixed.device.clone(), fixed.kind);
+        // SAFETY: the caller's promise.
+        let storage = unsafe { Storage::fixed::<T>(len, fixed) };
+        Self(Handle::new(storage, 0..len), device, kind)
+    }
+}

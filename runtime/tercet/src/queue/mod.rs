@@ -1,0 +1,208 @@
+//! Starting work on a device.
+
+mod borrows;
+mod builder;
+mod graph;
+mod host_task;
+mod native;
+mod transfers;
+
+use std::fmt;
+use std::sync::Arc;
+
+use tercet_devicelibs::entry::{Args, Frame, Grouping, Kernel};
+
+use crate::launch::{Descriptor, Launch, pack};
+use crate::schedule::{self, Binding, Command, Dependency, Lane, Timeline, Work};
+use crate::shape::count;
+use crate::view::{Binder, Bound};
+use crate::{Device, Event, LaunchRange, Result, View};
+pub use borrows::Borrows;
+pub use builder::QueueBuilder;
+pub use graph::Graph;
+
+/// Starts kernels and other *tasks* on one device. Threads may share it, and its clones are one queue.
+///
+/// A task runs after every earlier one, on any queue, that it conflicts with over some element of a
+/// buffer. Unless the queue is [out of order](QueueBuilder::out_of_order), it also follows the queue's
+/// earlier tasks. Submitting it waits for none of them, unless about a thousand are unfinished.
+///
+/// Dropping the last clone waits for its tasks, and prints any error that nobody has been given.
+#[derive(Clone)]
+pub struct Queue {
+    timeline: Arc<Timeline>,
+    /// What each task that is given to this handle follows.
+    after: Vec<Dependency>,
+    /// Where they all go, while a graph is gathered.
+    lane: Option<Arc<Lane>>,
+}
+
+impl Queue {
+    /// A queue on [`Device::preferred`]: the one that `TERCET_DEVICE` names, or else the best.
+    pub fn new() -> Result<Self> {
+        Self::on(&Device::preferred()?)
+    }
+
+    /// An in-order queue on `device`.
+    pub fn on(device: &Device) -> Result<Self> {
+        Self::builder().device(device).build()
+    }
+
+    /// Starts to describe a queue with other options.
+    pub fn builder() -> QueueBuilder {
+        QueueBuilder::default()
+    }
+
+    /// The device that its kernels run on.
+    pub fn device(&self) -> &Device {
+        self.timeline.device()
+    }
+
+    /// Whether each of its tasks follows the one before.
+    pub fn is_in_order(&self) -> bool {
+        self.timeline.is_in_order()
+    }
+
+    /// A clone whose tasks also follow `events`, of any queue or device, and fail if one of those does.
+    ///
+    /// ```
+    /// # use tercet::prelude::*;
+    /// let (queue, mut x) = (Queue::new()?, Buffer::filled(4, 0));
+    /// let (send, receive) = std::sync::mpsc::channel();
+    /// let other = Queue::new()?;
+    /// let signal = other.host_task((), move |()| receive.recv().unwrap())?;
+    ///
+    /// let filled = queue.after([&signal]).fill(&mut x, 1)?;
+    /// assert!(!filled.is_complete());
+    /// send.send(()).unwrap();
+    /// assert_eq!(x.to_vec()?, [1; 4]);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    #[must_use = "only the queue that is returned follows the events"]
+    pub fn after<'e>(&self, events: impl IntoIterator<Item = &'e Event>) -> Self {
+        let mut queue = self.clone();
+        let tasks = events.into_iter().flat_map(Event::tasks).cloned();
+        (queue.after).extend(tasks.map(|task| Dependency { task, feeds: true }));
+        queue
+    }
+
+    /// Starts `kernel` once for each work-item of `range`, with its index and its part of `view`.
+    ///
+    /// An error here means that nothing is running. A panic comes later: from [`Event::wait`],
+    /// from [`wait`](Self::wait), or from reading a buffer that the kernel wrote.
+    ///
+    /// ```
+    /// # use tercet::prelude::*;
+    /// let (queue, step) = (Queue::new()?, 10);
+    /// let mut table = Buffer::filled(6, 0);
+    /// queue.parallel_for([2, 3], table.each_mut(), move |[y, x], cell| *cell = y * step + x)?;
+    /// assert_eq!(table.to_vec()?, [0, 1, 2, 10, 11, 12]);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    ///
+    /// The kernel outlives the call, so it captures by `move` and cannot borrow:
+    /// ```compile_fail,E0373
+    /// # use tercet::prelude::*;
+    /// # let (queue, mut x) = (Queue::new().unwrap(), Buffer::filled(4, 0u8));
+    /// let value = 1;
+    /// queue.parallel_for(4, x.each_mut(), |_, x| *x = value);
+    /// ```
+    /// Work-items share its captures, so none can change them:
+    /// ```compile_fail,E0594
+    /// # use tercet::prelude::*;
+    /// let mut count = 0;
+    /// Queue::new().unwrap().parallel_for(4, (), move |_, ()| count += 1);
+    /// ```
+    /// And a buffer is reached through a view, never captured:
+    /// ```compile_fail,E0277
+    /// # use tercet::prelude::*;
+    /// let x = Buffer::filled(4, 0u8);
+    /// Queue::new().unwrap().parallel_for(4, (), move |_, ()| assert!(x.len() == 4));
+    /// ```
+    pub fn parallel_for<R, V, F>(&self, range: R, view: V, kernel: F) -> Result<Event>
+    where
+        R: LaunchRange,
+        V: View,
+        F: for<'a> Fn(R::Index<'a>, V::Item<'a>) + Copy + Send + Sync + 'static,
+    {
+        let descriptor = Descriptor::of::<Launch<R, V, F>>();
+        let (origin, mut geometry) = R::split(range);
+        if let Grouping::Groups(Some(size)) = Launch::<R, V, F>::GROUPING {
+            geometry.group = Some(size);
+        }
+        let device = self.device();
+        let loaded = device.load(&descriptor, false)?;
+        let reserved = loaded.fit_group(device, &mut geometry)?;
+        let mut binder = Binder::new(descriptor.type_name, geometry, reserved, device)?;
+        let frame = Frame {
+            extent: geometry.extent,
+            group_items: count(geometry.group_size()),
+            group: geometry.group_size(),
+            views: (origin, binder.bind(view)?),
+        };
+        let bound = binder.finish();
+        let loaded = device.image_for(&descriptor, loaded, &mut geometry, &bound.bindings)?;
+        let launch = schedule::Launch {
+            group: loaded.group(device, &geometry, bound.local_bytes)?,
+            kernel: loaded,
+            args: pack(Args::<Launch<R, V, F>> {
+                frame,
+                captures: kernel,
+            }),
+            geometry,
+        };
+        // SAFETY: the arguments are this kernel's, bound for this device and geometry, and the view's
+        // borrows of its buffers last until this call returns.
+        unsafe { self.launch(launch, bound) }
+    }
+
+    /// Blocks until every task so far is over, and returns the first error among them that
+    /// nobody has been given yet. The queue stays usable.
+    pub fn wait(&self) -> Result<()> {
+        self.timeline.wait()
+    }
+
+    fn over(timeline: Timeline) -> Self {
+        Self {
+            timeline: Arc::new(timeline),
+            after: Vec::new(),
+            lane: None,
+        }
+    }
+
+    /// # Safety
+    /// As for [`Work::new`].
+    unsafe fn launch(&self, launch: schedule::Launch, bound: Bound) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        let mut event = unsafe { self.submit(Command::Launch(launch), bound.bindings) }?;
+        for launch in bound.sequels {
+            event.sequels.push(launch(self)?.task);
+        }
+        Ok(event)
+    }
+
+    /// # Safety
+    /// As for [`Work::new`].
+    unsafe fn submit(&self, command: Command, bindings: Vec<Binding>) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        let work = unsafe { Work::new(self.device(), command, bindings, self.after.clone()) }?;
+        let task = match self.lane.as_ref().or(self.timeline.only_lane()) {
+            Some(lane) => lane.submit(work),
+            None => self.lane_for(Some(&work))?.submit(work),
+        };
+        task.map(Event::new)
+    }
+
+    fn lane_for(&self, work: Option<&Work>) -> Result<Arc<Lane>> {
+        (self.lane.clone()).map_or_else(|| self.timeline.lane_for(work), Ok)
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Queue")
+            .field("device", self.device())
+            .field("in_order", &self.is_in_order())
+            .finish_non_exhaustive()
+    }
+}

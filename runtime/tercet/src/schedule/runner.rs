@@ -1,0 +1,254 @@
+//! Starting a lane's tasks, one after another.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Weak};
+use std::thread;
+
+use tercet_backend_host::panic_message;
+use tercet_hal::{self as hal, Fence, Graph, Stream};
+
+use super::{Binding, Command, Lane, Task, Work, background};
+use crate::{Error, Result, trace};
+
+/// A lane's stream. Whoever has it starts the lane's next task.
+pub(super) struct Runner {
+    stream: Box<dyn Stream>,
+    /// The task that it started last. It is gone only once it is settled.
+    last: Weak<Task>,
+}
+
+/// Why a command is not running.
+pub(super) enum Fault {
+    /// Its buffers are as they were.
+    Refused(Error),
+    /// Some of it may have run.
+    Failed(Error),
+}
+
+/// A command's fence, unless it is over or met poison and was left out.
+pub(super) type Started = Result<Option<Box<dyn Fence>>, Fault>;
+
+impl From<hal::Error> for Fault {
+    fn from(error: hal::Error) -> Self {
+        match error {
+            hal::Error::Unsupported { .. } => Self::Refused(error.into()),
+            _ => Self::Failed(error.into()),
+        }
+    }
+}
+
+impl Runner {
+    pub(super) fn new(stream: Box<dyn Stream>) -> Self {
+        let last = Weak::new();
+        Self { stream, last }
+    }
+
+    /// Starts the lane's next work. It blocks for dependencies that are not ready, and for transfers.
+    pub(super) fn start(&mut self, lane: &Lane, work: &mut Work) -> Started {
+        if let Command::Host(_) = work.command {
+            return self.run_on_host(lane, work);
+        }
+        if !self.prepare(lane, work).map_err(Fault::Refused)? {
+            return Ok(None);
+        }
+        // SAFETY: its buffers are in place, the stream follows its dependencies, and either its task
+        // keeps it until the fences are signalled, or they are waited for here.
+        let fence = unsafe { self.enqueue(lane, work) };
+        if fence.is_err() {
+            work.steps.drain(..).for_each(|step| _ = step.wait());
+        }
+        if !matches!(fence, Err(Fault::Refused(_))) {
+            work.claim(&lane.device);
+        }
+        fence.map(Some)
+    }
+
+    /// As [`start`](Self::start), where `code` gives the commands. It is called unless that gives `None`
+    /// or refuses.
+    pub(super) fn start_native<R>(
+        &mut self,
+        lane: &Lane,
+        work: &mut Work,
+        code: impl FnOnce(*mut c_void) -> R,
+        returned: &mut Option<thread::Result<R>>,
+    ) -> Started {
+        // Foreign code cannot be told of poison, and on the host it has no stream to wait on.
+        if lane.device.uses_host_memory() {
+            self.drain(work);
+        }
+        let is_sound = self.prepare(lane, work).map_err(Fault::Refused)?;
+        if !is_sound || work.dependencies.iter().any(|it| it.poison().is_some()) {
+            return Ok(None);
+        }
+        let stream = self
+            .stream
+            .native()
+            .map_err(|it| Fault::Refused(it.into()))?;
+        work.claim(&lane.device);
+        *returned = Some(background::inside(lane.timeline, || code(stream)));
+        (self.stream.mark().map(Some)).map_err(|it| Fault::Failed(it.into()))
+    }
+
+    /// Starts launches that need no stand-in as one graph.
+    pub(super) fn replay(
+        &mut self,
+        lane: &Lane,
+        graph: &mut Option<Graph>,
+        all: Vec<(Arc<Task>, Work)>,
+    ) {
+        let (mut all, mut ready) = (all.into_iter().peekable(), Vec::new());
+        // One that cannot be prepared is tried again alone, as are those after it.
+        while let Some((_, work)) = all.peek_mut()
+            && self.prepare(lane, work) == Ok(true)
+        {
+            work.claim(&lane.device);
+            ready.extend(all.next());
+        }
+        let launches = Vec::from_iter(ready.iter().flat_map(|(_, work)| work.as_launch()));
+        if !launches.is_empty() {
+            // SAFETY: as in `start`, and a device never unloads a kernel.
+            let mut fences = unsafe { self.stream.replay(graph, &launches) }.map(Vec::into_iter);
+            for (task, work) in ready {
+                let fence = fences.as_mut().map(Iterator::next);
+                self.hand_over(
+                    &task,
+                    work,
+                    fence.map_err(|it| Fault::Failed(it.clone().into())),
+                );
+            }
+        }
+        all.for_each(|(task, work)| self.run(lane, &task, work));
+    }
+
+    pub(super) fn run(&mut self, lane: &Lane, task: &Arc<Task>, mut work: Work) {
+        let started = self.start(lane, &mut work);
+        self.hand_over(task, work, started);
+    }
+
+    /// Tells `task` how its work has started.
+    pub(super) fn hand_over(&mut self, task: &Arc<Task>, mut work: Work, started: Started) {
+        let fence = started.unwrap_or_else(|(Fault::Refused(error) | Fault::Failed(error))| {
+            work.error = Some(error);
+            None
+        });
+        if fence.is_none() {
+            self.drain(&work);
+        }
+        self.last = Arc::downgrade(task);
+        task.begin(work, fence);
+    }
+
+    /// Waits for all that `work` follows.
+    fn drain(&self, work: &Work) {
+        let last = self.last.upgrade();
+        let earlier = work.dependencies.iter().map(|it| &it.task);
+        last.iter()
+            .chain(earlier)
+            .for_each(|task| _ = task.settle());
+    }
+
+    /// Makes the stream follow the work's dependencies, and brings its buffers. It gives `false` if
+    /// one of those was lost, since no kernel may be given bytes that are not valid elements.
+    fn prepare(&mut self, lane: &Lane, work: &mut Work) -> Result<bool> {
+        for it in work.dependencies.iter().filter(|it| !lane.has(&it.task)) {
+            if let Some(fence) = it.task.fence_for(&lane.device) {
+                self.stream.wait_for(fence)?;
+            }
+        }
+        let mut poison = work.dependencies.iter().filter_map(|it| it.poison());
+        if poison.any(|it| it.loses_data()) {
+            return Ok(false);
+        }
+        fetch(lane, work)?;
+        work.given = trace::now();
+        Ok(true)
+    }
+
+    /// # Safety
+    /// The work is prepared, and is kept until the result and its steps are signalled.
+    unsafe fn enqueue(&mut self, lane: &Lane, work: &mut Work) -> Result<Box<dyn Fence>, Fault> {
+        let memory = |it: &Binding| {
+            it.storage
+                .memory(Some(&lane.device))
+                .map_err(Fault::Refused)
+        };
+        match (&work.command, &*work.bindings) {
+            // SAFETY: the caller's promise.
+            (Command::Launch(_), _) => unsafe { self.launch(lane, work) },
+            (Command::Copy, [from, to]) if !from.bytes().is_empty() => {
+                let (source, target, bytes) = (memory(from)?, memory(to)?, from.bytes());
+                let to = (&*target, to.bytes().start);
+                // SAFETY: the caller's promise; the ranges are of one length, and one is borrowed alone.
+                Ok(unsafe { self.stream.copy(to, (&*source, bytes.start), bytes.len()) }?)
+            }
+            _ => Ok(self.stream.mark()?),
+        }
+    }
+
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue).
+    unsafe fn launch(&mut self, lane: &Lane, work: &mut Work) -> Result<Box<dyn Fence>, Fault> {
+        let stream = &mut *self.stream;
+        let exchange = |stream: &mut dyn Stream, it: &Binding, is_back: bool| -> Result<_> {
+            let Some(block) = &it.stand_in else {
+                return Ok(None);
+            };
+            let (memory, bytes) = (it.storage.memory(Some(&lane.device))?, it.bytes());
+            let (own, spare) = ((&*memory, bytes.start), (&**block.memory(), 0));
+            let (to, from) = if is_back { (own, spare) } else { (spare, own) };
+            // SAFETY: the caller's promise, and the stand-in is this work's and has room.
+            Ok(Some(unsafe { stream.copy(to, from, bytes.len()) }?))
+        };
+        for it in work.bindings.iter().filter(|it| it.is_read()) {
+            work.steps
+                .extend(exchange(stream, it, false).map_err(Fault::Refused)?);
+        }
+        let mut last = match work.as_launch() {
+            // SAFETY: the caller's promise.
+            Some(launch) => unsafe { stream.launch(&launch) }?,
+            None => stream.mark()?,
+        };
+        for it in work.bindings.iter().filter(|it| it.is_written()) {
+            match exchange(stream, it, true) {
+                Ok(None) => {}
+                Ok(Some(fence)) => work.steps.push(std::mem::replace(&mut last, fence)),
+                Err(error) => {
+                    work.steps.push(last);
+                    return Err(Fault::Failed(error));
+                }
+            }
+        }
+        Ok(last)
+    }
+
+    /// A host task may act on the world, so unlike a kernel it is left out after a panic too.
+    fn run_on_host(&mut self, lane: &Lane, work: &mut Work) -> Started {
+        self.drain(work);
+        let is_sound = work.dependencies.iter().all(|it| it.poison().is_none());
+        let fetched = is_sound.then(|| fetch(lane, work));
+        let runs = fetched == Some(Ok(()));
+        if runs {
+            work.claim(&lane.device);
+        }
+        let code = match &mut work.command {
+            Command::Host(code) => code.take(),
+            _ => None,
+        };
+        let start = trace::now();
+        let ran = background::inside(lane.timeline, || code.filter(|_| runs).map(|code| code()));
+        if let Some((start, end)) = start.zip(trace::now()) {
+            lane.track.add(work.name(), None, start..end);
+        }
+        let ran = ran.map_err(|payload| Error::HostTask {
+            message: panic_message(payload),
+        });
+        (fetched.transpose().and(ran).map(|_| None)).map_err(Fault::Failed)
+    }
+}
+
+/// Brings what `work` reads, once its dependencies elsewhere are settled.
+fn fetch(lane: &Lane, work: &Work) -> Result<()> {
+    let mut read = work.bindings.iter().filter(|it| it.is_read());
+    // SAFETY: the writers elsewhere are among those, and any later one follows this work.
+    read.try_for_each(|it| unsafe { it.storage.fetch(work.place(&lane.device), &it.range) })
+}

@@ -1,0 +1,201 @@
+//! What a task does, and all that it keeps alive meanwhile.
+
+use std::ops::Range;
+use std::slice;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tercet_backend_host::HostMemory;
+use tercet_hal::{self as hal, Fence, Group, MemoryKind, Region};
+
+use super::{Access, Dependency};
+use crate::device::{Block, LoadedKernel};
+use crate::range::Geometry;
+use crate::storage::{Place, Storage};
+use crate::{Device, Error, Result, lock};
+
+pub(crate) struct Work {
+    pub(super) command: Command,
+    pub(super) bindings: Vec<Binding>,
+    pub(super) dependencies: Vec<Dependency>,
+    /// What a kernel is given for each binding, on a device with memory of its own.
+    pub(super) regions: Vec<Option<Region>>,
+    /// The fences of all but its last step.
+    pub(super) steps: Vec<Box<dyn Fence>>,
+    /// Why it has no fence, unless a failure that it inherits says so.
+    pub(super) error: Option<Error>,
+    /// When the driver got it, if there is a trace.
+    pub(super) given: Option<Duration>,
+}
+
+pub(crate) enum Command {
+    Launch(Launch),
+    /// From the first binding to the second.
+    Copy,
+    /// Nothing but bringing the bindings to the device.
+    Mark,
+    /// The user's code, until it has run.
+    Host(Option<Box<dyn FnOnce() + Send>>),
+    /// Whatever the user's code adds to the native stream.
+    Native,
+}
+
+pub(crate) struct Launch {
+    pub(crate) kernel: Arc<LoadedKernel>,
+    pub(crate) args: HostMemory,
+    pub(crate) geometry: Geometry,
+    pub(crate) group: Option<Group>,
+}
+
+/// One range of a buffer that a command uses.
+pub struct Binding {
+    pub(crate) storage: Arc<Storage>,
+    pub(crate) range: Range<usize>,
+    pub(crate) access: Access,
+    /// What stands for it in a kernel's argument block.
+    pub(crate) slot: usize,
+    /// A kernel that never reaches it leaves its copies as they are, but is still its writer, so that
+    /// a panic poisons it.
+    pub(super) is_reached: bool,
+    /// What the kernel is given instead, if the range starts where the device cannot point.
+    pub(super) stand_in: Option<Block>,
+}
+
+impl Binding {
+    pub(crate) fn new(storage: &Arc<Storage>, range: Range<usize>, access: Access) -> Self {
+        Self {
+            storage: Arc::clone(storage),
+            range,
+            access,
+            slot: 0,
+            is_reached: true,
+            stand_in: None,
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        self.storage.bytes(&self.range)
+    }
+
+    pub(super) fn is_read(&self) -> bool {
+        self.is_reached && self.access != Access::Overwrite
+    }
+
+    pub(super) fn is_written(&self) -> bool {
+        self.is_reached && self.access != Access::Read
+    }
+
+    fn region(&mut self, device: &Device) -> Result<Region> {
+        let (mut memory, bytes) = (self.storage.memory(Some(device))?, self.bytes());
+        let (mut offset, len) = (if bytes.is_empty() { 0 } else { bytes.start }, bytes.len());
+        if !offset.is_multiple_of(device.part_alignment()) {
+            let block =
+                device.allocate(self.storage.layout_of(&self.range)?, MemoryKind::Device)?;
+            (memory, offset) = (Arc::clone(self.stand_in.insert(block).memory()), 0);
+        }
+        Ok(Region {
+            memory,
+            offset,
+            len,
+        })
+    }
+}
+
+impl Work {
+    /// Finds what the command must follow, and allocates all that it needs on `device`.
+    ///
+    /// # Safety
+    /// The command is made for these bindings and this device. Each range is borrowed as its access
+    /// demands until the work has been submitted.
+    pub(crate) unsafe fn new(
+        device: &Device,
+        command: Command,
+        bindings: Vec<Binding>,
+        mut dependencies: Vec<Dependency>,
+    ) -> Result<Self> {
+        for it in &bindings {
+            lock(&it.storage.users).conflicts(&it.range, it.access, &mut dependencies);
+        }
+        let mut work = Self {
+            command,
+            bindings,
+            dependencies,
+            regions: Vec::new(),
+            steps: Vec::new(),
+            error: None,
+            given: None,
+        };
+        let Command::Launch(launch) = &work.command else {
+            let place = work.place(device);
+            (work.bindings.iter()).try_for_each(|it| it.storage.memory(place).map(drop))?;
+            return Ok(work);
+        };
+        if launch.geometry.extent.contains(&0) {
+            // It changes no buffer, so later tasks still follow what it does.
+            (work.command, work.bindings) = (Command::Mark, Vec::new());
+            return Ok(work);
+        }
+        for it in &mut work.bindings {
+            // SAFETY: the arguments are the kernel's.
+            let is_used = unsafe { launch.kernel.uses(&launch.args, it.slot) };
+            it.is_reached = is_used || it.access == Access::Overwrite;
+            if !device.uses_host_memory() {
+                (work.regions).push(it.is_reached.then(|| it.region(device)).transpose()?);
+            }
+        }
+        Ok(work)
+    }
+
+    /// Where it uses its buffers.
+    pub(super) fn place<'a>(&self, device: &'a Device) -> Place<'a> {
+        Some(device).filter(|_| !matches!(self.command, Command::Host(_)))
+    }
+
+    pub(super) fn stale_bytes(&self, device: &Device) -> usize {
+        let read = self.bindings.iter().filter(|it| it.is_read());
+        read.map(|it| it.storage.stale_bytes(self.place(device), &it.range))
+            .fold(0, usize::saturating_add)
+    }
+
+    /// Makes what it writes stale everywhere else.
+    pub(super) fn claim(&self, device: &Device) {
+        for it in self.bindings.iter().filter(|it| it.is_written()) {
+            it.storage.claim(self.place(device), &it.range);
+        }
+    }
+
+    pub(super) fn as_launch(&self) -> Option<hal::Launch<'_>> {
+        let Command::Launch(it) = &self.command else {
+            return None;
+        };
+        Some(hal::Launch {
+            kernel: &*it.kernel.hal,
+            // SAFETY: the block has this many bytes, and any bytes are `MaybeUninit`.
+            args: unsafe {
+                slice::from_raw_parts(it.args.address().cast(), it.args.layout().size())
+            },
+            buffers: &self.regions,
+            extent: it.geometry.groups(),
+            group: it.group,
+        })
+    }
+
+    pub(super) fn fits_graph(&self) -> bool {
+        matches!(self.command, Command::Launch(_))
+            && self.bindings.iter().all(|it| it.stand_in.is_none())
+    }
+
+    pub(super) fn prints(&self) -> bool {
+        matches!(&self.command, Command::Launch(it) if it.kernel.prints())
+    }
+
+    pub(super) fn name(&self) -> &str {
+        match &self.command {
+            Command::Launch(it) => &it.kernel.name,
+            Command::Copy => "copy",
+            Command::Mark => "mark",
+            Command::Host(_) => "host task",
+            Command::Native => "native",
+        }
+    }
+}

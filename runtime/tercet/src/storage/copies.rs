@@ -1,0 +1,257 @@
+//! The copies of a buffer that moves, and which bytes of each are current.
+
+use std::alloc::Layout;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tercet_backend_host::{HostMemory, LentMemory};
+use tercet_hal::{Memory, MemoryKind};
+
+use super::Place;
+use super::ranges::Ranges;
+use crate::device::Block;
+use crate::{Device, Error, Result, lock};
+
+/// Bytes are *current* in a copy if it holds them once their last started writer ends.
+///
+/// They go stale only when a write starts elsewhere, which waited for their users here. So nothing
+/// uses the bytes that a transfer replaces.
+pub(super) struct Copies {
+    layout: Layout,
+    host: OnceLock<Arc<dyn Memory>>,
+    /// Whether the host's copy is the user's own slice, which a failed transfer must not tear.
+    is_lent: bool,
+    state: Mutex<State>,
+    /// Held during transfers, so that two readers do not both make one. No launch waits for it
+    /// whose bytes are in place.
+    moving: Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    on_host: Ranges,
+    replicas: Vec<Replica>,
+}
+
+/// The copy on a device with memory of its own.
+struct Replica {
+    block: Block,
+    current: Ranges,
+}
+
+/// Bytes that are current on a device.
+struct Source(Device, Arc<dyn Memory>, Range<usize>);
+
+impl Copies {
+    /// None so far.
+    pub(super) fn new(layout: Layout) -> Self {
+        Self {
+            layout,
+            host: OnceLock::new(),
+            is_lent: false,
+            state: Mutex::default(),
+            moving: Mutex::default(),
+        }
+    }
+
+    /// The only one is at `address`.
+    pub(super) fn lent(layout: Layout, address: NonNull<u8>) -> Self {
+        let copies = Self {
+            host: OnceLock::from(Arc::new(LentMemory::new(address)) as Arc<dyn Memory>),
+            is_lent: true,
+            ..Self::new(layout)
+        };
+        copies.claim(None, 0..layout.size());
+        copies
+    }
+
+    /// The copy at `place`, which the first call allocates.
+    pub(super) fn memory(&self, place: Place<'_>) -> Result<Arc<dyn Memory>> {
+        let Some(device) = with_own_memory(place) else {
+            return self.host().cloned();
+        };
+        if let Some(replica) = lock(&self.state).replica(device) {
+            return Ok(Arc::clone(replica.block.memory()));
+        }
+        // This may wait for launches that need the lock.
+        let block = device.allocate(self.layout, MemoryKind::Device)?;
+        let state = &mut *lock(&self.state);
+        if let Some(replica) = state.replica(device) {
+            return Ok(Arc::clone(replica.block.memory()));
+        }
+        let (memory, current) = (Arc::clone(block.memory()), Ranges::default());
+        state.replicas.push(Replica { block, current });
+        Ok(memory)
+    }
+
+    pub(super) fn host(&self) -> Result<&Arc<dyn Memory>> {
+        if let Some(memory) = self.host.get() {
+            return Ok(memory);
+        }
+        let memory = Arc::new(host_memory(self.layout)?);
+        Ok(self.host.get_or_init(|| memory))
+    }
+
+    pub(super) fn has_host(&self) -> bool {
+        self.host.get().is_some()
+    }
+
+    /// How many of `bytes` are stale at `place`.
+    pub(super) fn stale(&self, place: Place<'_>, bytes: Range<usize>) -> usize {
+        match lock(&self.state).current(place) {
+            Some(current) => current.missing(bytes).map(|it| it.len()).sum(),
+            None => bytes.len(),
+        }
+    }
+
+    /// Makes `bytes` current at `place`.
+    ///
+    /// # Safety
+    /// Their writers elsewhere are over, and no other starts meanwhile.
+    pub(super) unsafe fn fetch(&self, place: Place<'_>, bytes: Range<usize>) -> Result<()> {
+        if self.stale(place, bytes.clone()) == 0 {
+            return Ok(());
+        }
+        let (memory, host) = (self.memory(place)?, self.host_address()?);
+        let _moving = lock(&self.moving);
+        for gap in self.gaps(place, bytes) {
+            for Source(device, from, bytes) in self.sources(self.gaps(None, gap.clone()))? {
+                // SAFETY: the source's writer is over, and nothing uses the host's stale bytes.
+                unsafe { self.download(&device, host.add(bytes.start), &*from, bytes.clone()) }?;
+                lock(&self.state).on_host.insert(bytes);
+            }
+            if let Some(device) = with_own_memory(place) {
+                // SAFETY: likewise, with the sides exchanged.
+                unsafe { device.upload((&*memory, gap.start), host.add(gap.start), gap.len()) }?;
+                let mut state = lock(&self.state);
+                (state.current(place).into_iter()).for_each(|it| it.insert(gap.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies `bytes` to `to`, and makes no copy on the host if there is none.
+    ///
+    /// # Safety
+    /// As for [`fetch`](Self::fetch), and `to` has room for them.
+    pub(super) unsafe fn read(&self, to: *mut u8, bytes: Range<usize>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.has_host() {
+                self.fetch(None, bytes.clone())?;
+                to.copy_from_nonoverlapping(self.host_address()?.add(bytes.start), bytes.len());
+                return Ok(());
+            }
+            for Source(device, from, part) in self.sources(vec![bytes.clone()])? {
+                let to = to.add(part.start - bytes.start);
+                device.download(to, (&*from, part.start), part.len())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes `bytes` stale everywhere but at `place`, which has a copy.
+    pub(super) fn claim(&self, place: Place<'_>, bytes: Range<usize>) {
+        let (state, owner) = (&mut *lock(&self.state), with_own_memory(place));
+        let replicas = state.replicas.iter_mut();
+        let replicas = replicas.map(|it| (Some(it.block.device()), &mut it.current));
+        for (holder, current) in replicas.chain([(None, &mut state.on_host)]) {
+            match holder == owner {
+                true => current.insert(bytes.clone()),
+                false => current.remove(bytes.clone()),
+            }
+        }
+    }
+
+    /// Copies of a larger `layout` that have the first `len` bytes of these, each where it is now.
+    ///
+    /// # Safety
+    /// The writers of those bytes are over, and no other starts meanwhile.
+    pub(super) unsafe fn grown(&self, layout: Layout, len: usize) -> Result<Self> {
+        let grown = Self::new(layout);
+        let on_host = lock(&self.state).on_host.clone();
+        for bytes in on_host.within(0..len) {
+            let (to, from) = (grown.host_address()?, self.host_address()?);
+            // SAFETY: both copies have these bytes, and nothing writes them.
+            unsafe { (to.add(bytes.start)).copy_from(from.add(bytes.start), bytes.len()) };
+            grown.claim(None, bytes);
+        }
+        for Source(device, from, bytes) in self.sources(on_host.missing(0..len).collect())? {
+            let to = grown.memory(Some(&device))?;
+            // SAFETY: likewise.
+            unsafe { device.copy((&*to, bytes.start), (&*from, bytes.start), bytes.len()) }?;
+            grown.claim(Some(&device), bytes);
+        }
+        Ok(grown)
+    }
+
+    fn host_address(&self) -> Result<*mut u8> {
+        Ok(super::host_address(&**self.host()?))
+    }
+
+    fn gaps(&self, place: Place<'_>, bytes: Range<usize>) -> Vec<Range<usize>> {
+        match lock(&self.state).current(place) {
+            Some(current) => current.missing(bytes).collect(),
+            None => vec![bytes],
+        }
+    }
+
+    /// Where on the devices each byte of `wanted` is current.
+    fn sources(&self, mut wanted: Vec<Range<usize>>) -> Result<Vec<Source>> {
+        let mut sources = Vec::new();
+        for Replica { block, current } in &lock(&self.state).replicas {
+            let found = wanted.iter().flat_map(|it| current.within(it.clone()));
+            let source = |it| Source(block.device().clone(), Arc::clone(block.memory()), it);
+            sources.extend(found.map(source));
+            wanted = Vec::from_iter(wanted.into_iter().flat_map(|it| current.missing(it)));
+        }
+        match wanted.iter().all(Range::is_empty) {
+            true => Ok(sources),
+            false => Err(Error::placement("the buffer's elements were never written")),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Device::download`].
+    unsafe fn download(
+        &self,
+        device: &Device,
+        to: *mut u8,
+        from: &dyn Memory,
+        bytes: Range<usize>,
+    ) -> Result<()> {
+        let (from, len) = ((from, bytes.start), bytes.len());
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.is_lent {
+                true => super::write_whole(to, len, |to| device.download(to, from, len)),
+                false => device.download(to, from, len),
+            }
+        }
+    }
+}
+
+impl State {
+    fn replica(&mut self, device: &Device) -> Option<&mut Replica> {
+        (self.replicas.iter_mut()).find(|it| it.block.device() == device)
+    }
+
+    fn current(&mut self, place: Place<'_>) -> Option<&mut Ranges> {
+        match with_own_memory(place) {
+            Some(device) => self.replica(device).map(|it| &mut it.current),
+            None => Some(&mut self.on_host),
+        }
+    }
+}
+
+fn with_own_memory(place: Place<'_>) -> Option<&Device> {
+    place.filter(|device| !device.uses_host_memory())
+}
+
+pub(super) fn host_memory(layout: Layout) -> Result<HostMemory> {
+    HostMemory::new(layout).ok_or(Error::OutOfMemory {
+        len: layout.size(),
+        element_size: 1,
+    })
+}

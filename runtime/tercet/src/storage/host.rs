@@ -1,0 +1,147 @@
+//! What the host's own code does with a buffer. It waits, where a task would be ordered.
+//!
+//! The caller has borrowed each range: shared to read it, and exclusively to change it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tercet_hal::MemoryKind;
+
+use super::{Fixed, Home, Storage, array};
+use crate::schedule::{Access, Failure, Task};
+use crate::{Error, Result, lock};
+
+impl Storage {
+    /// Waits for the writers of `range`, and gives its address, unless it is poisoned.
+    pub(crate) fn borrow(&self, range: &Range<usize>) -> Result<*mut u8> {
+        let address = self.host_address(None, range.start)?;
+        self.check(range)?;
+        // SAFETY: the writers are over, and the range is borrowed.
+        unsafe { self.fetch(None, range) }?;
+        Ok(address)
+    }
+
+    /// Waits for every user of `range`, makes the host's copy the only one, and sound, and gives its
+    /// address. Unless it has just been [borrowed](Self::borrow), the caller writes all of it.
+    pub(crate) fn take_over(&self, range: &Range<usize>) -> Result<*mut u8> {
+        let address = self.host_address(None, range.start)?;
+        self.forget_users(range);
+        self.claim(None, range);
+        Ok(address)
+    }
+
+    /// Whether the host can reach it only by copies.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.remote().is_some()
+    }
+
+    /// Whether [`borrow`](Self::borrow) would allocate nothing, and could succeed.
+    pub(crate) fn has_host_copy(&self) -> bool {
+        match &self.home {
+            Home::Moving(copies) => copies.has_host(),
+            Home::Fixed(_) => !self.is_remote(),
+        }
+    }
+
+    /// Waits for the writers of `range`, and copies it out, unless it is poisoned.
+    ///
+    /// # Safety
+    /// `to` has room for it. An error may leave any bytes there.
+    pub(crate) unsafe fn read(&self, to: *mut u8, range: &Range<usize>) -> Result<()> {
+        self.check(range)?;
+        let bytes = self.bytes(range);
+        // SAFETY: the caller's promise; the writers are over, and the range is borrowed.
+        unsafe {
+            match &self.home {
+                Home::Moving(copies) => copies.read(to, bytes),
+                Home::Fixed(it) => it
+                    .device
+                    .download(to, (&*it.memory, bytes.start), bytes.len()),
+            }
+        }
+    }
+
+    /// Waits for every user of `range`, and replaces it.
+    ///
+    /// # Safety
+    /// `from` holds as many elements.
+    pub(crate) unsafe fn write(&self, range: &Range<usize>, from: *const u8) -> Result<()> {
+        let bytes = self.bytes(range);
+        let Some(Fixed { device, memory, .. }) = self.remote() else {
+            // SAFETY: the caller's promise, and nothing else uses the range.
+            unsafe { (self.take_over(range)?).copy_from_nonoverlapping(from, bytes.len()) };
+            return Ok(());
+        };
+        self.forget_users(range);
+        // SAFETY: likewise.
+        let written = unsafe { device.upload((&**memory, bytes.start), from, bytes.len()) };
+        written.inspect_err(|error| {
+            let task = Task::failed(device, error.clone());
+            lock(&self.users).add(range, Access::Overwrite, &task);
+        })
+    }
+
+    /// Waits for the writers of `range`, and forgets them unless its data was lost.
+    pub(crate) fn forgive_panics(&self, range: &Range<usize>) -> Result<()> {
+        if let Some(failure) = self
+            .await_users(range, Access::Read)
+            .filter(|it| it.loses_data())
+        {
+            return Err(failure.report(None));
+        }
+        lock(&self.users).forget_writers(range);
+        Ok(())
+    }
+
+    /// Waits for every user, and brings back to a lent slice all that was not lost.
+    pub(crate) fn give_back(&self) -> Result<Option<Arc<Failure>>> {
+        let all = 0..self.capacity;
+        let failure = self.await_users(&all, Access::Write);
+        if !failure.as_ref().is_some_and(|it| it.loses_data()) {
+            // SAFETY: the writers are over, and no handle is left to start another.
+            unsafe { self.fetch(None, &all) }?;
+        }
+        Ok(failure)
+    }
+
+    /// Storage for `capacity` elements that starts with the first `len` of these.
+    pub(crate) fn grown(&self, capacity: usize, len: usize) -> Result<Arc<Self>> {
+        let Home::Moving(copies) = &self.home else {
+            return Err(Error::placement("only a `Buffer` can grow"));
+        };
+        let (layout, kept) = (array(self.element, capacity)?, 0..len);
+        self.check(&kept)?;
+        // SAFETY: the writers are over, and the range is borrowed.
+        let copies = unsafe { copies.grown(layout, self.bytes(&kept).len()) }?;
+        Ok(Arc::new(Self {
+            capacity,
+            element: self.element,
+            home: Home::Moving(copies),
+            users: crate::schedule::Users::new().into(),
+        }))
+    }
+
+    fn remote(&self) -> Option<&Fixed> {
+        match &self.home {
+            Home::Fixed(fixed) if fixed.kind == MemoryKind::Device => Some(fixed),
+            _ => None,
+        }
+    }
+
+    fn check(&self, range: &Range<usize>) -> Result<()> {
+        (self.await_users(range, Access::Read)).map_or(Ok(()), |failure| Err(failure.report(None)))
+    }
+
+    fn forget_users(&self, range: &Range<usize>) {
+        self.await_users(range, Access::Overwrite);
+        lock(&self.users).forget(range);
+    }
+
+    /// Waits for all that such an access conflicts with, and returns the poison that it would meet.
+    fn await_users(&self, range: &Range<usize>, access: Access) -> Option<Arc<Failure>> {
+        let mut earlier = Vec::new();
+        lock(&self.users).conflicts(range, access, &mut earlier);
+        earlier.iter().for_each(|it| _ = it.task.settle());
+        Failure::worst(earlier.iter().filter_map(|it| it.poison())).cloned()
+    }
+}

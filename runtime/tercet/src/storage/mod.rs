@@ -1,0 +1,181 @@
+//! A buffer without its type: where its bytes are, and which tasks use them.
+//!
+//! A task joins the [users](Users) when it is submitted, and changes the copies when it starts.
+//! Ranges count elements, except inside [`copies`].
+
+mod copies;
+mod fixed;
+mod host;
+mod ranges;
+
+use std::alloc::Layout;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::sync::{Arc, Mutex};
+
+use tercet_hal::Memory;
+
+use crate::schedule::Users;
+use crate::{Device, Error, Result};
+use copies::Copies;
+pub(crate) use fixed::Fixed;
+
+/// A cache line, and the widest SIMD register.
+const MIN_ALIGN: usize = 64;
+
+/// Where a buffer is used: on a device, or else by the host's own code.
+pub(crate) type Place<'a> = Option<&'a Device>;
+
+pub(crate) struct Storage {
+    capacity: usize,
+    element: Layout,
+    home: Home,
+    pub(crate) users: Mutex<Users>,
+}
+
+enum Home {
+    Moving(Copies),
+    Fixed(Fixed),
+}
+
+impl Storage {
+    /// Room for `capacity` elements, which is allocated wherever it is first used.
+    pub(crate) fn new<T>(capacity: usize) -> Result<Arc<Self>> {
+        let copies = Copies::new(layout::<T>(capacity)?);
+        Ok(Self::with::<T>(capacity, Home::Moving(copies)))
+    }
+
+    /// # Safety
+    /// `elements` is valid, for writing too if any task writes, until the last task that uses it ends.
+    pub(crate) unsafe fn lent<T>(elements: NonNull<[T]>) -> Arc<Self> {
+        // SAFETY: the caller's promise.
+        let layout = Layout::for_value(unsafe { elements.as_ref() });
+        let layout = layout.align_to(MIN_ALIGN).unwrap_or(layout);
+        let copies = Copies::lent(layout, elements.cast());
+        Self::with::<T>(elements.len(), Home::Moving(copies))
+    }
+
+    /// # Safety
+    /// The memory has room for `capacity` elements, and is aligned for them and for its device.
+    pub(crate) unsafe fn fixed<T>(capacity: usize, fixed: Fixed) -> Arc<Self> {
+        Self::with::<T>(capacity, Home::Fixed(fixed))
+    }
+
+    fn with<T>(capacity: usize, home: Home) -> Arc<Self> {
+        Arc::new(Self {
+            capacity,
+            element: Layout::new::<T>(),
+            home,
+            users: Mutex::new(Users::new()),
+        })
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub(crate) fn bytes(&self, range: &Range<usize>) -> Range<usize> {
+        range.start * self.element.size()..range.end * self.element.size()
+    }
+
+    /// The layout of an allocation for `range` alone.
+    pub(crate) fn layout_of(&self, range: &Range<usize>) -> Result<Layout> {
+        array(self.element, range.len())
+    }
+
+    /// The allocation that `place` uses. The first call for a place makes it, or says why not.
+    pub(crate) fn memory(&self, place: Place<'_>) -> Result<Arc<dyn Memory>> {
+        match &self.home {
+            Home::Moving(copies) => copies.memory(place),
+            Home::Fixed(fixed) => fixed.memory(place).cloned(),
+        }
+    }
+
+    /// The address of element `at`, for a `place` that uses host memory.
+    pub(crate) fn host_address(&self, place: Place<'_>, at: usize) -> Result<*mut u8> {
+        let memory = match &self.home {
+            Home::Moving(copies) => copies.host().map_err(|_| self.too_large())?,
+            Home::Fixed(fixed) => fixed.memory(place)?,
+        };
+        Ok(host_address(&**memory).wrapping_add(at * self.element.size()))
+    }
+
+    /// The address of element `at` in the API of the vendor of `device`.
+    pub(crate) fn device_address(&self, device: &Device, at: usize) -> Result<NonNull<u8>> {
+        let memory = self.memory(Some(device))?;
+        let start = match device.uses_host_memory() {
+            true => memory.host_address(),
+            false => memory.device_address().map(NonNull::cast),
+        };
+        let address = start.map(|it| it.as_ptr().wrapping_add(at * self.element.size()));
+        (address.and_then(NonNull::new))
+            .ok_or_else(|| Error::placement(format!("the driver of `{device}` hides addresses")))
+    }
+
+    /// How many bytes [`fetch`](Self::fetch) would bring.
+    pub(crate) fn stale_bytes(&self, place: Place<'_>, range: &Range<usize>) -> usize {
+        match &self.home {
+            Home::Moving(copies) => copies.stale(place, self.bytes(range)),
+            Home::Fixed(_) => 0,
+        }
+    }
+
+    /// Brings to `place` whatever of `range` is stale there.
+    ///
+    /// # Safety
+    /// The writers of `range` elsewhere are over, and no other starts meanwhile.
+    pub(crate) unsafe fn fetch(&self, place: Place<'_>, range: &Range<usize>) -> Result<()> {
+        match &self.home {
+            // SAFETY: the caller's promise.
+            Home::Moving(copies) => unsafe { copies.fetch(place, self.bytes(range)) },
+            Home::Fixed(_) => Ok(()),
+        }
+    }
+
+    /// Notes that `range` is written at `place`, which has its [memory](Self::memory).
+    pub(crate) fn claim(&self, place: Place<'_>, range: &Range<usize>) {
+        if let Home::Moving(copies) = &self.home {
+            copies.claim(place, self.bytes(range));
+        }
+    }
+
+    fn too_large(&self) -> Error {
+        Error::OutOfMemory {
+            len: self.capacity,
+            element_size: self.element.size(),
+        }
+    }
+}
+
+/// The layout of a buffer of `len` elements.
+pub(crate) fn layout<T>(len: usize) -> Result<Layout> {
+    array(Layout::new::<T>(), len)
+}
+
+fn array(element: Layout, len: usize) -> Result<Layout> {
+    let (element_size, align) = (element.size(), element.align().max(MIN_ALIGN));
+    let size = element_size.checked_mul(len);
+    size.and_then(|size| Layout::from_size_align(size, align).ok())
+        .ok_or(Error::OutOfMemory { len, element_size })
+}
+
+fn host_address(memory: &dyn Memory) -> *mut u8 {
+    (memory.host_address()).map_or(ptr::null_mut(), NonNull::as_ptr)
+}
+
+/// Lets `write` fill the `len` bytes at `to`, and leaves them all as they were if it fails. Half of a
+/// new value may be no value at all.
+///
+/// # Safety
+/// `to` can be written, and `write` succeeds only if it wrote `len` bytes.
+pub(crate) unsafe fn write_whole(
+    to: *mut u8,
+    len: usize,
+    write: impl FnOnce(*mut u8) -> Result<()>,
+) -> Result<()> {
+    let spare = copies::host_memory(layout::<u8>(len)?)?;
+    write(spare.address())?;
+    // SAFETY: the caller's promise.
+    unsafe { to.copy_from_nonoverlapping(spare.address(), len) };
+    Ok(())
+}

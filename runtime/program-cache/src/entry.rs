@@ -1,0 +1,94 @@
+//! Reading and writing one program's file.
+
+use std::fmt::Display;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use tracing::debug;
+
+use crate::Cache;
+use crate::evict::evict;
+use crate::format::{self, Hash};
+
+/// How the name of an entry ends, and that of one being written.
+pub(crate) const SUFFIX: &str = ".tercet-program";
+
+/// The place of one program in a cache.
+#[derive(Debug)]
+pub struct Entry<'a> {
+    cache: &'a Cache,
+    name: &'a str,
+    key: Hash,
+    path: PathBuf,
+}
+
+impl<'a> Entry<'a> {
+    pub(crate) fn new(cache: &'a Cache, name: &'a str, key: Hash) -> Self {
+        let file = String::from_iter(key.map(|byte| format!("{byte:02x}"))) + SUFFIX;
+        let path = cache.folder.join(file);
+        Self { cache, name, key, path }
+    }
+
+    /// Has the driver `load` the stored binary. If there is none or it refuses, has it `compile`
+    /// the program, and stores the result's `binary`.
+    ///
+    /// # Errors
+    /// Only those of `compile`.
+    pub fn load_or_compile<T, E: Display>(
+        &self,
+        load: impl FnOnce(&[u8]) -> Result<T, E>,
+        compile: impl FnOnce() -> Result<T, E>,
+        binary: impl FnOnce(&T) -> Option<Vec<u8>>,
+    ) -> Result<T, E> {
+        let kernel = self.name;
+        match self.load(load) {
+            Ok(program) => {
+                debug!(kernel, "program cache hit");
+                return Ok(program);
+            }
+            Err(reason) => debug!(kernel, reason, "program cache miss"),
+        }
+        let program = compile()?;
+        if let Err(error) = self.store(|| binary(&program)) {
+            debug!(kernel, %error, "program not cached");
+        }
+        Ok(program)
+    }
+
+    fn load<T, E: Display>(&self, load: impl FnOnce(&[u8]) -> Result<T, E>) -> Result<T, String> {
+        let bytes = self.read().map_err(|error| error.to_string())?;
+        let program = load(format::decode(&self.key, &bytes)?);
+        program.map_err(|error| format!("the driver refused it: {error}"))
+    }
+
+    fn read(&self) -> io::Result<Vec<u8>> {
+        let (file, mut bytes) = (File::open(&self.path)?, Vec::new());
+        (&file).take(self.cache.capacity).read_to_end(&mut bytes)?;
+        // Eviction goes by this time. A read-only cache still gives its entries.
+        let _ = file.set_modified(SystemTime::now());
+        Ok(bytes)
+    }
+
+    /// A binary can be slow to get, so it is asked for only when there is a file to put it in.
+    fn store(&self, binary: impl FnOnce() -> Option<Vec<u8>>) -> io::Result<()> {
+        let Cache { folder, capacity } = self.cache;
+        let mut builder = DirBuilder::new();
+        // The entries are code that this user will run.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder)?;
+        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?;
+        let binary = binary().filter(|it| !it.is_empty());
+        let binary = binary.ok_or_else(|| io::Error::other("the driver gave no binary"))?;
+        let bytes = format::encode(&self.key, &binary);
+        if bytes.len() as u64 > *capacity {
+            let _ = fs::remove_file(&self.path);
+            return Err(io::Error::other("it is larger than the cache"));
+        }
+        file.write_all(&bytes)?;
+        file.persist(&self.path)?;
+        evict(folder, *capacity)
+    }
+}

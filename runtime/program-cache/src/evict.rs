@@ -1,0 +1,27 @@
+//! Keeping the folder within its size.
+
+use std::path::Path;
+use std::{fs, io};
+
+use crate::entry::SUFFIX;
+
+/// Removes the entries that were used longest ago, until the rest fit. A file that a killed writer
+/// left behind counts as an entry.
+pub(crate) fn evict(folder: &Path, capacity: u64) -> io::Result<()> {
+    let files = fs::read_dir(folder)?.flatten();
+    let ours = files.filter(|it| it.file_name().to_string_lossy().ends_with(SUFFIX));
+    let mut entries = Vec::from_iter(ours.filter_map(|file| {
+        let facts = file.metadata().ok()?;
+        Some((facts.modified().ok()?, facts.len(), file.path()))
+    }));
+    entries.sort_unstable();
+    let mut kept = 0_u64;
+    for (_, bytes, path) in entries.into_iter().rev() {
+        kept = kept.saturating_add(bytes);
+        if kept > capacity {
+            // Another process may have got there first.
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}

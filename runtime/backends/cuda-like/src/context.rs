@@ -1,60 +1,27 @@
-//! An opened device, and the objects that its launches reuse.
+//! An opened device, and the objects that its commands share.
 
-use std::ffi::c_int;
-use std::sync::Mutex;
+use std::sync::{Mutex, Weak};
 
-use tercet_hal::driver::Pool;
-use tercet_hal::{GroupLimits, Limits, Result};
+use tercet_hal::Result;
 
+use crate::clock::Clock;
 use crate::driver::{Driver, Handle};
-use crate::memory::Memory;
-use crate::report::Report;
+use crate::error::Call;
+use crate::event::Events;
+use crate::hardware::Hardware;
+use crate::scratch::Pools;
 
-/// What is needed to open a device and to launch on it.
-#[derive(Clone, Copy)]
-pub struct Hardware {
-    /// Its driver.
-    pub driver: &'static dyn Driver,
-    /// The driver's number for it.
-    pub raw: c_int,
-    /// The most items in a group along each axis.
-    pub group: [usize; 3],
-    /// The most groups along each axis.
-    pub groups: [usize; 3],
-    /// The local memory that a group may have.
-    pub local_bytes: usize,
-    /// The most that a kernel can ask for instead, if that is more.
-    pub most_local_bytes: usize,
-}
-
-impl Hardware {
-    /// Its limits, given its memory, its multiprocessors and the most items in a group.
-    pub fn limits(&self, memory_bytes: u64, compute_units: usize, group_items: usize) -> Limits {
-        let group = self.group_limits(group_items);
-        Limits {
-            memory_bytes,
-            allocation_bytes: memory_bytes,
-            compute_units,
-            group_items: group.items,
-            local_bytes: group.local_bytes,
-        }
-    }
-
-    /// The limits of a kernel that the driver allows `items` to a group.
-    pub(crate) fn group_limits(&self, items: usize) -> GroupLimits {
-        let local_bytes = self.local_bytes.max(self.most_local_bytes);
-        GroupLimits::new(self.group[0].min(items), local_bytes)
-    }
-}
+/// How often a call that must not be skipped is made before giving up.
+const ATTEMPTS: usize = 3;
 
 /// A device's primary context. It is never released, so nothing has to outlive it.
 pub(crate) struct Context {
     pub(crate) hardware: Hardware,
     pub(crate) raw: Handle,
-    pub(crate) events: Mutex<Vec<Handle>>,
-    /// Word 0 of each is zero.
-    pub(crate) reports: Pool<Report>,
-    pub(crate) spills: Pool<Memory>,
+    pub(crate) events: Events,
+    pub(crate) clock: Clock,
+    /// They last as long as a kernel is loaded.
+    pub(crate) pools: Mutex<Weak<Pools>>,
 }
 
 impl Context {
@@ -64,9 +31,9 @@ impl Context {
         Ok(Box::leak(Box::new(Self {
             hardware,
             raw,
-            events: Mutex::default(),
-            reports: Pool::default(),
-            spills: Pool::default(),
+            events: Events::default(),
+            clock: Clock::default(),
+            pools: Mutex::default(),
         })))
     }
 
@@ -74,10 +41,55 @@ impl Context {
     ///
     /// It is set every time, because other code on the thread may have changed it.
     pub(crate) fn enter(&self) -> Result<&'static dyn Driver> {
+        self.hardware.driver.process().check()?;
+        self.make_current()?;
+        Ok(self.hardware.driver)
+    }
+
+    /// Whether this is a child of the process that opened it, where any lock may be held for ever.
+    pub(crate) fn is_forked(&self) -> bool {
+        self.hardware.driver.process().check().is_err()
+    }
+
+    /// Frees or destroys something, with this context current.
+    pub(crate) fn release(&self, call: impl FnMut(&'static dyn Driver) -> Call) {
+        if !self.is_forked() {
+            let _ = self.insist(call);
+        }
+    }
+
+    /// Waits by `wait`, or failing that for the whole context. The process is not a forked one.
+    ///
+    /// The work is over unless this gives an error that is not sticky.
+    pub(crate) fn drain(&self, wait: impl FnMut(&'static dyn Driver) -> Call) -> Call {
+        // SAFETY: `insist` makes the context current.
+        (self.insist(wait)).or_else(|_| self.insist(|driver| unsafe { driver.wait_for_context() }))
+    }
+
+    /// Makes `call` with this context current, and again after a failure that may pass. The process
+    /// is not a forked one.
+    pub(crate) fn insist<T>(
+        &self,
+        mut call: impl FnMut(&'static dyn Driver) -> Call<T>,
+    ) -> Call<T> {
         let driver = self.hardware.driver;
-        driver.process().check()?;
-        // SAFETY: the context is never released.
-        unsafe { driver.set_context(self.raw) }?;
-        Ok(driver)
+        for _ in 1..ATTEMPTS {
+            // A sticky error here may be that of the context that was current before.
+            match self.make_current().map(|()| call(driver)) {
+                Ok(Ok(value)) => return Ok(value),
+                Ok(Err(failure)) if failure.is_sticky() => return Err(failure),
+                _ => {}
+            }
+        }
+        self.make_current().and_then(|()| call(driver))
+    }
+
+    fn make_current(&self) -> Call {
+        // SAFETY: the context is the device's, and is never released.
+        unsafe {
+            self.hardware
+                .driver
+                .set_context(self.hardware.raw, self.raw)
+        }
     }
 }

@@ -1,12 +1,16 @@
 //! A GPU.
 
 use std::alloc::Layout;
+use std::ffi::c_void;
+use std::ptr::{NonNull, without_provenance_mut};
 use std::sync::{Arc, Mutex};
 
 use tercet_hal::driver::lock;
-use tercet_hal::{self as hal, Code, DeviceInfo, Result};
+use tercet_hal::{self as hal, Code, DeviceInfo, MemoryKind, NativeDevice, Result};
 
-use crate::context::{Context, Hardware};
+use crate::context::Context;
+use crate::driver::{Address, Handle};
+use crate::hardware::Hardware;
 use crate::memory::Memory;
 use crate::module::Kernel;
 use crate::stream::Stream;
@@ -44,40 +48,38 @@ impl hal::Device for Device {
         &self.info
     }
 
-    fn allocate(&self, layout: Layout, _: hal::MemoryKind) -> Result<Arc<dyn hal::Memory>> {
-        Ok(Arc::new(Memory::new(self.context()?, layout)?))
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Arc<dyn hal::Memory>> {
+        Ok(Arc::new(Memory::new(self.context()?, layout, kind)?))
     }
 
     fn load(&self, code: Code) -> Result<Arc<dyn hal::Kernel>> {
         Ok(Arc::new(Kernel::load(self.context()?, code)?))
     }
 
-    fn create_stream(&self, _: bool) -> Result<Box<dyn hal::Stream>> {
-        Ok(Box::new(Stream::new(self.context()?)?))
+    fn create_stream(&self, is_timed: bool) -> Result<Box<dyn hal::Stream>> {
+        Ok(Box::new(Stream::new(self.context()?, is_timed)?))
     }
 
-    fn native(&self) -> Result<hal::NativeDevice> {
-        Ok(hal::NativeDevice {
-            device: self.hardware.raw as usize as _,
+    fn native(&self) -> Result<NativeDevice> {
+        Ok(NativeDevice {
+            device: without_provenance_mut(self.hardware.raw as usize),
             context: self.context()?.raw.raw(),
         })
     }
 
     unsafe fn adopt_memory(
         &self,
-        _: std::ptr::NonNull<std::ffi::c_void>,
-        _: usize,
+        address: NonNull<c_void>,
+        _len: usize,
     ) -> Result<Arc<dyn hal::Memory>> {
-        Err(hal::Error::Unsupported {
-            backend: self.info.backend,
-            reason: "it cannot adopt memory".into(),
-        })
+        let address = address.expose_provenance().get() as Address;
+        Ok(Arc::new(Memory::adopt(self.context()?, address)))
     }
 
-    unsafe fn adopt_stream(&self, _: *mut std::ffi::c_void) -> Result<Box<dyn hal::Stream>> {
-        Err(hal::Error::Unsupported {
-            backend: self.info.backend,
-            reason: "it cannot adopt a stream".into(),
-        })
+    unsafe fn adopt_stream(&self, stream: *mut c_void) -> Result<Box<dyn hal::Stream>> {
+        // SAFETY: the caller's promise.
+        Ok(Box::new(unsafe {
+            Stream::adopt(self.context()?, Handle::new(stream))
+        }))
     }
 }

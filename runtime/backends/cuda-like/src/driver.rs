@@ -16,11 +16,14 @@ pub const OFFSET_ALIGN: usize = 16;
 /// The alignment of every allocation.
 pub(crate) const BASE_ALIGN: usize = 256;
 
-/// A driver's context, module, function, stream or event, which any thread may use.
+/// A driver's context, module, function, stream, event or graph, which any thread may use.
 #[derive(Clone, Copy)]
 pub struct Handle(*mut c_void);
 
 impl Handle {
+    /// No object, or the default stream.
+    pub const NULL: Self = Self(std::ptr::null_mut());
+
     /// Forgets the type of a driver's pointer.
     pub fn new<T>(raw: *mut T) -> Self {
         Self(raw.cast())
@@ -38,7 +41,7 @@ unsafe impl Send for Handle {}
 unsafe impl Sync for Handle {}
 
 /// The shape of one grid.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Geometry {
     /// The groups along each axis.
     pub groups: [c_uint; 3],
@@ -57,7 +60,7 @@ pub struct Geometry {
 /// # Safety
 /// Each method does what it says, since memory is read, reused and freed on its word.
 #[expect(clippy::missing_safety_doc, reason = "the trait states it once")]
-pub unsafe trait Driver: Sync {
+pub unsafe trait Driver: Graphs + Sync {
     /// The back end that it serves.
     fn backend(&self) -> Backend;
     /// The process that opened it.
@@ -67,19 +70,26 @@ pub unsafe trait Driver: Sync {
     /// Whether the code means that the context is lost, with all its work.
     fn is_sticky(&self, code: Code) -> bool;
 
-    /// The primary context of a listed device.
+    /// The primary context of a listed device, or null if the driver has no contexts.
     unsafe fn open_context(&'static self, device: c_int) -> Call<Handle>;
-    /// Makes an opened context current on the calling thread.
-    unsafe fn set_context(&'static self, context: Handle) -> Call;
+    /// Makes a device's opened context current on the calling thread.
+    unsafe fn set_context(&'static self, device: c_int, context: Handle) -> Call;
+    /// Blocks until all of the context's streams are empty.
+    unsafe fn wait_for_context(&'static self) -> Call;
 
     /// At least one byte of device memory, aligned to 256.
     unsafe fn allocate(&'static self, bytes: usize) -> Call<Address>;
-    /// Frees an allocation that no command uses.
+    /// The same, of managed memory, whose address is the host's too.
+    unsafe fn allocate_managed(&'static self, bytes: usize) -> Call<Address>;
+    /// Frees device or managed memory that no command uses.
     unsafe fn free(&'static self, address: Address) -> Call;
-    /// At least one byte of host memory, aligned to 8, that kernels can use in place.
+    /// At least one byte of host memory, aligned to 256, that kernels can use in place and that is
+    /// pinned for every device.
     unsafe fn allocate_host(&'static self, bytes: usize) -> Call<*mut c_void>;
     /// The device's address of such memory.
     unsafe fn map_host(&'static self, host: *mut c_void) -> Call<Address>;
+    /// Frees such memory, which no command uses.
+    unsafe fn free_host(&'static self, host: *mut c_void) -> Call;
     /// Queues a copy to the device.
     unsafe fn upload(&'static self, to: Address, from: *const u8, len: usize, on: Handle) -> Call;
     /// Queues a copy to the host.
@@ -123,12 +133,59 @@ pub unsafe trait Driver: Sync {
     /// Holds a stream's later commands back until the event's latest recording has happened.
     unsafe fn hold_stream(&'static self, stream: Handle, event: Handle) -> Call;
 
-    /// An event that keeps no time.
-    unsafe fn create_event(&'static self) -> Call<Handle>;
+    /// An event, which keeps time only if it `is_timed`.
+    unsafe fn create_event(&'static self, is_timed: bool) -> Call<Handle>;
     /// Moves an event to the end of a stream.
     unsafe fn record_event(&'static self, event: Handle, on: Handle) -> Call;
     /// Fails with code 600 if the event is yet to happen.
     unsafe fn query_event(&'static self, event: Handle) -> Call;
     /// Blocks until the event has happened.
     unsafe fn wait_for_event(&'static self, event: Handle) -> Call;
+    /// The time from one timed event that has happened to another. It may be negative.
+    unsafe fn milliseconds(&'static self, from: Handle, to: Handle) -> Call<f32>;
+}
+
+/// One grid of a graph.
+pub struct Node<'a> {
+    /// The kernel.
+    pub function: Handle,
+    /// The grid's shape.
+    pub geometry: Geometry,
+    /// The kernel's parameters, which are copied by the call that is given them.
+    pub parameters: &'a mut Parameters,
+}
+
+/// A driver's graphs. Its `unsafe` methods require what [`Driver`]'s do, and
+/// [`has_graphs`](Self::has_graphs).
+///
+/// # Safety
+/// As for [`Driver`].
+#[expect(clippy::missing_safety_doc, reason = "the trait states it once")]
+pub unsafe trait Graphs {
+    /// Whether the driver has all of these calls.
+    fn has_graphs(&self) -> bool;
+    /// How many nodes may be set before a graph of this many `nodes` should be built anew.
+    fn most_updates(&self, _nodes: usize) -> usize {
+        usize::MAX
+    }
+
+    /// An empty graph.
+    unsafe fn create_graph(&'static self) -> Call<Handle>;
+    /// Adds a kernel node that waits for the node `after`, if there is one.
+    unsafe fn add_node(
+        &'static self,
+        graph: Handle,
+        after: Option<Handle>,
+        node: Node<'_>,
+    ) -> Call<Handle>;
+    /// Destroys a graph.
+    unsafe fn destroy_graph(&'static self, graph: Handle) -> Call;
+    /// An executable copy of a graph.
+    unsafe fn instantiate(&'static self, graph: Handle) -> Call<Handle>;
+    /// Changes an executable's copy of a node of its graph, for later launches only.
+    unsafe fn set_node(&'static self, executable: Handle, node: Handle, to: Node<'_>) -> Call;
+    /// Queues an executable graph.
+    unsafe fn launch_graph(&'static self, executable: Handle, on: Handle) -> Call;
+    /// Destroys an executable graph, none of whose launches is queued.
+    unsafe fn destroy_executable(&'static self, executable: Handle) -> Call;
 }

@@ -6,20 +6,32 @@
 //!   current on the calling thread by every call, and kept until the process ends.
 //! - **A launch is the kernel and one pooled event.** Its report lives in host memory that the GPU
 //!   can reach, so no command clears or fetches it.
+//! - **A replay is a chain of kernel nodes and one event.** It uses the last replay's reports again
+//!   if that is over, so that a node whose arguments are the same is left alone.
+//! - **A wait or a release that fails is tried again**, since memory is freed on a wait's word, and
+//!   nobody can be told of a failed release.
 
+mod bound;
+mod clock;
 mod context;
 mod device;
 mod driver;
+mod end;
 mod error;
+mod event;
+mod executable;
 mod fence;
+mod graph;
+mod hardware;
 mod memory;
 mod module;
 mod parameters;
 mod report;
+mod scratch;
 mod stream;
 
-pub use context::Hardware;
 pub use device::Device;
-pub use driver::{Address, Driver, Geometry, Handle, OFFSET_ALIGN};
+pub use driver::{Address, Driver, Geometry, Graphs, Handle, Node, OFFSET_ALIGN};
 pub use error::{Call, Code, Failure, written};
+pub use hardware::Hardware;
 pub use parameters::Parameters;

@@ -1,45 +1,125 @@
-//! Device memory.
+//! Device, pinned and managed memory.
 
 use std::alloc::Layout;
+use std::ffi::c_void;
+use std::ptr::{NonNull, with_exposed_provenance_mut};
 
-use tercet_hal::{self as hal, Result};
+use tercet_hal::driver::downcast;
+use tercet_hal::{self as hal, Error, MemoryKind, Result};
 
 use crate::context::Context;
 use crate::driver::{Address, BASE_ALIGN};
 
 pub(crate) struct Memory {
     context: &'static Context,
-    /// What the driver gave, which may lie before `address`.
-    base: Address,
+    kind: MemoryKind,
+    /// What the driver gave, which may lie before the memory. `None` if other code frees it.
+    base: Option<Address>,
     pub(crate) address: Address,
+    /// The host's address for it, or zero.
+    host: Address,
 }
 
 impl Memory {
-    pub(crate) fn new(context: &'static Context, layout: Layout) -> Result<Self> {
+    pub(crate) fn new(context: &'static Context, layout: Layout, kind: MemoryKind) -> Result<Self> {
         let driver = context.enter()?;
+        let unsupported = |reason: &str| Error::Unsupported {
+            backend: driver.backend(),
+            reason: reason.into(),
+        };
+        if !context.hardware.memory_kinds().contains(&kind) {
+            return Err(unsupported(
+                "the GPU has no managed memory that the host can use while kernels run",
+            ));
+        }
         // The driver refuses a size of zero, and an empty slice still needs an address.
         let bytes = layout.size().max(1) + layout.align().saturating_sub(BASE_ALIGN);
         // SAFETY: the context is current.
-        let base = unsafe { driver.allocate(bytes) }.map_err(|it| it.allocating(layout.size()))?;
-        Ok(Self {
+        let base = unsafe {
+            match kind {
+                MemoryKind::Device => driver.allocate(bytes),
+                MemoryKind::Host => driver
+                    .allocate_host(bytes)
+                    .map(|it| it.expose_provenance() as Address),
+                MemoryKind::Shared => driver.allocate_managed(bytes),
+            }
+        };
+        let base = base.map_err(|it| it.allocating(layout.size()))?;
+        let address = base.next_multiple_of(layout.align() as Address);
+        let host = if kind == MemoryKind::Device {
+            0
+        } else {
+            address
+        };
+        let mut memory = Self {
             context,
-            base,
-            address: base.next_multiple_of(layout.align() as Address),
-        })
+            kind,
+            base: Some(base),
+            address,
+            host,
+        };
+        if kind == MemoryKind::Host {
+            // SAFETY: the context is current, and the pinned allocation starts there.
+            let mapped = unsafe { driver.map_host(pointer(base)) };
+            memory.address = mapped.map_err(|it| it.allocating(layout.size()))? + (address - base);
+            if !memory.address.is_multiple_of(layout.align() as Address) {
+                return Err(unsupported(
+                    "the GPU maps pinned memory with less alignment than was asked for",
+                ));
+            }
+        }
+        Ok(memory)
+    }
+
+    /// Device memory that other code allocated.
+    pub(crate) fn adopt(context: &'static Context, address: Address) -> Self {
+        Self {
+            context,
+            kind: MemoryKind::Device,
+            base: None,
+            address,
+            host: 0,
+        }
+    }
+
+    /// It is null for device memory.
+    pub(crate) fn host(&self) -> *mut u8 {
+        pointer(self.host)
     }
 }
 
 impl hal::Memory for Memory {
-    fn device_address(&self) -> Option<std::ptr::NonNull<std::ffi::c_void>> {
-        std::ptr::NonNull::new(self.address as _)
+    fn host_address(&self) -> Option<NonNull<u8>> {
+        NonNull::new(self.host())
+    }
+
+    fn device_address(&self) -> Option<NonNull<c_void>> {
+        NonNull::new(pointer(self.address))
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if let Ok(driver) = self.context.enter() {
-            // SAFETY: the allocation is ours, and no command uses it any more.
-            let _ = unsafe { driver.free(self.base) };
-        }
+        let Some(base) = self.base else { return };
+        // SAFETY: the allocation is ours and of this kind, and no command uses it any more.
+        self.context.release(|driver| unsafe {
+            match self.kind {
+                MemoryKind::Host => driver.free_host(pointer(base)),
+                MemoryKind::Device | MemoryKind::Shared => driver.free(base),
+            }
+        });
     }
+}
+
+/// The device's address of an offset in some memory.
+pub(crate) fn locate(
+    context: &Context,
+    (memory, offset): (&dyn hal::Memory, usize),
+) -> Result<Address> {
+    let memory: &Memory = downcast(context.hardware.driver.backend(), memory)?;
+    Ok(memory.address + offset as Address)
+}
+
+fn pointer<T>(address: Address) -> *mut T {
+    with_exposed_provenance_mut(address as usize)
 }

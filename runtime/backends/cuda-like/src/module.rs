@@ -1,19 +1,20 @@
 //! Loading an image.
 
 use std::alloc::Layout;
+use std::sync::Arc;
 
 use tercet_hal::driver::{Program, STATICS_ALIGN, grid_limits};
-use tercet_hal::{self as hal, Code, GridLimits, GroupLimits, Result, Stream as _};
+use tercet_hal::{self as hal, Code, GridLimits, GroupLimits, MemoryKind, Result, Stream as _};
 
 use crate::context::Context;
 use crate::driver::Handle;
 use crate::memory::Memory;
+use crate::scratch::Pools;
 use crate::stream::Stream;
 
 pub(crate) struct Kernel {
-    /// It is dropped first, because a driver may read the program's code until then.
-    _module: Module,
-    pub(crate) program: Program,
+    pub(crate) module: Arc<Module>,
+    pub(crate) pools: Arc<Pools>,
     pub(crate) function: Handle,
     pub(crate) limits: GridLimits,
     group_limits: GroupLimits,
@@ -23,8 +24,8 @@ pub(crate) struct Kernel {
 impl Kernel {
     pub(crate) fn load(context: &'static Context, code: Code) -> Result<Self> {
         let driver = context.enter()?;
-        let program = Program::new(driver.backend(), code)?;
-        let module = Module::load(context, &program)?;
+        let module = Module::load(context, Program::new(driver.backend(), code)?)?;
+        let program = &module.program;
         // SAFETY: the context is current, and the module is loaded in it.
         let (function, items) = unsafe {
             let found = driver.function(module.raw, &program.entry);
@@ -49,10 +50,10 @@ impl Kernel {
         Ok(Self {
             group_limits,
             statics,
-            program,
+            pools: Pools::of(context),
             function,
             limits,
-            _module: module,
+            module: Arc::new(module),
         })
     }
 }
@@ -67,37 +68,46 @@ impl hal::Kernel for Kernel {
     }
 }
 
-struct Module {
-    context: &'static Context,
+pub(crate) struct Module {
+    pub(crate) context: &'static Context,
+    /// A driver may read its code until the module is unloaded.
+    pub(crate) program: Program,
     raw: Handle,
 }
 
 impl Module {
-    fn load(context: &'static Context, program: &Program) -> Result<Self> {
+    fn load(context: &'static Context, program: Program) -> Result<Self> {
         let driver = context.enter()?;
         let mut log = String::new();
         // SAFETY: the context is current, and the program is for this driver and outlives the module.
         let loaded = unsafe { driver.load_module(&program.image.code, &mut log) };
         let raw = loaded.map_err(|it| it.compiling(&program.image.kernel.name, &log))?;
-        Ok(Self { context, raw })
+        Ok(Self {
+            context,
+            program,
+            raw,
+        })
     }
 }
 
 impl Drop for Module {
     fn drop(&mut self) {
-        if let Ok(driver) = self.context.enter() {
-            // SAFETY: the module is ours, and none of its kernels runs any more.
-            let _ = unsafe { driver.unload_module(self.raw) };
-        }
+        // SAFETY: the module is ours, and none of its kernels runs or is in a graph any more.
+        self.context
+            .release(|driver| unsafe { driver.unload_module(self.raw) });
     }
 }
 
 /// It waits for an event, because a synchronous copy may return before the bytes have landed.
 fn upload(context: &'static Context, bytes: &[u8]) -> Result<Memory> {
     let layout = Layout::for_value(bytes);
-    let memory = Memory::new(context, layout.align_to(STATICS_ALIGN).unwrap_or(layout))?;
+    let memory = Memory::new(
+        context,
+        layout.align_to(STATICS_ALIGN).unwrap_or(layout),
+        MemoryKind::Device,
+    )?;
     if !bytes.is_empty() {
-        let mut stream = Stream::new(context)?;
+        let mut stream = Stream::new(context, false)?;
         // SAFETY: both sides hold the bytes, and are borrowed until the wait is over.
         unsafe { stream.upload((&memory, 0), bytes.as_ptr(), bytes.len()) }?.wait()?;
     }

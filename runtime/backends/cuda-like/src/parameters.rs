@@ -26,4 +26,29 @@ impl Parameters {
         (self.pointers).extend(values.map(|value| value.as_mut_ptr().cast::<c_void>()));
         &mut self.pointers
     }
+
+    /// The values as numbers that can be compared, where this processor has a way to get them.
+    pub(crate) fn frozen(&self) -> impl Iterator<Item = Option<u64>> {
+        self.values.iter().map(|&value| freeze(value))
+    }
+}
+
+/// Gives padding whatever value its register holds. Rust itself has no way to read it.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn freeze(value: MaybeUninit<u64>) -> Option<u64> {
+    let frozen;
+    // SAFETY: there is no instruction, an input may be uninitialised, and an output never is.
+    unsafe {
+        std::arch::asm!(
+            "/* {0} */",
+            inlateout(reg) value => frozen,
+            options(nomem, nostack, preserves_flags),
+        );
+    }
+    Some(frozen)
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn freeze(_: MaybeUninit<u64>) -> Option<u64> {
+    None
 }

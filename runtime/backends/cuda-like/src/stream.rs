@@ -1,140 +1,188 @@
 //! A stream of launches and copies.
 
-use std::ffi::c_uint;
-use std::mem::MaybeUninit;
-use std::sync::Mutex;
+use std::ffi::c_void;
+use std::mem;
+use std::sync::Arc;
 
 use tercet_hal::driver::downcast;
-use tercet_hal::{self as hal, Argument, Grid, Launch, Result};
+use tercet_hal::{self as hal, Launch, Result};
 
+use crate::bound::Bound;
 use crate::context::Context;
-use crate::driver::{Address, Driver, Geometry, Handle};
-use crate::fence::{Fence, Scratch};
-use crate::memory::Memory;
-use crate::module::Kernel;
+use crate::driver::{Driver, Handle};
+use crate::end::End;
+use crate::error::{Call, Failure};
+use crate::event::Event;
+use crate::fence::{Fence, Held};
+use crate::graph::Graph;
+use crate::memory::locate;
 use crate::parameters::Parameters;
-use crate::report::Report;
 
 pub(crate) struct Stream {
     context: &'static Context,
-    driver: &'static dyn Driver,
     raw: Handle,
+    is_timed: bool,
+    is_adopted: bool,
     parameters: Parameters,
 }
 
 impl Stream {
-    pub(crate) fn new(context: &'static Context) -> Result<Self> {
+    pub(crate) fn new(context: &'static Context, is_timed: bool) -> Result<Self> {
         let driver = context.enter()?;
-        Ok(Self {
+        // SAFETY: the context is current.
+        let raw = unsafe { driver.create_stream() }?;
+        let stream = Self {
             context,
-            driver,
-            // SAFETY: the context is current.
-            raw: unsafe { driver.create_stream() }?,
+            raw,
+            is_timed,
+            is_adopted: false,
             parameters: Parameters::default(),
-        })
-    }
-
-    /// Gives one fence for all that `enqueue` adds to the stream.
-    fn submit(
-        &mut self,
-        enqueue: impl FnOnce(&mut Self, &mut Scratch) -> Result<()>,
-    ) -> Result<Box<dyn hal::Fence>> {
-        let driver = self.context.enter()?;
-        let mut fence = Fence::new(self.context)?;
-        let mut scratch = Scratch::default();
-        let submitted = enqueue(self, &mut scratch).and_then(|()| {
-            // SAFETY: the event and the stream are of the current context.
-            Ok(unsafe { driver.record_event(fence.event, self.raw) }?)
-        });
-        if let Err(error) = submitted {
-            // SAFETY: the stream is ours, and nothing uses the scratch once it is empty.
-            unsafe {
-                if driver.wait_for_stream(self.raw).is_ok() {
-                    scratch.finish(self.context);
-                }
-            }
-            return Err(error);
+        };
+        if is_timed {
+            // SAFETY: the context is current, and the stream is its own.
+            unsafe { context.clock.start(context, raw) }?;
         }
-        fence.scratch = Mutex::new(scratch);
-        Ok(Box::new(fence))
-    }
-
-    fn address(&self, (memory, offset): (&dyn hal::Memory, usize)) -> Result<Address> {
-        Ok(downcast::<Memory>(self.driver.backend(), memory)?.address + offset as Address)
+        Ok(stream)
     }
 
     /// # Safety
-    /// As for [`hal::Stream::launch`], and `kernel` is the launch's.
-    unsafe fn launch_grid(
-        &mut self,
-        launch: &Launch<'_>,
-        kernel: &Kernel,
-        grid: &Grid,
-        scratch: &mut Scratch,
-    ) -> Result<()> {
-        self.parameters.values.clear();
-        for &param in &kernel.program.image.kernel.params {
-            // SAFETY: the parameter is the kernel's, and the arguments outlive the launch.
-            let value = unsafe { self.value(launch.argument(param, grid), kernel, scratch) }?;
-            self.parameters.values.push(value);
+    /// `raw` is a stream of the context, or null, and outlives the result.
+    pub(crate) unsafe fn adopt(context: &'static Context, raw: Handle) -> Self {
+        Self {
+            context,
+            raw,
+            is_timed: false,
+            is_adopted: true,
+            parameters: Parameters::default(),
         }
-        let geometry = Geometry {
-            groups: grid.groups.map(|groups| groups as c_uint),
-            group: grid.group.map(|items| items as c_uint),
-            local_bytes: launch.local_bytes() as c_uint,
-        };
-        // SAFETY: the context is current, and each of the kernel's parameters has its value.
-        unsafe { (self.driver).launch(kernel.function, geometry, &mut self.parameters, self.raw) }?;
-        Ok(())
     }
 
-    /// Fills `scratch` with what the argument points to, unless an earlier grid did.
+    /// Gives one end for all that `enqueue` adds to the stream. After an error, what that `uses` is
+    /// dropped only once the stream is empty.
     ///
     /// # Safety
-    /// The argument is one of `kernel`'s, and its bytes stay in place until the launch is over.
-    unsafe fn value(
-        &self,
-        argument: Argument<'_>,
-        kernel: &Kernel,
-        scratch: &mut Scratch,
-    ) -> Result<MaybeUninit<u64>> {
-        let (context, program) = (self.context, &kernel.program);
-        let address = match argument {
-            Argument::Word(word) => return Ok(word),
-            Argument::Buffer(it) => Some(self.address((&*it.memory, it.offset))?),
-            Argument::Statics => kernel.statics.as_ref().map(|it| it.address),
-            // The code names its local memory itself.
-            Argument::Local(_) => None,
-            Argument::Report => {
-                if let (None, Some(layout)) = (&scratch.report, program.report) {
-                    scratch.report = Some(Report::take(context, layout)?);
+    /// The context is current.
+    unsafe fn submit<T>(
+        &mut self,
+        uses: T,
+        enqueue: impl FnOnce(&T, &mut Parameters, Handle) -> Result<()>,
+    ) -> Result<(Arc<End>, T)> {
+        let (context, raw, is_timed) = (self.context, self.raw, self.is_timed);
+        // SAFETY: the caller's promise, and the stream is live.
+        let record = || unsafe { Event::record(context, raw, is_timed) };
+        let start = is_timed.then(record).transpose()?;
+        match enqueue(&uses, &mut self.parameters, raw).and_then(|()| Ok(record()?)) {
+            Ok(event) => Ok((Arc::new(End::new(start, event)), uses)),
+            Err(error) => {
+                if !self.settle() {
+                    mem::forget(uses);
                 }
-                scratch.report.as_ref().map(|it| it.address)
+                Err(error)
             }
-            Argument::Spilled(bytes) => {
-                if let (None, Some(layout)) = (&scratch.spill, program.spill) {
-                    let pooled = context.spills.take(layout);
-                    let memory = pooled.map_or_else(|| Memory::new(context, layout), Ok)?;
-                    let to = scratch.spill.insert((layout, memory)).1.address;
-                    let (from, len) = (bytes.as_ptr().cast(), bytes.len());
-                    // SAFETY: the copy has room for the whole block, and the bytes stay in place.
-                    unsafe { self.driver.upload(to, from, len, self.raw) }?;
-                }
-                scratch.spill.as_ref().map(|(_, memory)| memory.address)
+        }
+    }
+
+    /// Waits for all that it has queued, and tells whether that is known to be over.
+    fn settle(&self) -> bool {
+        // SAFETY: the context is current, and the stream is live.
+        let wait = |driver: &'static dyn Driver| unsafe { driver.wait_for_stream(self.raw) };
+        !self.context.is_forked()
+            && self
+                .context
+                .drain(wait)
+                .err()
+                .is_none_or(Failure::is_sticky)
+    }
+
+    /// Queues a command that needs no scratch.
+    fn command(
+        &mut self,
+        call: impl FnOnce(&'static dyn Driver, Handle) -> Call,
+    ) -> Result<Box<dyn hal::Fence>> {
+        let driver = self.context.enter()?;
+        // SAFETY: the context is current.
+        let (end, ()) = unsafe { self.submit((), |(), _, on| Ok(call(driver, on)?)) }?;
+        Ok(Fence::boxed(end, None))
+    }
+
+    /// Queues the launches as `graph` or a new one, and gives that back with their fences.
+    ///
+    /// # Safety
+    /// As for [`hal::Stream::replay`]. The driver has graphs, and there is at least one launch.
+    unsafe fn launch_graph(
+        &mut self,
+        graph: Option<Graph>,
+        launches: &[Launch<'_>],
+    ) -> Result<(Graph, Vec<Box<dyn hal::Fence>>)> {
+        let (context, driver) = (self.context, self.context.enter()?);
+        let mut graph = graph.filter(|it| it.suits(launches));
+        let mut spares = graph.as_mut().map(Graph::take_spares).into_iter().flatten();
+        // SAFETY: the caller's promise, and a graph that suits has spares for the same kernels.
+        let bind = |launch| unsafe { Bound::new(context, launch, spares.next().flatten()) };
+        let launches = launches.iter().map(bind).collect::<Result<Vec<_>>>()?;
+        // SAFETY: the context is current, and the graph suits.
+        let graph = unsafe {
+            match graph {
+                Some(graph) => graph.update(&launches, &mut self.parameters),
+                None => Graph::build(context, &launches, &mut self.parameters),
             }
-        };
-        Ok(MaybeUninit::new(address.unwrap_or_default()))
+        }?;
+        // SAFETY: the context is current, and the nodes point to the scratch of these launches.
+        let (end, (mut graph, launches)) = unsafe {
+            self.submit((graph, launches), |(graph, launches), _, on| {
+                launches.iter().try_for_each(|launch| launch.spill(on))?;
+                Ok(driver.launch_graph(graph.executable.handle(), on)?)
+            })
+        }?;
+        let fences = launches
+            .into_iter()
+            .zip(graph.lend())
+            .map(|(launch, loan)| {
+                let (scratch, loan) = (launch.scratch, Some(loan));
+                Fence::boxed(end.clone(), Some(Held { scratch, loan }))
+            });
+        let fences = fences.collect();
+        Ok((graph, fences))
     }
 }
 
 impl hal::Stream for Stream {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn hal::Fence>> {
-        let kernel: &Kernel = downcast(self.driver.backend(), launch.kernel)?;
-        self.submit(|stream, scratch| {
-            let mut grids = launch.grids(kernel.limits);
+        self.context.enter()?;
+        // SAFETY: the caller's promise, and the context is current.
+        let (end, Bound { scratch, .. }) = unsafe {
+            let launch = Bound::new(self.context, launch, None)?;
+            self.submit(launch, |launch, parameters, on| {
+                launch.enqueue(parameters, on)
+            })
+        }?;
+        Ok(Fence::boxed(
+            end,
+            Some(Held {
+                scratch,
+                loan: None,
+            }),
+        ))
+    }
+
+    unsafe fn replay(
+        &mut self,
+        kept: &mut Option<hal::Graph>,
+        launches: &[Launch<'_>],
+    ) -> Result<Vec<Box<dyn hal::Fence>>> {
+        if launches.is_empty() || !self.context.hardware.driver.has_graphs() {
             // SAFETY: the caller's promise.
-            grids.try_for_each(|grid| unsafe { stream.launch_grid(launch, kernel, &grid, scratch) })
-        })
+            let fences = launches.iter().map(|launch| unsafe { self.launch(launch) });
+            return fences
+                .collect::<Result<_>>()
+                .inspect_err(|_| _ = self.settle());
+        }
+        // A graph that fails half way through an update is not kept.
+        let graph = kept.take().and_then(|it| it.downcast().ok());
+        // SAFETY: the caller's promise.
+        let (graph, fences) = unsafe { self.launch_graph(graph.map(|it| *it), launches) }?;
+        *kept = Some(Box::new(graph));
+        Ok(fences)
     }
 
     unsafe fn upload(
@@ -143,9 +191,9 @@ impl hal::Stream for Stream {
         from: *const u8,
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        let to = self.address(to)?;
+        let to = locate(self.context, to)?;
         // SAFETY: the caller's promise.
-        self.submit(|it, _| Ok(unsafe { it.driver.upload(to, from, len, it.raw) }?))
+        self.command(|driver, on| unsafe { driver.upload(to, from, len, on) })
     }
 
     unsafe fn download(
@@ -154,9 +202,9 @@ impl hal::Stream for Stream {
         from: (&dyn hal::Memory, usize),
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        let from = self.address(from)?;
+        let from = locate(self.context, from)?;
         // SAFETY: the caller's promise.
-        self.submit(|it, _| Ok(unsafe { it.driver.download(to, from, len, it.raw) }?))
+        self.command(|driver, on| unsafe { driver.download(to, from, len, on) })
     }
 
     unsafe fn copy(
@@ -165,32 +213,36 @@ impl hal::Stream for Stream {
         from: (&dyn hal::Memory, usize),
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        let (to, from) = (self.address(to)?, self.address(from)?);
+        let (to, from) = (locate(self.context, to)?, locate(self.context, from)?);
         // SAFETY: the caller's promise.
-        self.submit(|it, _| Ok(unsafe { it.driver.copy(to, from, len, it.raw) }?))
+        self.command(|driver, on| unsafe { driver.copy(to, from, len, on) })
     }
 
     fn mark(&mut self) -> Result<Box<dyn hal::Fence>> {
-        self.submit(|_, _| Ok(()))
-    }
-
-    fn native(&mut self) -> Result<*mut std::ffi::c_void> {
-        self.context.enter().map(|_| self.raw.raw())
+        self.command(|_, _| Ok(()))
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {
-        let fence: &Fence = downcast(self.driver.backend(), fence)?;
+        let Fence { end, .. } = downcast(self.context.hardware.driver.backend(), fence)?;
+        if end.has_happened() {
+            return Ok(());
+        }
         let driver = self.context.enter()?;
-        // SAFETY: the event has been recorded, and the stream is ours.
-        Ok(unsafe { driver.hold_stream(self.raw, fence.event) }?)
+        // SAFETY: the event has been recorded, and the stream is live.
+        Ok(unsafe { driver.hold_stream(self.raw, end.event.raw) }?)
+    }
+
+    fn native(&mut self) -> Result<*mut c_void> {
+        self.context.enter().map(|_| self.raw.raw())
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Ok(driver) = self.context.enter() {
+        if !self.is_adopted {
             // SAFETY: the stream is ours, and its events stay valid without it.
-            let _ = unsafe { driver.destroy_stream(self.raw) };
+            self.context
+                .release(|driver| unsafe { driver.destroy_stream(self.raw) });
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{self, null_mut};
 
-use cudarc::driver::sys::CU_MEMHOSTALLOC_DEVICEMAP;
-use cudarc::driver::sys::CUevent_flags::CU_EVENT_DISABLE_TIMING;
+use cudarc::driver::sys::CUevent_flags::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::CUjit_option::*;
+use cudarc::driver::sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL;
 use cudarc::driver::sys::CUstream_flags::CU_STREAM_NON_BLOCKING;
+use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE};
 use tercet_cuda_like::{Address, Call, Code, Driver, Geometry, Handle, Parameters, written};
 use tercet_hal::driver::ForkGuard;
 use tercet_triple::Backend;
@@ -42,19 +43,32 @@ unsafe impl Driver for Cuda {
     }
 
     fn is_sticky(&self, code: Code) -> bool {
-        matches!(code, 700 | 702 | 714..=719)
+        // An uncorrectable memory error, a destroyed context, and those of which `cuda.h` says that
+        // the context or the process can do no more.
+        matches!(
+            code,
+            214 | 709 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911
+        )
     }
 
     unsafe fn open_context(&'static self, device: c_int) -> Call<Handle> {
         written(|context| self.cuDevicePrimaryCtxRetain(context, device)).map(Handle::new)
     }
 
-    unsafe fn set_context(&'static self, context: Handle) -> Call {
+    unsafe fn set_context(&'static self, _: c_int, context: Handle) -> Call {
         self.cuCtxSetCurrent(context.raw())
+    }
+
+    unsafe fn wait_for_context(&'static self) -> Call {
+        self.cuCtxSynchronize()
     }
 
     unsafe fn allocate(&'static self, bytes: usize) -> Call<Address> {
         written(|address| self.cuMemAlloc_v2(address, bytes))
+    }
+
+    unsafe fn allocate_managed(&'static self, bytes: usize) -> Call<Address> {
+        written(|address| self.cuMemAllocManaged(address, bytes, CU_MEM_ATTACH_GLOBAL as _))
     }
 
     unsafe fn free(&'static self, address: Address) -> Call {
@@ -62,11 +76,16 @@ unsafe impl Driver for Cuda {
     }
 
     unsafe fn allocate_host(&'static self, bytes: usize) -> Call<*mut c_void> {
-        written(|host| self.cuMemHostAlloc(host, bytes, CU_MEMHOSTALLOC_DEVICEMAP))
+        let flags = CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_PORTABLE;
+        written(|host| self.cuMemHostAlloc(host, bytes, flags))
     }
 
     unsafe fn map_host(&'static self, host: *mut c_void) -> Call<Address> {
         written(|address| self.cuMemHostGetDevicePointer_v2(address, host, 0))
+    }
+
+    unsafe fn free_host(&'static self, host: *mut c_void) -> Call {
+        self.cuMemFreeHost(host)
     }
 
     unsafe fn upload(&'static self, to: Address, from: *const u8, len: usize, on: Handle) -> Call {
@@ -151,8 +170,13 @@ unsafe impl Driver for Cuda {
         self.cuStreamWaitEvent(stream.raw(), event.raw(), 0)
     }
 
-    unsafe fn create_event(&'static self) -> Call<Handle> {
-        written(|event| self.cuEventCreate(event, CU_EVENT_DISABLE_TIMING as _)).map(Handle::new)
+    unsafe fn create_event(&'static self, is_timed: bool) -> Call<Handle> {
+        let flags = if is_timed {
+            CU_EVENT_DEFAULT
+        } else {
+            CU_EVENT_DISABLE_TIMING
+        };
+        written(|event| self.cuEventCreate(event, flags as _)).map(Handle::new)
     }
 
     unsafe fn record_event(&'static self, event: Handle, on: Handle) -> Call {
@@ -165,5 +189,9 @@ unsafe impl Driver for Cuda {
 
     unsafe fn wait_for_event(&'static self, event: Handle) -> Call {
         self.cuEventSynchronize(event.raw())
+    }
+
+    unsafe fn milliseconds(&'static self, from: Handle, to: Handle) -> Call<f32> {
+        written(|time| self.elapsed_time(time, from.raw(), to.raw()))
     }
 }

@@ -6,6 +6,7 @@
 //!   HIP back end shares.
 
 mod driver;
+mod graph;
 mod library;
 mod listing;
 

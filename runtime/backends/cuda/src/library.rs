@@ -3,7 +3,7 @@
 //! cudarc gives the types and finds the library. Its own wrappers are not called: they panic on a
 //! missing symbol, and return a closed enum that a newer driver's codes do not fit.
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_ulonglong, c_void};
 use std::ptr;
 
 use cudarc::driver::sys;
@@ -14,22 +14,31 @@ use tercet_triple::Backend;
 
 use sys::{
     CUcontext as RawContext, CUdevice as RawDevice, CUdeviceptr as Address, CUevent as RawEvent,
-    CUfunction as RawFunction, CUjit_option as JitOption, CUmodule as RawModule,
+    CUfunction as RawFunction, CUgraph as RawGraph, CUgraphExec as RawExecutable,
+    CUgraphNode as RawNode, CUjit_option as JitOption, CUmodule as RawModule,
     CUstream as RawStream,
 };
+
+use crate::graph::NodeParams;
+
+const NOT_SUPPORTED: Code = 801;
 
 pub(crate) static PROCESS: ForkGuard = ForkGuard::new(Backend::Cuda);
 
 macro_rules! functions {
-    ($($symbol:ident($($arg:ident: $type:ty),*);)*) => {
+    (
+        required { $($symbol:ident($($arg:ident: $type:ty),*);)* }
+        optional { $($method:ident = $($version:ident)|+ ($($it:ident: $its_type:ty),*);)* }
+    ) => {
         /// A loaded driver.
         #[allow(non_snake_case)]
         pub(crate) struct Cuda {
             error_name: unsafe extern "C" fn(Code, *mut *const c_char) -> Code,
             $($symbol: unsafe extern "C" fn($($type),*) -> Code,)*
+            $($method: Option<(&'static str, unsafe extern "C" fn($($its_type),*) -> Code)>,)*
         }
 
-        // Each signature is checked against the one that cudarc generated from `cuda.h`.
+        // Each required signature is checked against the one that cudarc generated from `cuda.h`.
         $(const _: unsafe fn($($type),*) -> sys::CUresult = sys::$symbol;)*
 
         impl Cuda {
@@ -39,6 +48,7 @@ macro_rules! functions {
                     Ok(Self {
                         error_name: symbol("cuGetErrorName")?,
                         $($symbol: symbol(stringify!($symbol))?,)*
+                        $($method: newest(&[$(stringify!($version)),+]),)*
                     })
                 }
             }
@@ -56,55 +66,88 @@ macro_rules! functions {
                     Failure::check(self, stringify!($symbol), code)
                 }
             )*
+
+            $(
+                /// # Safety
+                /// As for the driver's function.
+                pub(crate) unsafe fn $method(&'static self, $($it: $its_type),*) -> Call {
+                    let Some((name, function)) = self.$method else {
+                        return Failure::check(self, [$(stringify!($version)),+][0], NOT_SUPPORTED);
+                    };
+                    // SAFETY: the caller keeps the function's contract.
+                    Failure::check(self, name, unsafe { function($($it),*) })
+                }
+            )*
         }
     };
 }
 
 functions! {
-    cuInit(flags: c_uint);
-    cuDriverGetVersion(version: *mut c_int);
-    cuDeviceGetCount(count: *mut c_int);
-    cuDeviceGet(device: *mut RawDevice, ordinal: c_int);
-    cuDeviceGetName(name: *mut c_char, len: c_int, device: RawDevice);
-    cuDeviceGetAttribute(
-        value: *mut c_int, attribute: sys::CUdevice_attribute, device: RawDevice);
-    cuDeviceTotalMem_v2(bytes: *mut usize, device: RawDevice);
-    cuDevicePrimaryCtxRetain(context: *mut RawContext, device: RawDevice);
-    cuCtxSetCurrent(context: RawContext);
-    cuMemAlloc_v2(address: *mut Address, bytes: usize);
-    cuMemFree_v2(address: Address);
-    cuMemHostAlloc(host: *mut *mut c_void, bytes: usize, flags: c_uint);
-    cuMemHostGetDevicePointer_v2(
-        address: *mut Address, host: *mut c_void, flags: c_uint);
-    cuMemcpyHtoDAsync_v2(to: Address, from: *const c_void, len: usize, on: RawStream);
-    cuMemcpyDtoHAsync_v2(to: *mut c_void, from: Address, len: usize, on: RawStream);
-    cuMemcpyAsync(to: Address, from: Address, len: usize, on: RawStream);
-    cuModuleLoadDataEx(
-        module: *mut RawModule, image: *const c_void,
-        count: c_uint, options: *mut JitOption, values: *mut *mut c_void);
-    cuModuleUnload(module: RawModule);
-    cuModuleGetFunction(
-        function: *mut RawFunction, module: RawModule, name: *const c_char);
-    cuFuncGetAttribute(
-        value: *mut c_int, attribute: sys::CUfunction_attribute, function: RawFunction);
-    cuFuncSetAttribute(
-        function: RawFunction, attribute: sys::CUfunction_attribute, value: c_int);
-    cuOccupancyMaxPotentialBlockSize(
-        groups: *mut c_int, items: *mut c_int, function: RawFunction,
-        shared_for: sys::CUoccupancyB2DSize, shared_bytes: usize, most: c_int);
-    cuLaunchKernel(
-        function: RawFunction,
-        groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,
-        group_x: c_uint, group_y: c_uint, group_z: c_uint,
-        shared_bytes: c_uint, on: RawStream, params: *mut *mut c_void, extra: *mut *mut c_void);
-    cuStreamCreate(stream: *mut RawStream, flags: c_uint);
-    cuStreamDestroy_v2(stream: RawStream);
-    cuStreamSynchronize(stream: RawStream);
-    cuStreamWaitEvent(stream: RawStream, until: RawEvent, flags: c_uint);
-    cuEventCreate(event: *mut RawEvent, flags: c_uint);
-    cuEventRecord(event: RawEvent, on: RawStream);
-    cuEventQuery(event: RawEvent);
-    cuEventSynchronize(event: RawEvent);
+    required {
+        cuInit(flags: c_uint);
+        cuDriverGetVersion(version: *mut c_int);
+        cuDeviceGetCount(count: *mut c_int);
+        cuDeviceGet(device: *mut RawDevice, ordinal: c_int);
+        cuDeviceGetName(name: *mut c_char, len: c_int, device: RawDevice);
+        cuDeviceGetAttribute(
+            value: *mut c_int, attribute: sys::CUdevice_attribute, device: RawDevice);
+        cuDeviceTotalMem_v2(bytes: *mut usize, device: RawDevice);
+        cuDevicePrimaryCtxRetain(context: *mut RawContext, device: RawDevice);
+        cuCtxSetCurrent(context: RawContext);
+        cuCtxSynchronize();
+        cuMemAlloc_v2(address: *mut Address, bytes: usize);
+        cuMemAllocManaged(address: *mut Address, bytes: usize, flags: c_uint);
+        cuMemFree_v2(address: Address);
+        cuMemHostAlloc(host: *mut *mut c_void, bytes: usize, flags: c_uint);
+        cuMemHostGetDevicePointer_v2(
+            address: *mut Address, host: *mut c_void, flags: c_uint);
+        cuMemFreeHost(host: *mut c_void);
+        cuMemcpyHtoDAsync_v2(to: Address, from: *const c_void, len: usize, on: RawStream);
+        cuMemcpyDtoHAsync_v2(to: *mut c_void, from: Address, len: usize, on: RawStream);
+        cuMemcpyAsync(to: Address, from: Address, len: usize, on: RawStream);
+        cuModuleLoadDataEx(
+            module: *mut RawModule, image: *const c_void,
+            count: c_uint, options: *mut JitOption, values: *mut *mut c_void);
+        cuModuleUnload(module: RawModule);
+        cuModuleGetFunction(
+            function: *mut RawFunction, module: RawModule, name: *const c_char);
+        cuFuncGetAttribute(
+            value: *mut c_int, attribute: sys::CUfunction_attribute, function: RawFunction);
+        cuFuncSetAttribute(
+            function: RawFunction, attribute: sys::CUfunction_attribute, value: c_int);
+        cuOccupancyMaxPotentialBlockSize(
+            groups: *mut c_int, items: *mut c_int, function: RawFunction,
+            shared_for: sys::CUoccupancyB2DSize, shared_bytes: usize, most: c_int);
+        cuLaunchKernel(
+            function: RawFunction,
+            groups_x: c_uint, groups_y: c_uint, groups_z: c_uint,
+            group_x: c_uint, group_y: c_uint, group_z: c_uint,
+            shared_bytes: c_uint, on: RawStream, params: *mut *mut c_void, extra: *mut *mut c_void);
+        cuStreamCreate(stream: *mut RawStream, flags: c_uint);
+        cuStreamDestroy_v2(stream: RawStream);
+        cuStreamSynchronize(stream: RawStream);
+        cuStreamWaitEvent(stream: RawStream, until: RawEvent, flags: c_uint);
+        cuEventCreate(event: *mut RawEvent, flags: c_uint);
+        cuEventRecord(event: RawEvent, on: RawStream);
+        cuEventQuery(event: RawEvent);
+        cuEventSynchronize(event: RawEvent);
+    }
+    // Each takes the first of its symbols that the driver has. cudarc declares only one version.
+    optional {
+        elapsed_time = cuEventElapsedTime_v2 | cuEventElapsedTime(
+            milliseconds: *mut f32, from: RawEvent, to: RawEvent);
+        graph_create = cuGraphCreate(graph: *mut RawGraph, flags: c_uint);
+        graph_add_node = cuGraphAddKernelNode_v2 | cuGraphAddKernelNode(
+            node: *mut RawNode, graph: RawGraph,
+            after: *const RawNode, count: usize, params: *const NodeParams);
+        graph_destroy = cuGraphDestroy(graph: RawGraph);
+        graph_instantiate = cuGraphInstantiateWithFlags(
+            executable: *mut RawExecutable, graph: RawGraph, flags: c_ulonglong);
+        graph_set_node = cuGraphExecKernelNodeSetParams_v2 | cuGraphExecKernelNodeSetParams(
+            executable: RawExecutable, node: RawNode, params: *const NodeParams);
+        graph_launch = cuGraphLaunch(executable: RawExecutable, on: RawStream);
+        graph_destroy_executable = cuGraphExecDestroy(executable: RawExecutable);
+    }
 }
 
 impl Cuda {
@@ -118,6 +161,16 @@ impl Cuda {
         // SAFETY: the flags must be 0.
         unsafe { driver.cuInit(0) }.map_err(no_driver)?;
         Ok(driver)
+    }
+
+    pub(crate) fn has_graph_functions(&self) -> bool {
+        self.graph_create.is_some()
+            && self.graph_add_node.is_some()
+            && self.graph_destroy.is_some()
+            && self.graph_instantiate.is_some()
+            && self.graph_set_node.is_some()
+            && self.graph_launch.is_some()
+            && self.graph_destroy_executable.is_some()
     }
 
     /// The driver's name for an error code.
@@ -141,6 +194,15 @@ unsafe fn symbol<F: Copy>(name: &str) -> Result<F> {
             "libcuda has no `{name}`; update NVIDIA's driver"
         ))),
     }
+}
+
+/// The first of these functions that the library has, and its name.
+///
+/// # Safety
+/// As for [`symbol`], for each name.
+unsafe fn newest<F: Copy>(names: &[&'static str]) -> Option<(&'static str, F)> {
+    // SAFETY: the caller's promise.
+    (names.iter()).find_map(|&name| Some((name, unsafe { symbol(name) }.ok()?)))
 }
 
 pub(crate) fn no_driver(reason: impl ToString) -> Error {

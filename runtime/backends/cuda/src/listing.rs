@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_int};
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute::{self as Attribute, *};
-use tercet_cuda_like::{Device, Hardware, OFFSET_ALIGN, written};
-use tercet_hal::{DeviceInfo, DeviceKind, MemoryKind, Result};
+use tercet_cuda_like::{Device, Graphs, Hardware, OFFSET_ALIGN, written};
+use tercet_hal::{DeviceInfo, DeviceKind, Result};
 use tercet_triple::{Backend, Target};
 
 use crate::library::{Cuda, no_driver};
@@ -53,6 +53,8 @@ fn describe(driver: &'static Cuda, ordinal: c_int, version: &str) -> Result<Devi
         local_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)? as usize,
         // It is zero on a GPU that has no more than the default.
         most_local_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+        has_concurrent_managed_access: get(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)? != 0
+            && get(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0,
     };
     let found = (
         get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
@@ -84,10 +86,10 @@ fn describe(driver: &'static Cuda, ordinal: c_int, version: &str) -> Result<Devi
             get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
         ),
-        memory_kinds: &[MemoryKind::Device],
+        memory_kinds: hardware.memory_kinds(),
         offset_align: OFFSET_ALIGN,
-        stages_transfers: false,
-        has_graphs: false,
+        stages_transfers: true,
+        has_graphs: driver.has_graphs(),
     };
     // SAFETY: the driver gave the device and its limits.
     Ok(unsafe { Device::new(info, hardware) })

@@ -1,7 +1,7 @@
 //! The shared implementation's operations, as HIP calls.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::ptr::{null_mut, without_provenance_mut};
+use std::ptr::{null_mut, with_exposed_provenance_mut};
 
 use tercet_cuda_like::{Address, Call, Code, Driver, Geometry, Handle, Parameters, written};
 use tercet_hal::driver::ForkGuard;
@@ -27,7 +27,7 @@ unsafe impl Driver for Hip {
     fn explain(&self, code: Code) -> String {
         // SAFETY: the function takes any code, and gives a static string or null.
         let name = unsafe {
-            let name = self.0.functions.hipGetErrorName(code);
+            let name = self.library.functions.hipGetErrorName(code);
             (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
         };
         let consequence = match code {
@@ -40,19 +40,34 @@ unsafe impl Driver for Hip {
     }
 
     fn is_sticky(&self, code: Code) -> bool {
-        matches!(code, 700 | 719)
+        [
+            sys::hipErrorECCNotCorrectable,
+            sys::hipErrorIllegalAddress,
+            sys::hipErrorLaunchTimeOut,
+            sys::hipErrorAssert,
+            sys::hipErrorLaunchFailure,
+        ]
+        .contains(&code)
     }
 
-    unsafe fn open_context(&'static self, device: c_int) -> Call<Handle> {
-        Ok(Handle::new(without_provenance_mut::<()>(device as usize)))
+    unsafe fn open_context(&'static self, _: c_int) -> Call<Handle> {
+        Ok(Handle::NULL)
     }
 
-    unsafe fn set_context(&'static self, context: Handle) -> Call {
-        call!(self.hipSetDevice(context.raw::<()>().addr() as c_int))
+    unsafe fn set_context(&'static self, device: c_int, _: Handle) -> Call {
+        call!(self.hipSetDevice(device))
+    }
+
+    unsafe fn wait_for_context(&'static self) -> Call {
+        call!(self.hipDeviceSynchronize())
     }
 
     unsafe fn allocate(&'static self, bytes: usize) -> Call<Address> {
         written(|to| call!(self.hipMalloc(to, bytes))).map(address)
+    }
+
+    unsafe fn allocate_managed(&'static self, bytes: usize) -> Call<Address> {
+        written(|to| call!(self.hipMallocManaged(to, bytes, sys::hipMemAttachGlobal))).map(address)
     }
 
     unsafe fn free(&'static self, address: Address) -> Call {
@@ -61,12 +76,17 @@ unsafe impl Driver for Hip {
 
     unsafe fn allocate_host(&'static self, bytes: usize) -> Call<*mut c_void> {
         // Other host memory may stay in the GPU's cache after an event.
-        let flags = sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
+        let flags =
+            sys::hipHostMallocPortable | sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
         written(|host| call!(self.hipHostMalloc(host, bytes, flags)))
     }
 
     unsafe fn map_host(&'static self, host: *mut c_void) -> Call<Address> {
         written(|to| call!(self.hipHostGetDevicePointer(to, host, 0))).map(address)
+    }
+
+    unsafe fn free_host(&'static self, host: *mut c_void) -> Call {
+        call!(self.hipHostFree(host))
     }
 
     unsafe fn upload(&'static self, to: Address, from: *const u8, len: usize, on: Handle) -> Call {
@@ -114,18 +134,10 @@ unsafe impl Driver for Hip {
     ) -> Call {
         let ([nx, ny, nz], [x, y, z]) = (geometry.groups, geometry.group);
         let (kernel, local, on) = (function.raw(), geometry.local_bytes, on.raw());
-        // The runtime adds the hidden arguments itself.
-        let block = parameters.block();
-        let mut size = size_of_val(block);
-        let mut extra = [
-            sys::HIP_LAUNCH_PARAM_BUFFER_POINTER,
-            block.as_mut_ptr().cast(),
-            sys::HIP_LAUNCH_PARAM_BUFFER_SIZE,
-            (&raw mut size).cast(),
-            sys::HIP_LAUNCH_PARAM_END,
-        ];
-        let (params, extra) = (null_mut(), extra.as_mut_ptr());
-        call!(self.hipModuleLaunchKernel(kernel, nx, ny, nz, x, y, z, local, on, params, extra))
+        let params = null_mut();
+        with_extra(parameters, |extra| {
+            call!(self.hipModuleLaunchKernel(kernel, nx, ny, nz, x, y, z, local, on, params, extra))
+        })
     }
 
     unsafe fn create_stream(&'static self) -> Call<Handle> {
@@ -145,8 +157,12 @@ unsafe impl Driver for Hip {
         call!(self.hipStreamWaitEvent(stream.raw(), event.raw(), 0))
     }
 
-    unsafe fn create_event(&'static self) -> Call<Handle> {
-        let flags = sys::hipEventDisableTiming;
+    unsafe fn create_event(&'static self, is_timed: bool) -> Call<Handle> {
+        let flags = if is_timed {
+            sys::hipEventDefault
+        } else {
+            sys::hipEventDisableTiming
+        };
         written(|event| call!(self.hipEventCreateWithFlags(event, flags))).map(Handle::new)
     }
 
@@ -161,12 +177,33 @@ unsafe impl Driver for Hip {
     unsafe fn wait_for_event(&'static self, event: Handle) -> Call {
         call!(self.hipEventSynchronize(event.raw()))
     }
+
+    unsafe fn milliseconds(&'static self, from: Handle, to: Handle) -> Call<f32> {
+        written(|time| call!(self.hipEventElapsedTime(time, from.raw(), to.raw())))
+    }
+}
+
+/// Gives `call` the parameters as an `extra` list. The runtime adds the hidden arguments itself.
+pub(crate) fn with_extra<T>(
+    parameters: &mut Parameters,
+    call: impl FnOnce(*mut *mut c_void) -> T,
+) -> T {
+    let block = parameters.block();
+    let mut size = size_of_val(block);
+    let mut extra = [
+        sys::HIP_LAUNCH_PARAM_BUFFER_POINTER,
+        block.as_mut_ptr().cast(),
+        sys::HIP_LAUNCH_PARAM_BUFFER_SIZE,
+        (&raw mut size).cast(),
+        sys::HIP_LAUNCH_PARAM_END,
+    ];
+    call(extra.as_mut_ptr())
 }
 
 fn address(pointer: hipDeviceptr_t) -> Address {
-    pointer.addr() as Address
+    pointer.expose_provenance() as Address
 }
 
 fn pointer(address: Address) -> hipDeviceptr_t {
-    without_provenance_mut(address as usize)
+    with_exposed_provenance_mut(address as usize)
 }

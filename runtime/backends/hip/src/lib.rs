@@ -6,6 +6,7 @@
 //!   CUDA back end shares. What that calls a context is here the thread's current device.
 
 mod driver;
+mod graph;
 mod library;
 mod listing;
 

@@ -1,5 +1,9 @@
 //! The runtime's library, opened once.
 
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tercet_cuda_like::written;
 use tercet_hal::driver::ForkGuard;
 use tercet_hal::{Error, Result};
 use tercet_hip_sys::{Library, hipErrorInvalidDevice, hipErrorNoDevice};
@@ -8,12 +12,15 @@ use tercet_triple::Backend;
 pub(crate) static PROCESS: ForkGuard = ForkGuard::new(Backend::Hip);
 
 /// A loaded runtime.
-pub(crate) struct Hip(pub(crate) Library);
+pub(crate) struct Hip {
+    pub(crate) library: Library,
+    version: AtomicI32,
+}
 
 /// Calls one of the runtime's functions, and names it in a failure.
 macro_rules! call {
     ($hip:ident.$function:ident($($argument:expr),*)) => {{
-        let code = $hip.0.functions.$function($($argument),*);
+        let code = $hip.library.functions.$function($($argument),*);
         tercet_cuda_like::Failure::check($hip, stringify!($function), code)
     }};
 }
@@ -25,15 +32,28 @@ impl Hip {
         // SAFETY: a library is trusted to be what its name says.
         let library = unsafe { Library::open() };
         let library = library.map_err(|it| no_driver(format!("{it}; install or update ROCm")))?;
-        let hip: &'static Self = Box::leak(Box::new(Self(library)));
+        let hip: &'static Self = Box::leak(Box::new(Self {
+            library,
+            version: AtomicI32::new(0),
+        }));
         // SAFETY: the flags must be 0.
         match unsafe { call!(hip.hipInit(0)) } {
-            Ok(()) => Ok(hip),
+            Ok(()) => {}
             Err(it) if [hipErrorNoDevice, hipErrorInvalidDevice].contains(&it.code()) => {
-                Err(no_driver(format!("{NO_GPU} ({it})")))
+                return Err(no_driver(format!("{NO_GPU} ({it})")));
             }
-            Err(failure) => Err(no_driver(failure)),
+            Err(failure) => return Err(no_driver(failure)),
         }
+        // SAFETY: the call writes one integer.
+        let version = written(|to| unsafe { call!(hip.hipRuntimeGetVersion(to)) });
+        hip.version.store(version.map_err(no_driver)?, Relaxed);
+        Ok(hip)
+    }
+
+    /// The runtime's major and minor version.
+    pub(crate) fn version(&self) -> (i32, i32) {
+        let version = self.version.load(Relaxed);
+        (version / 10_000_000, version / 100_000 % 100)
     }
 }
 

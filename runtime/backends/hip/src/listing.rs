@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int};
 use std::sync::Arc;
 
 use tercet_cuda_like::{Call, Device, Failure, Hardware, OFFSET_ALIGN, written};
-use tercet_hal::{DeviceInfo, DeviceKind, MemoryKind, Result};
+use tercet_hal::{DeviceInfo, DeviceKind, Result};
 use tercet_hip_sys::GetProperties;
 use tercet_triple::{Backend, Target, Triple};
 
@@ -23,17 +23,14 @@ struct Properties {
 
 pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
     let hip = Hip::open()?;
-    // SAFETY: each call writes one integer.
-    let (count, version) = unsafe {
-        (
-            written(|count| call!(hip.hipGetDeviceCount(count))).map_err(no_driver)?,
-            written(|version| call!(hip.hipRuntimeGetVersion(version))).map_err(no_driver)?,
-        )
-    };
+    // SAFETY: the call writes one integer.
+    let count =
+        written(|count| unsafe { call!(hip.hipGetDeviceCount(count)) }).map_err(no_driver)?;
     if count < 1 {
         return Err(no_driver(NO_GPU));
     }
-    let version = format!("HIP {}.{}", version / 10_000_000, version / 100_000 % 100);
+    let (major, minor) = hip.version();
+    let version = format!("HIP {major}.{minor}");
     let device = |ordinal| Ok(Arc::new(describe(properties(hip, ordinal)?, &version)) as _);
     (0..count).map(device).collect()
 }
@@ -64,10 +61,10 @@ fn describe(properties: Properties, version: &str) -> Device {
             properties.compute_units,
             properties.group_items,
         ),
-        memory_kinds: &[MemoryKind::Device],
+        memory_kinds: properties.hardware.memory_kinds(),
         offset_align: OFFSET_ALIGN,
-        stages_transfers: false,
-        has_graphs: false,
+        stages_transfers: true,
+        has_graphs: properties.hardware.driver.has_graphs(),
     };
     // SAFETY: the runtime gave the device and its limits.
     unsafe { Device::new(info, properties.hardware) }
@@ -92,11 +89,13 @@ fn properties(hip: &'static Hip, device: c_int) -> Call<Properties> {
                     groups: it.maxGridSize.map(limit),
                     local_bytes: it.sharedMemPerBlock,
                     most_local_bytes: it.sharedMemPerBlock,
+                    has_concurrent_managed_access: it.managedMemory != 0
+                        && it.concurrentManagedAccess != 0,
                 },
             }
         }};
     }
-    Ok(match hip.0.get_properties {
+    Ok(match hip.library.get_properties {
         GetProperties::Current(function) => read!(function, "hipGetDevicePropertiesR0600"),
         GetProperties::Legacy(function) => read!(function, "hipGetDeviceProperties"),
     })

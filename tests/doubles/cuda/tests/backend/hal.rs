@@ -5,7 +5,9 @@ use std::alloc::Layout;
 use tercet_hal::{Error, MemoryKind, Outcome};
 
 use crate::DOUBLE;
-use crate::rig::{PTX, Rig, code, round_trip, step};
+use crate::suite::probes::calls;
+use crate::suite::rig::{Replay, Rig, round_trip, step};
+use crate::vendor::{PTX, code, narrow_kernel};
 
 #[test]
 fn two_devices_are_listed() {
@@ -65,8 +67,7 @@ fn a_range_over_the_grid_limit_is_split() {
     DOUBLE.run(|| {
         let values: Vec<u64> = (100..70_100).collect();
         let mut rig = Rig::new(0, &values).unwrap();
-        let one_item_a_group = PTX.replace("end)", "end) .maxntid 1");
-        rig.kernel = rig.device.load(code(&one_item_a_group)).unwrap();
+        rig.kernel = rig.device.load(narrow_kernel()).unwrap();
         let mut stream = rig.device.create_stream(false).unwrap();
         // SAFETY: the rig outlives the wait.
         let launched = unsafe { rig.launch(&mut *stream, values.len()) }.unwrap();
@@ -103,6 +104,7 @@ fn a_refused_image_gives_the_reason() {
         ] {
             let error = device.load(code(&PTX.replace(old, new))).err().unwrap();
             assert!(error.to_string().contains(reason), "{error}");
+            assert!(matches!(error, Error::Compile { .. }), "{error}");
         }
     });
 }
@@ -118,5 +120,30 @@ fn an_allocation_may_be_empty_but_not_huge() {
         );
         let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap(), MemoryKind::Device);
         assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
+    });
+}
+
+#[test]
+fn cuda_11_has_only_the_first_version_of_each_call() {
+    let newer = [
+        "cuEventElapsedTime_v2",
+        "cuGraphAddKernelNode_v2",
+        "cuGraphExecKernelNodeSetParams_v2",
+    ];
+    DOUBLE.run_without(&newer, || {
+        let rig = Rig::new(0, &[5]).unwrap();
+        let (mut stream, mut graph) = (rig.device.create_stream(false).unwrap(), None);
+        for scale in [1, 2] {
+            let jobs = [rig.job(0..1, scale, 30)];
+            Replay::start(&mut *stream, &mut graph, &jobs)
+                .unwrap()
+                .wait()
+                .unwrap();
+        }
+        assert_eq!(rig.read(&mut *stream).unwrap(), [step(435)]);
+        assert_eq!(calls(Some("cuGraphExecKernelNodeSetParams")), 1);
+        let mark = rig.device.create_stream(true).unwrap().mark().unwrap();
+        mark.wait().unwrap();
+        assert!(mark.times().unwrap().is_some());
     });
 }

@@ -4,8 +4,11 @@
 
 mod failures;
 mod hal;
-mod rig;
+mod interop;
 mod rules;
+#[path = "../../../gpu/suite/mod.rs"]
+mod suite;
+mod vendor;
 
 use tercet_double_support::{Library, case};
 
@@ -14,3 +17,10 @@ const DOUBLE: Library = Library {
     sonames: include_str!("../../sonames"),
     fail_variable: "TERCET_CUDA_DOUBLE_FAIL",
 };
+
+/// Configures the double, in a child that has not loaded it yet.
+fn set(variable: &str, value: impl AsRef<std::ffi::OsStr>) {
+    assert!(case().is_some());
+    // SAFETY: a child runs one test, which has started no thread.
+    unsafe { std::env::set_var(variable, value) };
+}

@@ -26,6 +26,12 @@ fn each_broken_contract_is_named() {
         ("free under kernel", "is out of bounds"),
         ("unload under kernel", "still queued"),
         ("destroyed stream", "no live stream"),
+        ("overlapping copy", "the two sides overlap"),
+        ("pinned as device memory", "no live allocation"),
+        ("free pinned under copy", "freed under a queued copy"),
+        ("untimed event", "keeps no time"),
+        ("unchained node", "must depend on the one before it"),
+        ("update without the graph", "no live graph"),
         ("tall grid", "grid is empty or too large"),
         ("much shared memory", "too much shared memory"),
     ] {
@@ -45,7 +51,7 @@ struct Objects {
 }
 
 #[track_caller]
-fn ok(result: CUresult) {
+pub fn ok(result: CUresult) {
     assert_eq!(result, CUresult::CUDA_SUCCESS);
 }
 
@@ -74,6 +80,33 @@ impl Objects {
             ));
         }
         it
+    }
+
+    /// # Safety
+    /// The driver is the double.
+    unsafe fn misuse_graph(&self, mistake: &str) {
+        let (mut graph, mut node, mut executable) = (null_mut(), null_mut(), null_mut());
+        let mut parameter = (&raw const self.memory).cast_mut().cast();
+        // SAFETY: the caller's promise. Zero suits each field, and each call writes one handle.
+        unsafe {
+            let mut params: CUDA_KERNEL_NODE_PARAMS = std::mem::zeroed();
+            (params.func, params.kernelParams) = (self.function, &mut parameter);
+            [params.gridDimX, params.gridDimY, params.gridDimZ] = [1; 3];
+            [params.blockDimX, params.blockDimY, params.blockDimZ] = [1; 3];
+            ok(cuGraphCreate(&mut graph, 0));
+            for _ in 0..1 + usize::from(mistake == "unchained node") {
+                ok(cuGraphAddKernelNode_v2(
+                    &mut node,
+                    graph,
+                    null_mut(),
+                    0,
+                    &params,
+                ));
+            }
+            ok(cuGraphInstantiateWithFlags(&mut executable, graph, 0));
+            ok(cuGraphDestroy(graph));
+            ok(cuGraphExecKernelNodeSetParams_v2(executable, node, &params));
+        }
     }
 
     /// # Safety
@@ -115,6 +148,24 @@ impl Objects {
                 "long copy" => upload(2),
                 "free under copy" => upload(1),
                 "destroyed stream" => ok(cuStreamDestroy_v2(stream)),
+                "overlapping copy" => ok(cuMemcpyAsync(memory, memory, 1, stream)),
+                "pinned as device memory" | "free pinned under copy" => {
+                    let mut host = null_mut();
+                    ok(cuMemHostAlloc(&mut host, 1, 2));
+                    if mistake == "pinned as device memory" {
+                        ok(cuMemFree_v2(host as _));
+                    } else {
+                        ok(cuMemcpyHtoDAsync_v2(memory, host, 1, stream));
+                        ok(cuMemFreeHost(host));
+                    }
+                }
+                "untimed event" => {
+                    let mut event = null_mut();
+                    ok(cuEventCreate(&mut event, 2));
+                    ok(cuEventRecord(event, stream));
+                    ok(cuEventElapsedTime(&mut 0.0, event, event));
+                }
+                "unchained node" | "update without the graph" => self.misuse_graph(mistake),
                 "tall grid" => launch(65_536, 0),
                 "much shared memory" => launch(1, (48 << 10) + 1),
                 _ => launch(65_535, 0),

@@ -129,10 +129,6 @@ pub fn install(images: &[Image<'_>]) {
     crate::set("TERCET_HIP_DOUBLE_BUNDLE", path);
 }
 
-pub fn install_for_both_devices() {
-    install(&[twin(), code_object(0, &[]), code_object(1, &[])]);
-}
-
 pub fn code(image: Image<'static>) -> Code {
     Code::Image(Arc::new(image))
 }

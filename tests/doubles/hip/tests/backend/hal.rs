@@ -5,15 +5,11 @@ use std::alloc::Layout;
 use tercet_hal::{Error, MemoryKind, Outcome};
 
 use crate::DOUBLE;
-use crate::fixture::{code, code_object, install, install_for_both_devices, twin};
-use crate::rig::{Rig, round_trip, step};
-
-fn on_the_double(test: impl FnOnce()) {
-    DOUBLE.run(|| {
-        install_for_both_devices();
-        test();
-    });
-}
+use crate::fixture::{code, code_object, install, twin};
+use crate::suite::on_the_double;
+use crate::suite::probes::calls;
+use crate::suite::rig::{Replay, Rig, round_trip, step};
+use crate::vendor::{INSTANTIATE, prepare};
 
 #[test]
 fn any_thread_uses_any_device_in_any_order() {
@@ -47,7 +43,8 @@ fn work_is_deferred_and_a_report_comes_back() {
 
 #[test]
 fn a_range_of_billions_keeps_to_the_grid_limits() {
-    on_the_double(|| {
+    DOUBLE.run(|| {
+        prepare();
         let rig = Rig::new(1, &[5]).unwrap();
         let limits = rig.kernel.grid_limits().unwrap();
         assert!(u32::try_from(limits.items).is_ok());
@@ -162,5 +159,21 @@ fn the_twin_is_the_one_with_the_same_parameters() {
         reordered.code = text.into_bytes().into();
         install(&[reordered, for_one_grid, code_object(0, &[])]);
         round_trip(0).unwrap();
+    });
+}
+
+#[test]
+fn a_graph_is_built_anew_before_its_updates_take_much_memory() {
+    on_the_double(|| {
+        let rig = Rig::new(0, &[13]).unwrap();
+        let (mut stream, mut graph) = (rig.device.create_stream(false).unwrap(), None);
+        for scale in 0..10_000 {
+            let jobs = [rig.job(0..1, scale, 0)];
+            Replay::start(&mut *stream, &mut graph, &jobs)
+                .unwrap()
+                .wait()
+                .unwrap();
+        }
+        assert_eq!(calls(Some(INSTANTIATE)), 3);
     });
 }

@@ -6,8 +6,10 @@ mod failures;
 mod fixture;
 mod hal;
 mod listing;
-mod rig;
 mod rules;
+#[path = "../../../gpu/suite/mod.rs"]
+mod suite;
+mod vendor;
 
 use tercet_double_support::{Library, case};
 

@@ -45,6 +45,7 @@ fn each_broken_contract_is_named() {
         ),
         ("free under kernel", "is out of bounds"),
         ("unload under kernel", "still queued"),
+        ("destroy a running graph", "the graph is still running"),
         ("double free", "no live allocation"),
     ] {
         let ending = DOUBLE.child(mistake, None);
@@ -86,7 +87,11 @@ unsafe fn make(mistake: &str) {
     let (mut stream, mut module, mut function, mut memory) = Default::default();
     // SAFETY: the caller's promise. Each call writes one handle, and the name ends with a NUL.
     unsafe {
-        let hip = Library::open().unwrap().functions;
+        let Library {
+            functions: hip,
+            graphs,
+            ..
+        } = Library::open().unwrap();
         if mistake != "no init" {
             ok(hip.hipInit(0));
         }
@@ -109,6 +114,13 @@ unsafe fn make(mistake: &str) {
         ok(launch(&hip, mistake, function, stream, memory));
         match mistake {
             "free under kernel" => ok(hip.hipFree(memory)),
+            "destroy a running graph" => {
+                let (graphs, mut graph, mut running) = (graphs.unwrap(), null_mut(), null_mut());
+                ok(graphs.hipGraphCreate(&mut graph, 0));
+                ok(graphs.hipGraphInstantiate(&mut running, graph, null_mut(), null_mut(), 0));
+                ok(graphs.hipGraphLaunch(running, stream));
+                ok(graphs.hipGraphExecDestroy(running));
+            }
             "unload under kernel" => ok(hip.hipModuleUnload(module)),
             _ => {}
         }

@@ -1,0 +1,120 @@
+//! A launch with its scratch, and the grids that it comes to.
+
+use std::ffi::c_uint;
+use std::mem::MaybeUninit;
+
+use tercet_hal::driver::downcast;
+use tercet_hal::{Argument, Grid, Launch, Result};
+
+use crate::context::Context;
+use crate::driver::{Geometry, Handle};
+use crate::error::Call;
+use crate::memory::locate;
+use crate::module::Kernel;
+use crate::parameters::Parameters;
+use crate::scratch::Scratch;
+
+pub(crate) struct Bound<'a> {
+    launch: &'a Launch<'a>,
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) scratch: Scratch,
+}
+
+pub(crate) fn kernel_of<'a>(context: &Context, launch: &Launch<'a>) -> Result<&'a Kernel> {
+    downcast(context.hardware.driver.backend(), launch.kernel)
+}
+
+impl<'a> Bound<'a> {
+    /// # Safety
+    /// As for [`Stream::launch`](tercet_hal::Stream::launch), and `spare` is from a launch of the
+    /// same kernel that is over.
+    pub(crate) unsafe fn new(
+        context: &Context,
+        launch: &'a Launch<'a>,
+        spare: Option<Scratch>,
+    ) -> Result<Self> {
+        let kernel = kernel_of(context, launch)?;
+        let pooled = || Scratch::take(&kernel.pools, &kernel.module.program);
+        let scratch = spare.map_or_else(pooled, Ok)?;
+        Ok(Self {
+            launch,
+            kernel,
+            scratch,
+        })
+    }
+
+    pub(crate) fn grids(&self) -> impl Iterator<Item = Grid> + use<> {
+        self.launch.grids(self.kernel.limits)
+    }
+
+    /// Puts one grid's values in `parameters`.
+    pub(crate) fn fill(&self, grid: &Grid, parameters: &mut Parameters) -> Result<Geometry> {
+        parameters.values.clear();
+        for argument in self.arguments(grid) {
+            parameters.values.push(self.value(argument)?);
+        }
+        Ok(Geometry {
+            groups: grid.groups.map(|groups| groups as c_uint),
+            group: grid.group.map(|items| items as c_uint),
+            local_bytes: self.launch.local_bytes() as c_uint,
+        })
+    }
+
+    /// Queues the copy of the arguments that do not fit in the parameters, if there are any.
+    ///
+    /// # Safety
+    /// The kernel's context is current, and the stream is a live one of it.
+    pub(crate) unsafe fn spill(&self, on: Handle) -> Call {
+        let Some((_, memory)) = &self.scratch.spill else {
+            return Ok(());
+        };
+        let driver = self.kernel.module.context.hardware.driver;
+        for grid in self.grids().take(1) {
+            for argument in self.arguments(&grid) {
+                if let Argument::Spilled(bytes) = argument {
+                    // SAFETY: the copy has room for the whole block, which stays in place.
+                    unsafe {
+                        driver.upload(memory.address, bytes.as_ptr().cast(), bytes.len(), on)
+                    }?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues all of it, with no graph.
+    ///
+    /// # Safety
+    /// As for [`spill`](Self::spill).
+    pub(crate) unsafe fn enqueue(&self, parameters: &mut Parameters, on: Handle) -> Result<()> {
+        let driver = self.kernel.module.context.hardware.driver;
+        // SAFETY: the caller's promise.
+        unsafe { self.spill(on) }?;
+        for grid in self.grids() {
+            let geometry = self.fill(&grid, parameters)?;
+            // SAFETY: the caller's promise, and each of the kernel's parameters has its value.
+            unsafe { driver.launch(self.kernel.function, geometry, parameters, on) }?;
+        }
+        Ok(())
+    }
+
+    fn arguments(&self, grid: &Grid) -> impl Iterator<Item = Argument<'a>> {
+        let params = self.kernel.module.program.image.kernel.params.iter();
+        // SAFETY: the parameters are the kernel's, and the launch is as `new` was promised.
+        params.map(move |&param| unsafe { self.launch.argument(param, grid) })
+    }
+
+    fn value(&self, argument: Argument<'_>) -> Result<MaybeUninit<u64>> {
+        let (kernel, scratch) = (self.kernel, &self.scratch);
+        let address = match argument {
+            Argument::Word(word) => return Ok(word),
+            Argument::Buffer(it) => Some(locate(kernel.module.context, (&*it.memory, it.offset))?),
+            Argument::Statics => kernel.statics.as_ref().map(|it| it.address),
+            // The code names its local memory itself.
+            Argument::Local(_) => None,
+            Argument::Report => scratch.report.as_ref().map(|it| it.address()),
+            Argument::Spilled(_) => scratch.spill.as_ref().map(|(_, memory)| memory.address),
+        };
+        Ok(MaybeUninit::new(address.unwrap_or_default()))
+    }
+}

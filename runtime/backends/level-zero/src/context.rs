@@ -1,20 +1,23 @@
 //! An opened device, and the objects that its launches reuse.
 
 use std::ptr;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Instant;
 
-use tercet_hal::Result;
-use tercet_hal::driver::Pool;
+use tercet_hal::driver::{Pool, lock};
+use tercet_hal::{Error, Result};
 use tercet_level_zero_sys::*;
 
 use crate::PROCESS;
+use crate::clock::Clock;
 use crate::driver::{Handle, call};
+use crate::error::Failure;
 use crate::event::Events;
 use crate::memory::Memory;
 use crate::report::Report;
 
 /// What is needed to open a device and to launch on it.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Hardware {
     pub(crate) loader: &'static Loader,
     pub(crate) driver: Handle<ze_driver_handle_t>,
@@ -33,16 +36,31 @@ pub(crate) struct Hardware {
     pub(crate) allocation_bytes: u64,
     /// Whether a kernel's atomics can be relied on in host memory.
     pub(crate) has_host_atomics: bool,
+    pub(crate) has_shared_memory: bool,
+    pub(crate) tick_nanoseconds: u64,
+    /// How many bits are valid in every kind of timestamp.
+    pub(crate) timestamp_bits: u32,
+    /// What a native binary depends on, besides its source.
+    pub(crate) identity: String,
+}
+
+/// Idle scratch memory, which lasts as long as any of the device's kernels.
+#[derive(Default)]
+pub(crate) struct Pools {
+    /// Word 0 of each is zero.
+    pub(crate) reports: Pool<Report>,
+    pub(crate) spills: Pool<Memory>,
 }
 
 /// A context that is used with one device. It is never destroyed, so nothing has to outlive it.
 pub(crate) struct Context {
     pub(crate) hardware: Hardware,
     pub(crate) raw: Handle<ze_context_handle_t>,
-    pub(crate) events: Mutex<Events>,
-    /// Word 0 of each is zero.
-    pub(crate) reports: Pool<Report>,
-    pub(crate) spills: Pool<Memory>,
+    /// Those without timestamps, and those with.
+    pub(crate) events: [Mutex<Events>; 2],
+    pub(crate) clock: Mutex<Clock>,
+    pools: Mutex<Weak<Pools>>,
+    abandoned: OnceLock<Error>,
 }
 
 impl Context {
@@ -56,16 +74,47 @@ impl Context {
         // SAFETY: the call writes one handle.
         unsafe { call!(loader, zeContextCreate(driver, &description, &mut raw)) }?;
         Ok(Box::leak(Box::new(Self {
+            clock: Mutex::new(Clock::new(
+                hardware.tick_nanoseconds,
+                hardware.timestamp_bits,
+            )),
             hardware,
             raw: Handle(raw),
-            events: Mutex::default(),
-            reports: Pool::default(),
-            spills: Pool::default(),
+            events: Default::default(),
+            pools: Mutex::default(),
+            abandoned: OnceLock::new(),
         })))
     }
 
-    /// The loader, if this process may call it.
+    /// The loader, if this process may use the context.
     pub(crate) fn enter(&self) -> Result<&'static Loader> {
-        PROCESS.check().map(|()| self.hardware.loader)
+        PROCESS.check()?;
+        (self.abandoned.get().cloned()).map_or(Ok(self.hardware.loader), Err)
+    }
+
+    /// Gives up a device that does not say whether its work is over. Its memory is never freed.
+    pub(crate) fn abandon(&self, failure: Failure) -> Error {
+        self.abandoned.get_or_init(|| failure.lost()).clone()
+    }
+
+    pub(crate) fn pools(&self) -> Arc<Pools> {
+        let mut shared = lock(&self.pools);
+        let pools = shared.upgrade().unwrap_or_default();
+        *shared = Arc::downgrade(&pools);
+        pools
+    }
+
+    /// The device's clock, in ticks.
+    pub(crate) fn now(&self) -> Result<u64> {
+        let (loader, mut clock) = (self.enter()?, lock(&self.clock));
+        let (device, mut host, mut stamp) = (self.hardware.raw.0, 0, 0);
+        // SAFETY: the call writes two integers.
+        unsafe {
+            call!(
+                loader,
+                zeDeviceGetGlobalTimestamps(device, &mut host, &mut stamp)
+            )
+        }?;
+        Ok(clock.read(stamp, Instant::now()))
     }
 }

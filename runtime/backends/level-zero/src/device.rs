@@ -1,14 +1,17 @@
 //! A device of some driver.
 
 use std::alloc::Layout;
+use std::ffi::c_void;
+use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
 use tercet_hal::driver::lock;
-use tercet_hal::{self as hal, Code, DeviceInfo, Result};
+use tercet_hal::{self as hal, Code, DeviceInfo, MemoryKind, NativeDevice, Result};
 
 use crate::PROCESS;
 use crate::context::{Context, Hardware};
 use crate::error::unsupported;
+use crate::list::List;
 use crate::memory::Memory;
 use crate::module::Kernel;
 use crate::stream::Stream;
@@ -35,7 +38,7 @@ impl Device {
         let mut state = lock(&self.state);
         let context = match &*state {
             State::Open(context) => context,
-            State::Listed(hardware) => Context::open(*hardware)?,
+            State::Listed(hardware) => Context::open(hardware.clone())?,
             State::Unusable(reason) => {
                 let name = &self.info.name;
                 return Err(unsupported(format!("{name} cannot be used: {reason}")));
@@ -51,15 +54,38 @@ impl hal::Device for Device {
         &self.info
     }
 
-    fn allocate(&self, layout: Layout) -> Result<Arc<dyn hal::Memory>> {
-        Ok(Arc::new(Memory::new(self.context()?, layout)?))
+    fn allocate(&self, layout: Layout, kind: MemoryKind) -> Result<Arc<dyn hal::Memory>> {
+        Ok(Arc::new(Memory::new(self.context()?, layout, kind)?))
     }
 
     fn load(&self, code: Code) -> Result<Arc<dyn hal::Kernel>> {
         Ok(Arc::new(Kernel::load(self.context()?, code)?))
     }
 
-    fn create_stream(&self) -> Result<Box<dyn hal::Stream>> {
-        Ok(Box::new(Stream::new(self.context()?)?))
+    fn create_stream(&self, is_timed: bool) -> Result<Box<dyn hal::Stream>> {
+        let list = List::new(self.context()?)?;
+        Ok(Box::new(Stream::new(list, is_timed, false)))
+    }
+
+    fn native(&self) -> Result<NativeDevice> {
+        let context = self.context()?;
+        Ok(NativeDevice {
+            device: context.hardware.raw.0.cast(),
+            context: context.raw.0.cast(),
+        })
+    }
+
+    unsafe fn adopt_memory(
+        &self,
+        address: NonNull<c_void>,
+        _len: usize,
+    ) -> Result<Arc<dyn hal::Memory>> {
+        Ok(Arc::new(Memory::borrowed(self.context()?, address)))
+    }
+
+    unsafe fn adopt_stream(&self, stream: *mut c_void) -> Result<Box<dyn hal::Stream>> {
+        // SAFETY: the caller's promise.
+        let list = unsafe { List::borrowed(self.context()?, stream.cast()) };
+        Ok(Box::new(Stream::new(list, false, true)))
     }
 }

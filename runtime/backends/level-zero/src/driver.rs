@@ -15,6 +15,15 @@ macro_rules! call {
 }
 pub(crate) use call;
 
+/// Frees or destroys something, and says whether it is gone. Nothing could report a failure, so
+/// the call is made again if the object is still there.
+pub(crate) fn release(call: impl Fn() -> Result<(), Failure>) -> bool {
+    let attempt = || call().or_else(|it| if it.is_lost() { Ok(()) } else { Err(it) });
+    attempt()
+        .or_else(|it| if it.is_invalid() { Err(it) } else { attempt() })
+        .is_ok()
+}
+
 /// A driver's handle, which any thread may hold.
 #[derive(Clone, Copy)]
 #[repr(transparent)]

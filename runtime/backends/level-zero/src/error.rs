@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tercet_hal::Error;
+use tercet_hal::{DriverCall, Error};
 use tercet_level_zero_sys::*;
 
 use crate::BACKEND;
@@ -37,6 +37,7 @@ const NAMES: &[(ze_result_t, &str)] = named! {
     ZE_RESULT_ERROR_INVALID_SIZE
     ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT
     ZE_RESULT_ERROR_INVALID_ENUMERATION
+    ZE_RESULT_ERROR_INVALID_NATIVE_BINARY
     ZE_RESULT_ERROR_INVALID_KERNEL_NAME
     ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION
     ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX
@@ -64,14 +65,59 @@ impl Failure {
         self.code == ZE_RESULT_NOT_READY
     }
 
+    pub(crate) fn is_lost(self) -> bool {
+        matches!(
+            self.code,
+            ZE_RESULT_ERROR_DEVICE_LOST | ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET
+        )
+    }
+
+    /// Whether the driver does not know the object that it was given.
+    pub(crate) fn is_invalid(self) -> bool {
+        self.code == ZE_RESULT_ERROR_INVALID_ARGUMENT
+    }
+
     /// The error of a call that asked for `bytes` of memory.
     pub(crate) fn allocating(self, bytes: usize) -> Error {
-        let backend = BACKEND;
         match self.code {
             ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
             | ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
-            | ZE_RESULT_ERROR_UNSUPPORTED_SIZE => Error::OutOfMemory { backend, bytes },
+            | ZE_RESULT_ERROR_UNSUPPORTED_SIZE => self.out_of_memory(Some(bytes)),
             _ => self.into(),
+        }
+    }
+
+    /// The error of a call that took an image, which is to blame unless the code says otherwise.
+    pub(crate) fn compiling(self, kernel: &str, log: &str) -> Error {
+        match self.into() {
+            Error::Driver { backend, cause } => Error::Compile {
+                backend,
+                kernel: kernel.into(),
+                cause,
+                log: log.into(),
+            },
+            error => error,
+        }
+    }
+
+    pub(crate) fn lost(self) -> Error {
+        let (backend, cause) = (BACKEND, self.cause());
+        Error::DeviceLost { backend, cause }
+    }
+
+    fn out_of_memory(self, bytes: Option<usize>) -> Error {
+        Error::OutOfMemory {
+            backend: BACKEND,
+            bytes,
+            cause: Some(self.cause()),
+        }
+    }
+
+    fn cause(self) -> DriverCall {
+        DriverCall {
+            call: self.call,
+            code: self.code.into(),
+            name: self.name(),
         }
     }
 
@@ -89,18 +135,21 @@ impl Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (call, name, code) = (self.call, self.name(), self.code);
-        write!(f, "{call} failed with {name} ({code})")
+        self.cause().fmt(f)
     }
 }
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self::Driver {
-            backend: BACKEND,
-            call: failure.call,
-            code: failure.code.into(),
-            name: failure.name(),
+        match failure.code {
+            _ if failure.is_lost() => failure.lost(),
+            ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY | ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY => {
+                failure.out_of_memory(None)
+            }
+            _ => Self::Driver {
+                backend: BACKEND,
+                cause: failure.cause(),
+            },
         }
     }
 }

@@ -1,45 +1,67 @@
-//! The end of a launch or copy.
+//! The end of a launch, copy or mark.
 
 use std::alloc::Layout;
 use std::mem;
-use std::sync::{Arc, Mutex};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use tercet_hal::driver::lock;
 use tercet_hal::{self as hal, Outcome, Result};
 
 use crate::PROCESS;
-use crate::context::Context;
+use crate::context::{Context, Pools};
 use crate::event::Event;
 use crate::memory::Memory;
 use crate::report::Report;
 
-/// What the commands of one launch or copy use until they are over.
+/// What the commands of one submission use until they are over.
 #[derive(Default)]
 pub(crate) struct Scratch {
     pub(crate) report: Option<Report>,
     pub(crate) spill: Option<(Layout, Memory)>,
+    /// Where those two go back to.
+    pub(crate) pools: Option<Arc<Pools>>,
     /// The events that they wait for.
     pub(crate) awaited: Vec<Arc<Event>>,
     /// The event of the last one, if there is any command.
     pub(crate) last: Option<Arc<Event>>,
+    pub(crate) timing: Option<Timing>,
+}
+
+/// What gives the times of a submission.
+pub(crate) struct Timing {
+    /// The device's clock before it.
+    pub(crate) submitted: u64,
+    /// Its first event, if it has any.
+    pub(crate) first: Option<Arc<Event>>,
 }
 
 pub(crate) struct Fence {
     context: &'static Context,
     /// It is emptied by the wait, since a fence may be kept long after that.
     scratch: Mutex<Scratch>,
+    times: OnceLock<Box<Result<Range<Duration>>>>,
 }
 
 impl Fence {
     pub(crate) fn new(context: &'static Context, scratch: Scratch) -> Self {
-        let scratch = Mutex::new(scratch);
-        Self { context, scratch }
+        Self {
+            context,
+            scratch: Mutex::new(scratch),
+            times: OnceLock::new(),
+        }
     }
 
     /// Its event, unless the host has waited for it.
     pub(crate) fn event(&self) -> Result<Option<Arc<Event>>> {
         PROCESS.check()?;
         Ok(lock(&self.scratch).last.clone())
+    }
+
+    fn measure(&self, submitted: u64, first: &Event, last: &Event) -> Result<Range<Duration>> {
+        let (start, end) = (first.stamps()?.kernelStart, last.stamps()?.kernelEnd);
+        Ok(lock(&self.context.clock).span(submitted, start, end))
     }
 }
 
@@ -51,16 +73,31 @@ impl hal::Fence for Fence {
     fn wait(&self) -> Result<Outcome> {
         let waited = self.event()?.map_or(Ok(()), |it| it.wait());
         let scratch = mem::take(&mut *lock(&self.scratch));
-        if let Err(error) = waited {
-            // Nothing is known of its state, so none of it is reused.
-            mem::forget(scratch);
-            return Err(error);
+        waited?;
+        if let (
+            Some(Timing {
+                submitted,
+                first: Some(first),
+            }),
+            Some(last),
+        ) = (&scratch.timing, &scratch.last)
+        {
+            let _ = (self.times).set(Box::new(self.measure(*submitted, first, last)));
         }
+        let Some(pools) = scratch.pools else {
+            return Ok(Outcome::Done);
+        };
         if let Some((layout, memory)) = scratch.spill {
-            self.context.spills.give(layout, memory);
+            pools.spills.give(layout, memory);
         }
         // SAFETY: the launch's last command is over.
-        (scratch.report).map_or(Ok(Outcome::Done), |it| unsafe { it.finish(self.context) })
+        (scratch.report).map_or(Ok(Outcome::Done), |it| unsafe {
+            it.finish(self.context, &pools)
+        })
+    }
+
+    fn times(&self) -> Result<Option<Range<Duration>>> {
+        self.times.get().map(|it| (**it).clone()).transpose()
     }
 }
 

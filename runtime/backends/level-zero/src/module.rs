@@ -1,33 +1,25 @@
-//! Building an image.
+//! Loading a kernel.
 
 use std::alloc::Layout;
-use std::ffi::CStr;
-use std::ptr;
-use std::sync::Mutex;
+use std::sync::Arc;
 
 use tercet_hal::driver::{Program, STATICS_ALIGN, grid_limits, lock};
-use tercet_hal::{self as hal, Code, Error, GridLimits, GroupLimits, Result};
-use tercet_level_zero_sys::*;
-use tercet_triple::Capabilities;
+use tercet_hal::{self as hal, Code, GridLimits, GroupLimits, MemoryKind, Result};
 
 use crate::arguments::Arguments;
-use crate::context::{Context, Hardware};
-use crate::driver::{Handle, call};
-use crate::error::{Failure, unsupported};
+use crate::compile::Module;
+use crate::context::{Context, Hardware, Pools};
+use crate::error::unsupported;
 use crate::memory::Memory;
 use crate::stream::copy_and_wait;
 use crate::{BACKEND, PROCESS};
-
-/// Without this, a kernel may address a buffer with 32 bits. Its buffers are not known yet.
-const FLAGS: &CStr = c"-ze-opt-greater-than-4GB-buffer-required";
-const EXACT_FLAGS: &CStr =
-    c"-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt";
 
 pub(crate) struct Kernel {
     pub(crate) program: Program,
     pub(crate) limits: GridLimits,
     group_limits: GroupLimits,
     pub(crate) statics: Option<Memory>,
+    pub(crate) pools: Arc<Pools>,
     module: Module,
 }
 
@@ -49,6 +41,7 @@ impl Kernel {
         let statics = program.statics().map(|bytes| upload(context, bytes));
         Ok(Self {
             statics: statics.transpose()?,
+            pools: context.pools(),
             program,
             limits: grid_limits(items, hardware.group, hardware.groups),
             group_limits: GroupLimits::new(items.min(hardware.group[0]), local_bytes),
@@ -75,113 +68,6 @@ impl hal::Kernel for Kernel {
     }
 }
 
-/// A module and its one kernel, which is null until it has been made.
-struct Module {
-    context: &'static Context,
-    raw: Handle<ze_module_handle_t>,
-    /// The driver keeps the arguments and the group's size in it until they are appended.
-    kernel: Mutex<Handle<ze_kernel_handle_t>>,
-}
-
-impl Module {
-    fn build(context: &'static Context, program: &Program) -> Result<Self> {
-        let (loader, image) = (context.enter()?, &program.image);
-        let is_exact = (image.kernel.requires).contains(Capabilities::F32_EXACT_DIVIDE);
-        let source = ze_module_desc_t {
-            stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
-            format: ZE_MODULE_FORMAT_IL_SPIRV,
-            inputSize: image.code.len(),
-            pInputModule: image.code.as_ptr(),
-            pBuildFlags: if is_exact { EXACT_FLAGS } else { FLAGS }.as_ptr(),
-            ..Default::default()
-        };
-        let entry = ze_kernel_desc_t {
-            stype: ZE_STRUCTURE_TYPE_KERNEL_DESC,
-            pKernelName: program.entry.as_ptr(),
-            ..Default::default()
-        };
-        let (owner, device) = (context.raw.0, context.hardware.raw.0);
-        let (mut raw, mut log, mut kernel) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the descriptions point into `program`, and each result is one handle.
-        let (built, log) = unsafe {
-            let built = call!(
-                loader,
-                zeModuleCreate(owner, device, &source, &mut raw, &mut log)
-            );
-            (built, take_log(loader, log))
-        };
-        let refusal = |failure: Failure| Error::Compile {
-            backend: BACKEND,
-            kernel: image.kernel.name.clone(),
-            log: format!("{failure}\n{log}").trim_end().to_owned(),
-        };
-        built.map_err(refusal)?;
-        let module = Self {
-            context,
-            raw: Handle(raw),
-            kernel: Mutex::new(Handle(ptr::null_mut())),
-        };
-        // SAFETY: as above.
-        unsafe { call!(loader, zeKernelCreate(raw, &entry, &mut kernel)) }.map_err(refusal)?;
-        *lock(&module.kernel) = Handle(kernel);
-        Ok(module)
-    }
-
-    fn kernel_properties(&self) -> Result<ze_kernel_properties_t> {
-        let (loader, kernel) = (self.context.enter()?, lock(&self.kernel));
-        let mut properties = ze_kernel_properties_t {
-            stype: ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES,
-            ..Default::default()
-        };
-        // SAFETY: the call fills in one structure.
-        unsafe { call!(loader, zeKernelGetProperties(kernel.0, &mut properties)) }?;
-        Ok(properties)
-    }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        if let Ok(loader) = self.context.enter() {
-            let kernel = lock(&self.kernel).0;
-            // SAFETY: both are ours, no launch is pending, and a module outlives its kernel.
-            unsafe {
-                if kernel.is_null() || call!(loader, zeKernelDestroy(kernel)).is_ok() {
-                    let _ = call!(loader, zeModuleDestroy(self.raw.0));
-                }
-            }
-        }
-    }
-}
-
-/// Destroys a build's log, and gives as much of its text as can be had.
-///
-/// # Safety
-/// `log` is null, or the caller's own.
-unsafe fn take_log(loader: &Loader, log: ze_module_build_log_handle_t) -> String {
-    if log.is_null() {
-        return String::new();
-    }
-    let mut len = 0;
-    // SAFETY: the caller's promise. The first call gives the length that the second fills.
-    let text = unsafe {
-        let _ = call!(
-            loader,
-            zeModuleBuildLogGetString(log, &mut len, ptr::null_mut())
-        );
-        let mut text = vec![0_u8; len + 1];
-        if len > 0 {
-            let _ = call!(
-                loader,
-                zeModuleBuildLogGetString(log, &mut len, text.as_mut_ptr().cast())
-            );
-        }
-        let _ = call!(loader, zeModuleBuildLogDestroy(log));
-        text
-    };
-    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
-    text.to_string_lossy().into_owned()
-}
-
 fn check_parameters(hardware: &Hardware, program: &Program) -> Result<()> {
     let kernel = &program.image.kernel;
     let (bytes, limit) = (kernel.params.len() * 8, hardware.parameter_bytes);
@@ -196,7 +82,8 @@ fn check_parameters(hardware: &Hardware, program: &Program) -> Result<()> {
 
 fn upload(context: &'static Context, bytes: &[u8]) -> Result<Memory> {
     let layout = Layout::for_value(bytes);
-    let memory = Memory::new(context, layout.align_to(STATICS_ALIGN).unwrap_or(layout))?;
+    let layout = layout.align_to(STATICS_ALIGN).unwrap_or(layout);
+    let memory = Memory::new(context, layout, MemoryKind::Device)?;
     if !bytes.is_empty() {
         // SAFETY: both sides hold the bytes, and the memory is new.
         unsafe { copy_and_wait(context, memory.address.0, bytes.as_ptr(), bytes.len()) }?;

@@ -1,6 +1,7 @@
 //! What a device can do.
 
-use tercet_hal::{DeviceInfo, DeviceKind};
+use tercet_bundle::{BUFFER_ALIGN, MAX_GROUP_ITEMS};
+use tercet_hal::{DeviceInfo, DeviceKind, Limits, MemoryKind};
 use tercet_level_zero_sys::*;
 use tercet_triple::{Capabilities, SubArch, Target};
 
@@ -19,6 +20,7 @@ pub(crate) struct Properties {
     compute: ze_device_compute_properties_t,
     module: ze_device_module_properties_t,
     access: ze_device_memory_access_properties_t,
+    memories: Vec<ze_device_memory_properties_t>,
     queue_groups: Vec<ze_command_queue_group_properties_t>,
 }
 
@@ -40,6 +42,10 @@ impl Properties {
             stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES,
             ..Default::default()
         };
+        let memory = ze_device_memory_properties_t {
+            stype: ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES,
+            ..Default::default()
+        };
         // SAFETY: the caller's promise. Each call fills in structures that bear their type.
         unsafe {
             call!(loader, zeDriverGetProperties(driver, &mut it.driver))?;
@@ -50,6 +56,9 @@ impl Properties {
                 loader,
                 zeDeviceGetMemoryAccessProperties(raw, &mut it.access)
             )?;
+            it.memories = enumerate(memory, |count, all| {
+                call!(loader, zeDeviceGetMemoryProperties(raw, count, all))
+            })?;
             it.queue_groups = enumerate(queue_group, |count, all| {
                 call!(
                     loader,
@@ -79,7 +88,55 @@ impl Properties {
             capabilities: self.capabilities(),
             uses_host_memory: false,
             unusable,
+            limits: self.limits(),
+            memory_kinds: self.memory_kinds(),
+            offset_align: BUFFER_ALIGN,
+            stages_transfers: self.device.type_ == ZE_DEVICE_TYPE_GPU
+                && !has(self.device.flags, ZE_DEVICE_PROPERTY_FLAG_INTEGRATED)
+                && self.memory_kinds().contains(&MemoryKind::Host),
+            has_graphs: false,
         }
+    }
+
+    fn limits(&self) -> Limits {
+        let (device, sizes) = (&self.device, self.memories.iter().map(|it| it.totalSize));
+        let units = [
+            device.numSlices,
+            device.numSubslicesPerSlice,
+            device.numEUsPerSubslice,
+        ];
+        Limits {
+            memory_bytes: sizes.clone().sum(),
+            // The driver's usual limit is relaxed on request, up to the memory that we allocate in.
+            allocation_bytes: sizes.take(1).fold(device.maxMemAllocSize, u64::max),
+            compute_units: units.map(|it| it as usize).iter().product(),
+            group_items: (self.compute.maxTotalGroupSize as usize).min(MAX_GROUP_ITEMS),
+            local_bytes: self.compute.maxSharedLocalMemory as usize,
+        }
+    }
+
+    /// Shared memory needs no concurrent access, which is about an allocation that a kernel is
+    /// using. Without indirect access, a kernel uses only those that are its arguments.
+    fn memory_kinds(&self) -> &'static [MemoryKind] {
+        use MemoryKind::{Device, Host, Shared};
+        let it = &self.access;
+        let access = [
+            it.hostAllocCapabilities,
+            it.sharedSingleDeviceAllocCapabilities,
+        ];
+        match access.map(|it| has(it, ZE_MEMORY_ACCESS_CAP_FLAG_RW)) {
+            [true, true] => &[Device, Host, Shared],
+            [true, false] => &[Device, Host],
+            [false, true] => &[Device, Shared],
+            [false, false] => &[Device],
+        }
+    }
+
+    fn identity(&self) -> String {
+        let (driver, device) = (&self.driver, &self.device);
+        let driver = (driver.uuid.id, driver.driverVersion);
+        let device = (device.vendorId, device.deviceId, device.uuid.id);
+        format!("{BACKEND} {driver:?} {device:?}")
     }
 
     fn target(&self) -> Target {
@@ -179,6 +236,11 @@ impl Properties {
             local_bytes: it.maxSharedLocalMemory as usize,
             parameter_bytes: self.module.maxArgumentsSize as usize,
             allocation_bytes: self.device.maxMemAllocSize,
+            has_shared_memory: self.memory_kinds().contains(&MemoryKind::Shared),
+            tick_nanoseconds: self.device.timerResolution,
+            timestamp_bits: (self.device.timestampValidBits)
+                .min(self.device.kernelTimestampValidBits),
+            identity: self.identity(),
             // Across a bus they depend on the platform too, whatever the device says.
             has_host_atomics: has(self.device.flags, ZE_DEVICE_PROPERTY_FLAG_INTEGRATED)
                 && has(
@@ -239,6 +301,21 @@ mod tests {
         assert_eq!(
             lost(|it| it.device.type_ = ZE_DEVICE_TYPE_CPU),
             C::GPU_GROUPS
+        );
+    }
+
+    #[test]
+    fn a_kind_of_memory_is_listed_only_if_kernels_reach_it() {
+        use MemoryKind::{Device, Host, Shared};
+        let kinds = |change| gpu(change).memory_kinds();
+        assert_eq!(kinds(|_| ()), [Device]);
+        assert_eq!(
+            kinds(|it| it.access.hostAllocCapabilities = 1),
+            [Device, Host]
+        );
+        assert_eq!(
+            kinds(|it| it.access.sharedSingleDeviceAllocCapabilities = 1),
+            [Device, Shared]
         );
     }
 

@@ -1,11 +1,12 @@
 //! Reports, which a kernel writes in the host's memory where the device allows.
 
 use std::alloc::Layout;
-use std::{mem, slice};
+use std::slice;
+use std::sync::Arc;
 
-use tercet_hal::{Outcome, Result};
+use tercet_hal::{MemoryKind, Outcome, Result};
 
-use crate::context::Context;
+use crate::context::{Context, Pools};
 use crate::driver::Handle;
 use crate::memory::Memory;
 use crate::stream::copy_and_wait;
@@ -13,19 +14,23 @@ use crate::stream::copy_and_wait;
 /// Allocating is slow and takes whole pages, so small reports are cut from blocks like this.
 const SLAB: Layout = Layout::new::<[u64; 8 << 10]>();
 
-/// One launch's report. It owns its part of each slab, and no slab is ever freed.
+/// One launch's report. It owns its part of each slab.
 pub(crate) struct Report {
     /// Where the host reads it.
     pub(crate) host: Handle<*mut u8>,
     /// Where the kernel writes it.
     pub(crate) address: Handle<*mut u8>,
     layout: Layout,
+    _slabs: Arc<Slabs>,
 }
+
+/// Memory for the host, and for kernels if they cannot use that.
+type Slabs = (Memory, Option<Memory>);
 
 impl Report {
     /// A report of at least one word, the first of which is zero.
-    pub(crate) fn take(context: &'static Context, layout: Layout) -> Result<Self> {
-        if let Some(report) = context.reports.take(layout) {
+    pub(crate) fn take(context: &'static Context, pools: &Pools, layout: Layout) -> Result<Self> {
+        if let Some(report) = pools.reports.take(layout) {
             return Ok(report);
         }
         let slab = if layout.size() < SLAB.size() {
@@ -34,13 +39,15 @@ impl Report {
             layout
         };
         let count = slab.size() / layout.size();
-        let (host, address) = zeroed_slabs(context, slab)?;
+        let slabs = Arc::new(zeroed_slabs(context, slab)?);
+        let (host, remote) = (&slabs.0, slabs.1.as_ref().unwrap_or(&slabs.0));
         let cut = |offset: usize| Self {
-            host: Handle(host.wrapping_add(offset)),
-            address: Handle(address.wrapping_add(offset)),
+            host: Handle(host.at(offset)),
+            address: Handle(remote.at(offset)),
+            _slabs: Arc::clone(&slabs),
             layout,
         };
-        (1..count).for_each(|index| context.reports.give(layout, cut(index * layout.size())));
+        (1..count).for_each(|index| pools.reports.give(layout, cut(index * layout.size())));
         Ok(cut(0))
     }
 
@@ -53,7 +60,7 @@ impl Report {
     ///
     /// # Safety
     /// No command uses it any more.
-    pub(crate) unsafe fn finish(self, context: &'static Context) -> Result<Outcome> {
+    pub(crate) unsafe fn finish(self, context: &'static Context, pools: &Pools) -> Result<Outcome> {
         let (host, address, bytes) = (self.host.0, self.address.0, self.layout.size());
         let words = host.cast::<u64>();
         let mut outcome = Outcome::Done;
@@ -70,23 +77,20 @@ impl Report {
                 }
             }
         }
-        context.reports.give(self.layout, self);
+        pools.reports.give(self.layout, self);
         Ok(outcome)
     }
 }
 
-/// The addresses of new memory for the host and for kernels.
-fn zeroed_slabs(context: &'static Context, layout: Layout) -> Result<(*mut u8, *mut u8)> {
-    let bytes = layout.size();
-    let host = Memory::on_host(context, bytes)?;
-    let mut addresses = (host.address.0, host.address.0);
-    if !context.hardware.has_host_atomics {
-        let remote = Memory::new(context, layout)?;
-        // SAFETY: both sides are new, and hold the bytes.
-        unsafe { copy_and_wait(context, remote.address.0, host.address.0, bytes) }?;
-        addresses.1 = remote.address.0;
-        mem::forget(remote);
+fn zeroed_slabs(context: &'static Context, layout: Layout) -> Result<Slabs> {
+    let host = Memory::new(context, layout, MemoryKind::Host)?;
+    // SAFETY: the memory is new, of this size, and the host may write it.
+    unsafe { host.at(0).write_bytes(0, layout.size()) };
+    if context.hardware.has_host_atomics {
+        return Ok((host, None));
     }
-    mem::forget(host);
-    Ok(addresses)
+    let remote = Memory::new(context, layout, MemoryKind::Device)?;
+    // SAFETY: both sides are new, and hold the bytes.
+    unsafe { copy_and_wait(context, remote.at(0), host.at(0), layout.size()) }?;
+    Ok((host, Some(remote)))
 }

@@ -1,57 +1,40 @@
 //! A stream of launches and copies.
 
-use std::ptr;
+use std::ffi::c_void;
+use std::mem;
 use std::sync::Arc;
 
 use tercet_hal::driver::downcast;
-use tercet_hal::{self as hal, Argument, Grid, Launch, Result};
+use tercet_hal::{self as hal, Argument, Grid, Launch, MemoryKind, Result};
 use tercet_level_zero_sys::*;
 
 use crate::BACKEND;
 use crate::context::Context;
-use crate::driver::{Handle, call};
-use crate::error::Failure;
-use crate::event::Event;
-use crate::fence::{Fence, Scratch};
+use crate::driver::call;
+use crate::fence::{Fence, Scratch, Timing};
+use crate::list::List;
 use crate::memory::Memory;
 use crate::module::Kernel;
 use crate::report::Report;
 
 pub(crate) struct Stream {
-    context: &'static Context,
-    list: Handle<ze_command_list_handle_t>,
-    /// What the next command waits for: the one before it, and those of other streams.
-    awaited: Vec<Arc<Event>>,
-    /// The same as the driver takes them, kept here to save an allocation.
-    handles: Vec<Handle<ze_event_handle_t>>,
+    list: List,
+    is_timed: bool,
+    /// Whether other code has the list. Its commands know nothing of our events, so barriers keep
+    /// them in order with ours.
+    is_shared: bool,
+    /// What the barriers since the last submission use, which no fence stands for yet.
+    unfenced: Scratch,
 }
 
-/// How every append ends: the event to signal, and the number and address of those to wait for.
-type Order = (ze_event_handle_t, u32, *mut ze_event_handle_t);
-
 impl Stream {
-    pub(crate) fn new(context: &'static Context) -> Result<Self> {
-        let loader = context.enter()?;
-        let description = ze_command_queue_desc_t {
-            stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-            ordinal: context.hardware.queue_group,
-            mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
-            ..Default::default()
-        };
-        let (owner, device, mut list) = (context.raw.0, context.hardware.raw.0, ptr::null_mut());
-        // SAFETY: the call writes one handle.
-        unsafe {
-            call!(
-                loader,
-                zeCommandListCreateImmediate(owner, device, &description, &mut list)
-            )
-        }?;
-        Ok(Self {
-            context,
-            list: Handle(list),
-            awaited: Vec::new(),
-            handles: Vec::new(),
-        })
+    pub(crate) fn new(list: List, is_timed: bool, is_shared: bool) -> Self {
+        Self {
+            list,
+            is_timed,
+            is_shared,
+            unfenced: Scratch::default(),
+        }
     }
 
     /// Gives one fence for all that `enqueue` appends.
@@ -59,63 +42,53 @@ impl Stream {
         &mut self,
         enqueue: impl FnOnce(&mut Self, &mut Scratch) -> Result<()>,
     ) -> Result<Box<dyn hal::Fence>> {
-        self.context.enter()?;
-        let mut scratch = Scratch::default();
-        let enqueued = enqueue(self, &mut scratch);
-        if enqueued.is_err() && scratch.last.is_some() {
-            // A grid may have set it, and the copy that would show that was not appended.
-            scratch.report.take_if(|it| it.is_remote());
+        self.list.context.enter()?;
+        if self.is_shared {
+            self.list.gather(&mut self.unfenced)?;
         }
+        let mut scratch = Scratch::default();
+        if self.is_timed {
+            let (submitted, first) = (self.list.context.now()?, None);
+            scratch.timing = Some(Timing { submitted, first });
+        }
+        let mut enqueued = enqueue(self, &mut scratch);
+        if self.is_shared {
+            enqueued = enqueued.and_then(|()| self.list.hold(&mut scratch));
+            if scratch.last.is_some() {
+                scratch
+                    .awaited
+                    .append(&mut mem::take(&mut self.unfenced).awaited);
+            }
+        }
+        // A grid may have set it, and the copy that would show that was not appended.
+        let is_cut_short = enqueued.is_err() && scratch.last.is_some();
+        let _unread = scratch.report.take_if(|it| is_cut_short && it.is_remote());
         // After a failure the fence is dropped, which waits for whatever was appended before it.
-        let fence = Fence::new(self.context, scratch);
+        let fence = Fence::new(self.list.context, scratch);
         enqueued.map(|()| Box::new(fence) as _)
     }
 
-    /// Appends one command, after all that came before.
-    fn append(
-        &mut self,
-        scratch: &mut Scratch,
-        command: impl FnOnce(ze_command_list_handle_t, Order) -> Result<(), Failure>,
-    ) -> Result<()> {
-        let event = Arc::new(Event::take(self.context)?);
-        self.handles.clear();
-        self.handles.extend(self.awaited.iter().map(|it| it.raw));
-        let (count, awaited) = match self.handles.len() {
-            0 => (0, ptr::null_mut()),
-            count => (count as u32, self.handles.as_mut_ptr().cast()),
-        };
-        command(self.list.0, (event.raw.0, count, awaited))?;
-        scratch.awaited.append(&mut self.awaited);
-        self.awaited.push(Arc::clone(&event));
-        scratch.last = Some(event);
-        Ok(())
-    }
-
     /// # Safety
-    /// Both sides hold `len` bytes, and stay in place until the command is over.
-    unsafe fn copy(
+    /// Both sides hold `len` bytes, and stay in place until the fence.
+    unsafe fn transfer(
         &mut self,
-        scratch: &mut Scratch,
         to: *mut u8,
         from: *const u8,
         len: usize,
-    ) -> Result<()> {
-        let (loader, to, from) = (self.context.hardware.loader, to.cast(), from.cast());
-        // SAFETY: the caller's promise, and the list is ours alone.
-        self.append(scratch, |list, (signal, count, awaited)| unsafe {
-            call!(
-                loader,
-                zeCommandListAppendMemoryCopy(list, to, from, len, signal, count, awaited)
-            )
-        })
+    ) -> Result<Box<dyn hal::Fence>> {
+        // SAFETY: the caller's promise.
+        self.submit(|it, scratch| unsafe { it.list.copy(scratch, to, from, len) })
     }
 
     /// # Safety
     /// As for [`hal::Stream::launch`], and `scratch` is kept until its last event.
     unsafe fn launch_grids(&mut self, launch: &Launch<'_>, scratch: &mut Scratch) -> Result<()> {
         let kernel: &Kernel = downcast(BACKEND, launch.kernel)?;
+        if kernel.program.report.is_some() || kernel.program.spill.is_some() {
+            scratch.pools = Some(Arc::clone(&kernel.pools));
+        }
         if let Some(layout) = kernel.program.report {
-            scratch.report = Some(Report::take(self.context, layout)?);
+            scratch.report = Some(Report::take(self.list.context, &kernel.pools, layout)?);
         }
         for grid in launch.grids(kernel.limits) {
             // SAFETY: the caller's promise.
@@ -123,8 +96,8 @@ impl Stream {
         }
         if let Some(report) = scratch.report.as_ref().filter(|it| it.is_remote()) {
             let (to, from) = (report.host.0, report.address.0);
-            // SAFETY: both sides hold a word, and are never freed.
-            unsafe { self.copy(scratch, to, from, 8) }?;
+            // SAFETY: both sides hold a word, and the scratch keeps them.
+            unsafe { self.list.copy(scratch, to, from, 8) }?;
         }
         Ok(())
     }
@@ -143,7 +116,9 @@ impl Stream {
             // SAFETY: the parameter is the kernel's, and the device has memory of its own.
             match unsafe { launch.argument(param, grid) } {
                 Argument::Word(word) => arguments.push_word(word),
-                Argument::Buffer(it) => arguments.push_address(Some(address(it)?)),
+                Argument::Buffer(it) => {
+                    arguments.push_address(Some(address((&*it.memory, it.offset))?))
+                }
                 Argument::Statics => {
                     arguments.push_address(kernel.statics.as_ref().map(|it| it.address.0))
                 }
@@ -164,15 +139,18 @@ impl Stream {
             groupCountY: grid.groups[1] as u32,
             groupCountZ: grid.groups[2] as u32,
         };
-        let loader = self.context.hardware.loader;
+        let loader = self.list.context.hardware.loader;
         // SAFETY: every parameter has its value, the caller keeps what they point to, and the
         // kernel is locked until the driver has copied them.
-        self.append(scratch, |list, (signal, count, awaited)| unsafe {
-            call!(
-                loader,
-                zeCommandListAppendLaunchKernel(list, function.0, &groups, signal, count, awaited)
-            )
-        })
+        self.list
+            .append(scratch, |list, (signal, count, awaited)| unsafe {
+                call!(
+                    loader,
+                    zeCommandListAppendLaunchKernel(
+                        list, function.0, &groups, signal, count, awaited
+                    )
+                )
+            })
     }
 
     /// Copies arguments to the device, unless an earlier grid did.
@@ -187,11 +165,11 @@ impl Stream {
         scratch: &mut Scratch,
     ) -> Result<()> {
         if let (None, Some(layout)) = (&scratch.spill, kernel.program.spill) {
-            let pooled = self.context.spills.take(layout);
-            let memory = pooled.map_or_else(|| Memory::new(self.context, layout), Ok)?;
+            let allocate = || Memory::new(self.list.context, layout, MemoryKind::Device);
+            let memory = kernel.pools.spills.take(layout).map_or_else(allocate, Ok)?;
             let to = scratch.spill.insert((layout, memory)).1.address.0;
             // SAFETY: the caller's promise, and the copy has room for the whole block.
-            unsafe { self.copy(scratch, to, from, len) }?;
+            unsafe { self.list.copy(scratch, to, from, len) }?;
         }
         Ok(())
     }
@@ -205,39 +183,67 @@ impl hal::Stream for Stream {
 
     unsafe fn upload(
         &mut self,
-        to: &dyn hal::Memory,
+        to: (&dyn hal::Memory, usize),
         from: *const u8,
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
         // SAFETY: the caller's promise.
-        self.submit(|it, scratch| unsafe { it.copy(scratch, address(to)?, from, len) })
+        unsafe { self.transfer(address(to)?, from, len) }
     }
 
     unsafe fn download(
         &mut self,
         to: *mut u8,
-        from: &dyn hal::Memory,
+        from: (&dyn hal::Memory, usize),
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
         // SAFETY: the caller's promise.
-        self.submit(|it, scratch| unsafe { it.copy(scratch, to, address(from)?, len) })
+        unsafe { self.transfer(to, address(from)?, len) }
+    }
+
+    unsafe fn copy(
+        &mut self,
+        to: (&dyn hal::Memory, usize),
+        from: (&dyn hal::Memory, usize),
+        len: usize,
+    ) -> Result<Box<dyn hal::Fence>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer(address(to)?, address(from)?, len) }
+    }
+
+    fn mark(&mut self) -> Result<Box<dyn hal::Fence>> {
+        // On a shared list, every submission ends with that barrier.
+        self.submit(|it, scratch| match it.is_shared {
+            true => Ok(()),
+            false => it.list.hold(scratch),
+        })
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {
-        let event = downcast::<Fence>(BACKEND, fence)?.event()?;
-        let is_new = |event: &Arc<Event>| !self.awaited.iter().any(|it| Arc::ptr_eq(it, event));
-        let event = event.filter(is_new);
-        self.awaited.extend(event);
+        let Some(event) = downcast::<Fence>(BACKEND, fence)?.event()? else {
+            return Ok(());
+        };
+        self.list.wait_for(event);
+        if self.is_shared {
+            self.list.hold(&mut self.unfenced)?;
+        }
         Ok(())
+    }
+
+    fn native(&mut self) -> Result<*mut c_void> {
+        self.list.context.enter()?;
+        if !self.is_shared {
+            self.list.hold(&mut self.unfenced)?;
+            self.is_shared = true;
+        }
+        Ok(self.list.raw.0.cast())
     }
 }
 
 impl Drop for Stream {
+    /// The list must be idle before it is destroyed, and the events before they are reused.
     fn drop(&mut self) {
-        if let Ok(loader) = self.context.enter() {
-            // SAFETY: the list is ours, and each of its fences has been waited for.
-            let _ = unsafe { call!(loader, zeCommandListDestroy(self.list.0)) };
-        }
+        drop(Fence::new(self.list.context, mem::take(&mut self.unfenced)));
     }
 }
 
@@ -251,12 +257,11 @@ pub(crate) unsafe fn copy_and_wait(
     from: *const u8,
     len: usize,
 ) -> Result<()> {
-    let mut stream = Stream::new(context)?;
+    let mut stream = Stream::new(List::new(context)?, false, false);
     // SAFETY: the caller's promise, and the copy is over before this returns.
-    let fence = stream.submit(|it, scratch| unsafe { it.copy(scratch, to, from, len) })?;
-    fence.wait().map(drop)
+    unsafe { stream.transfer(to, from, len) }?.wait().map(drop)
 }
 
-fn address(memory: &dyn hal::Memory) -> Result<*mut u8> {
-    Ok(downcast::<Memory>(BACKEND, memory)?.address.0)
+fn address((memory, offset): (&dyn hal::Memory, usize)) -> Result<*mut u8> {
+    Ok(downcast::<Memory>(BACKEND, memory)?.at(offset))
 }

@@ -267,11 +267,14 @@ pub type ze_device_compute_properties_t = _ze_device_compute_properties_t;
 pub type ze_native_kernel_uuid_t = _ze_native_kernel_uuid_t;
 pub type ze_device_module_properties_t = _ze_device_module_properties_t;
 pub type ze_command_queue_group_properties_t = _ze_command_queue_group_properties_t;
+pub type ze_device_memory_properties_t = _ze_device_memory_properties_t;
 pub type ze_device_memory_access_properties_t = _ze_device_memory_access_properties_t;
 pub type ze_context_desc_t = _ze_context_desc_t;
 pub type ze_command_queue_desc_t = _ze_command_queue_desc_t;
 pub type ze_event_pool_desc_t = _ze_event_pool_desc_t;
 pub type ze_event_desc_t = _ze_event_desc_t;
+pub type ze_kernel_timestamp_data_t = _ze_kernel_timestamp_data_t;
+pub type ze_kernel_timestamp_result_t = _ze_kernel_timestamp_result_t;
 pub type ze_device_mem_alloc_desc_t = _ze_device_mem_alloc_desc_t;
 pub type ze_host_mem_alloc_desc_t = _ze_host_mem_alloc_desc_t;
 pub type ze_module_constants_t = _ze_module_constants_t;
@@ -487,6 +490,27 @@ impl Default for _ze_command_queue_group_properties_t {
         }
     }
 }
+pub type ze_device_memory_property_flags_t = u32;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct _ze_device_memory_properties_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *mut ::std::os::raw::c_void,
+    pub flags: ze_device_memory_property_flags_t,
+    pub maxClockRate: u32,
+    pub maxBusWidth: u32,
+    pub totalSize: u64,
+    pub name: [::std::os::raw::c_char; 256usize],
+}
+impl Default for _ze_device_memory_properties_t {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 pub type ze_memory_access_cap_flags_t = u32;
 pub const ZE_MEMORY_ACCESS_CAP_FLAG_RW: _ze_memory_access_cap_flag_t = 1;
 pub const ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC: _ze_memory_access_cap_flag_t = 2;
@@ -620,6 +644,18 @@ impl Default for _ze_event_desc_t {
             s.assume_init()
         }
     }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct _ze_kernel_timestamp_data_t {
+    pub kernelStart: u64,
+    pub kernelEnd: u64,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct _ze_kernel_timestamp_result_t {
+    pub global: ze_kernel_timestamp_data_t,
+    pub context: ze_kernel_timestamp_data_t,
 }
 pub type ze_device_mem_alloc_flags_t = u32;
 #[repr(C)]
@@ -810,9 +846,19 @@ pub struct Loader {
         pCount: *mut u32,
         pCommandQueueGroupProperties: *mut ze_command_queue_group_properties_t,
     ) -> ze_result_t,
+    pub zeDeviceGetMemoryProperties: unsafe extern "C" fn(
+        hDevice: ze_device_handle_t,
+        pCount: *mut u32,
+        pMemProperties: *mut ze_device_memory_properties_t,
+    ) -> ze_result_t,
     pub zeDeviceGetMemoryAccessProperties: unsafe extern "C" fn(
         hDevice: ze_device_handle_t,
         pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+    ) -> ze_result_t,
+    pub zeDeviceGetGlobalTimestamps: unsafe extern "C" fn(
+        hDevice: ze_device_handle_t,
+        hostTimestamp: *mut u64,
+        deviceTimestamp: *mut u64,
     ) -> ze_result_t,
     pub zeContextCreate: unsafe extern "C" fn(
         hDriver: ze_driver_handle_t,
@@ -827,6 +873,12 @@ pub struct Loader {
     ) -> ze_result_t,
     pub zeCommandListDestroy:
         unsafe extern "C" fn(hCommandList: ze_command_list_handle_t) -> ze_result_t,
+    pub zeCommandListAppendBarrier: unsafe extern "C" fn(
+        hCommandList: ze_command_list_handle_t,
+        hSignalEvent: ze_event_handle_t,
+        numWaitEvents: u32,
+        phWaitEvents: *mut ze_event_handle_t,
+    ) -> ze_result_t,
     pub zeCommandListAppendMemoryCopy: unsafe extern "C" fn(
         hCommandList: ze_command_list_handle_t,
         dstptr: *mut ::std::os::raw::c_void,
@@ -852,6 +904,19 @@ pub struct Loader {
         unsafe extern "C" fn(hEvent: ze_event_handle_t, timeout: u64) -> ze_result_t,
     pub zeEventQueryStatus: unsafe extern "C" fn(hEvent: ze_event_handle_t) -> ze_result_t,
     pub zeEventHostReset: unsafe extern "C" fn(hEvent: ze_event_handle_t) -> ze_result_t,
+    pub zeEventQueryKernelTimestamp: unsafe extern "C" fn(
+        hEvent: ze_event_handle_t,
+        dstptr: *mut ze_kernel_timestamp_result_t,
+    ) -> ze_result_t,
+    pub zeMemAllocShared: unsafe extern "C" fn(
+        hContext: ze_context_handle_t,
+        device_desc: *const ze_device_mem_alloc_desc_t,
+        host_desc: *const ze_host_mem_alloc_desc_t,
+        size: usize,
+        alignment: usize,
+        hDevice: ze_device_handle_t,
+        pptr: *mut *mut ::std::os::raw::c_void,
+    ) -> ze_result_t,
     pub zeMemAllocDevice: unsafe extern "C" fn(
         hContext: ze_context_handle_t,
         device_desc: *const ze_device_mem_alloc_desc_t,
@@ -885,6 +950,11 @@ pub struct Loader {
         hModuleBuildLog: ze_module_build_log_handle_t,
         pSize: *mut usize,
         pBuildLog: *mut ::std::os::raw::c_char,
+    ) -> ze_result_t,
+    pub zeModuleGetNativeBinary: unsafe extern "C" fn(
+        hModule: ze_module_handle_t,
+        pSize: *mut usize,
+        pModuleNativeBinary: *mut u8,
     ) -> ze_result_t,
     pub zeKernelCreate: unsafe extern "C" fn(
         hModule: ze_module_handle_t,
@@ -944,14 +1014,23 @@ impl Loader {
         let zeDeviceGetCommandQueueGroupProperties = __library
             .get(b"zeDeviceGetCommandQueueGroupProperties\0")
             .map(|sym| *sym)?;
+        let zeDeviceGetMemoryProperties = __library
+            .get(b"zeDeviceGetMemoryProperties\0")
+            .map(|sym| *sym)?;
         let zeDeviceGetMemoryAccessProperties = __library
             .get(b"zeDeviceGetMemoryAccessProperties\0")
+            .map(|sym| *sym)?;
+        let zeDeviceGetGlobalTimestamps = __library
+            .get(b"zeDeviceGetGlobalTimestamps\0")
             .map(|sym| *sym)?;
         let zeContextCreate = __library.get(b"zeContextCreate\0").map(|sym| *sym)?;
         let zeCommandListCreateImmediate = __library
             .get(b"zeCommandListCreateImmediate\0")
             .map(|sym| *sym)?;
         let zeCommandListDestroy = __library.get(b"zeCommandListDestroy\0").map(|sym| *sym)?;
+        let zeCommandListAppendBarrier = __library
+            .get(b"zeCommandListAppendBarrier\0")
+            .map(|sym| *sym)?;
         let zeCommandListAppendMemoryCopy = __library
             .get(b"zeCommandListAppendMemoryCopy\0")
             .map(|sym| *sym)?;
@@ -960,6 +1039,10 @@ impl Loader {
         let zeEventHostSynchronize = __library.get(b"zeEventHostSynchronize\0").map(|sym| *sym)?;
         let zeEventQueryStatus = __library.get(b"zeEventQueryStatus\0").map(|sym| *sym)?;
         let zeEventHostReset = __library.get(b"zeEventHostReset\0").map(|sym| *sym)?;
+        let zeEventQueryKernelTimestamp = __library
+            .get(b"zeEventQueryKernelTimestamp\0")
+            .map(|sym| *sym)?;
+        let zeMemAllocShared = __library.get(b"zeMemAllocShared\0").map(|sym| *sym)?;
         let zeMemAllocDevice = __library.get(b"zeMemAllocDevice\0").map(|sym| *sym)?;
         let zeMemAllocHost = __library.get(b"zeMemAllocHost\0").map(|sym| *sym)?;
         let zeMemFree = __library.get(b"zeMemFree\0").map(|sym| *sym)?;
@@ -970,6 +1053,9 @@ impl Loader {
             .map(|sym| *sym)?;
         let zeModuleBuildLogGetString = __library
             .get(b"zeModuleBuildLogGetString\0")
+            .map(|sym| *sym)?;
+        let zeModuleGetNativeBinary = __library
+            .get(b"zeModuleGetNativeBinary\0")
             .map(|sym| *sym)?;
         let zeKernelCreate = __library.get(b"zeKernelCreate\0").map(|sym| *sym)?;
         let zeKernelDestroy = __library.get(b"zeKernelDestroy\0").map(|sym| *sym)?;
@@ -991,16 +1077,21 @@ impl Loader {
             zeDeviceGetComputeProperties,
             zeDeviceGetModuleProperties,
             zeDeviceGetCommandQueueGroupProperties,
+            zeDeviceGetMemoryProperties,
             zeDeviceGetMemoryAccessProperties,
+            zeDeviceGetGlobalTimestamps,
             zeContextCreate,
             zeCommandListCreateImmediate,
             zeCommandListDestroy,
+            zeCommandListAppendBarrier,
             zeCommandListAppendMemoryCopy,
             zeEventPoolCreate,
             zeEventCreate,
             zeEventHostSynchronize,
             zeEventQueryStatus,
             zeEventHostReset,
+            zeEventQueryKernelTimestamp,
+            zeMemAllocShared,
             zeMemAllocDevice,
             zeMemAllocHost,
             zeMemFree,
@@ -1008,6 +1099,7 @@ impl Loader {
             zeModuleDestroy,
             zeModuleBuildLogDestroy,
             zeModuleBuildLogGetString,
+            zeModuleGetNativeBinary,
             zeKernelCreate,
             zeKernelDestroy,
             zeKernelSetGroupSize,
@@ -1070,12 +1162,28 @@ impl Loader {
     ) -> ze_result_t {
         (self.zeDeviceGetCommandQueueGroupProperties)(hDevice, pCount, pCommandQueueGroupProperties)
     }
+    pub unsafe fn zeDeviceGetMemoryProperties(
+        &self,
+        hDevice: ze_device_handle_t,
+        pCount: *mut u32,
+        pMemProperties: *mut ze_device_memory_properties_t,
+    ) -> ze_result_t {
+        (self.zeDeviceGetMemoryProperties)(hDevice, pCount, pMemProperties)
+    }
     pub unsafe fn zeDeviceGetMemoryAccessProperties(
         &self,
         hDevice: ze_device_handle_t,
         pMemAccessProperties: *mut ze_device_memory_access_properties_t,
     ) -> ze_result_t {
         (self.zeDeviceGetMemoryAccessProperties)(hDevice, pMemAccessProperties)
+    }
+    pub unsafe fn zeDeviceGetGlobalTimestamps(
+        &self,
+        hDevice: ze_device_handle_t,
+        hostTimestamp: *mut u64,
+        deviceTimestamp: *mut u64,
+    ) -> ze_result_t {
+        (self.zeDeviceGetGlobalTimestamps)(hDevice, hostTimestamp, deviceTimestamp)
     }
     pub unsafe fn zeContextCreate(
         &self,
@@ -1099,6 +1207,15 @@ impl Loader {
         hCommandList: ze_command_list_handle_t,
     ) -> ze_result_t {
         (self.zeCommandListDestroy)(hCommandList)
+    }
+    pub unsafe fn zeCommandListAppendBarrier(
+        &self,
+        hCommandList: ze_command_list_handle_t,
+        hSignalEvent: ze_event_handle_t,
+        numWaitEvents: u32,
+        phWaitEvents: *mut ze_event_handle_t,
+    ) -> ze_result_t {
+        (self.zeCommandListAppendBarrier)(hCommandList, hSignalEvent, numWaitEvents, phWaitEvents)
     }
     pub unsafe fn zeCommandListAppendMemoryCopy(
         &self,
@@ -1150,6 +1267,33 @@ impl Loader {
     }
     pub unsafe fn zeEventHostReset(&self, hEvent: ze_event_handle_t) -> ze_result_t {
         (self.zeEventHostReset)(hEvent)
+    }
+    pub unsafe fn zeEventQueryKernelTimestamp(
+        &self,
+        hEvent: ze_event_handle_t,
+        dstptr: *mut ze_kernel_timestamp_result_t,
+    ) -> ze_result_t {
+        (self.zeEventQueryKernelTimestamp)(hEvent, dstptr)
+    }
+    pub unsafe fn zeMemAllocShared(
+        &self,
+        hContext: ze_context_handle_t,
+        device_desc: *const ze_device_mem_alloc_desc_t,
+        host_desc: *const ze_host_mem_alloc_desc_t,
+        size: usize,
+        alignment: usize,
+        hDevice: ze_device_handle_t,
+        pptr: *mut *mut ::std::os::raw::c_void,
+    ) -> ze_result_t {
+        (self.zeMemAllocShared)(
+            hContext,
+            device_desc,
+            host_desc,
+            size,
+            alignment,
+            hDevice,
+            pptr,
+        )
     }
     pub unsafe fn zeMemAllocDevice(
         &self,
@@ -1205,6 +1349,14 @@ impl Loader {
         pBuildLog: *mut ::std::os::raw::c_char,
     ) -> ze_result_t {
         (self.zeModuleBuildLogGetString)(hModuleBuildLog, pSize, pBuildLog)
+    }
+    pub unsafe fn zeModuleGetNativeBinary(
+        &self,
+        hModule: ze_module_handle_t,
+        pSize: *mut usize,
+        pModuleNativeBinary: *mut u8,
+    ) -> ze_result_t {
+        (self.zeModuleGetNativeBinary)(hModule, pSize, pModuleNativeBinary)
     }
     pub unsafe fn zeKernelCreate(
         &self,

@@ -1,0 +1,148 @@
+//! An immediate command list, in which each command waits for the event of the one before.
+
+use std::ptr;
+use std::sync::Arc;
+
+use tercet_hal::Result;
+use tercet_level_zero_sys::*;
+
+use crate::context::Context;
+use crate::driver::{Handle, call, release};
+use crate::error::Failure;
+use crate::event::Event;
+use crate::fence::Scratch;
+
+pub(crate) struct List {
+    pub(crate) context: &'static Context,
+    pub(crate) raw: Handle<ze_command_list_handle_t>,
+    is_owned: bool,
+    /// What the next command waits for: the one before it, and those of other streams.
+    awaited: Vec<Arc<Event>>,
+    /// The same as the driver takes them, kept here to save an allocation.
+    handles: Vec<Handle<ze_event_handle_t>>,
+}
+
+/// How every append ends: the event to signal, and the number and address of those to wait for.
+type Order = (ze_event_handle_t, u32, *mut ze_event_handle_t);
+
+impl List {
+    pub(crate) fn new(context: &'static Context) -> Result<Self> {
+        let loader = context.enter()?;
+        let description = ze_command_queue_desc_t {
+            stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+            ordinal: context.hardware.queue_group,
+            mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+            ..Default::default()
+        };
+        let (owner, device, mut raw) = (context.raw.0, context.hardware.raw.0, ptr::null_mut());
+        // SAFETY: the call writes one handle.
+        unsafe {
+            call!(
+                loader,
+                zeCommandListCreateImmediate(owner, device, &description, &mut raw)
+            )
+        }?;
+        // SAFETY: the list is new, and lasts until the result destroys it.
+        let mut list = unsafe { Self::borrowed(context, raw) };
+        list.is_owned = true;
+        Ok(list)
+    }
+
+    /// # Safety
+    /// `raw` is an immediate list of the context, which outlives the result.
+    pub(crate) unsafe fn borrowed(
+        context: &'static Context,
+        raw: ze_command_list_handle_t,
+    ) -> Self {
+        Self {
+            context,
+            raw: Handle(raw),
+            is_owned: false,
+            awaited: Vec::new(),
+            handles: Vec::new(),
+        }
+    }
+
+    /// Holds the next command back until `event`.
+    pub(crate) fn wait_for(&mut self, event: Arc<Event>) {
+        if !self.awaited.iter().any(|it| Arc::ptr_eq(it, &event)) {
+            self.awaited.push(event);
+        }
+    }
+
+    /// Appends one command, after all that this has appended before.
+    pub(crate) fn append(
+        &mut self,
+        scratch: &mut Scratch,
+        command: impl FnOnce(ze_command_list_handle_t, Order) -> Result<(), Failure>,
+    ) -> Result<()> {
+        let event = Arc::new(Event::take(self.context, scratch.timing.is_some())?);
+        self.handles.clear();
+        self.handles.extend(self.awaited.iter().map(|it| it.raw));
+        let (count, awaited) = match self.handles.len() {
+            0 => (0, ptr::null_mut()),
+            count => (count as u32, self.handles.as_mut_ptr().cast()),
+        };
+        command(self.raw.0, (event.raw.0, count, awaited))?;
+        scratch.awaited.append(&mut self.awaited);
+        self.awaited.push(Arc::clone(&event));
+        if let Some(timing) = &mut scratch.timing {
+            timing.first.get_or_insert_with(|| Arc::clone(&event));
+        }
+        scratch.last = Some(event);
+        Ok(())
+    }
+
+    /// # Safety
+    /// Both sides hold `len` bytes, and stay in place until the command is over.
+    pub(crate) unsafe fn copy(
+        &mut self,
+        scratch: &mut Scratch,
+        to: *mut u8,
+        from: *const u8,
+        len: usize,
+    ) -> Result<()> {
+        let (loader, to, from) = (self.context.hardware.loader, to.cast(), from.cast());
+        // SAFETY: the caller's promise, and no other thread is using the list.
+        self.append(scratch, |list, (signal, count, awaited)| unsafe {
+            call!(
+                loader,
+                zeCommandListAppendMemoryCopy(list, to, from, len, signal, count, awaited)
+            )
+        })
+    }
+
+    /// Holds back what anyone appends from now on, until all that our next command would wait for.
+    pub(crate) fn hold(&mut self, scratch: &mut Scratch) -> Result<()> {
+        let loader = self.context.hardware.loader;
+        // SAFETY: the events are live, and no other thread is using the list.
+        self.append(scratch, |list, (signal, count, awaited)| unsafe {
+            call!(
+                loader,
+                zeCommandListAppendBarrier(list, signal, count, awaited)
+            )
+        })
+    }
+
+    /// Follows what anyone has appended so far, as only a barrier that names no events does. The
+    /// events of other streams must have been [held](Self::hold) for.
+    pub(crate) fn gather(&mut self, scratch: &mut Scratch) -> Result<()> {
+        let loader = self.context.hardware.loader;
+        // SAFETY: the event is live, and no other thread is using the list.
+        self.append(scratch, |list, (signal, _, _)| unsafe {
+            call!(
+                loader,
+                zeCommandListAppendBarrier(list, signal, 0, ptr::null_mut())
+            )
+        })
+    }
+}
+
+impl Drop for List {
+    fn drop(&mut self) {
+        if let (true, Ok(loader)) = (self.is_owned, self.context.enter()) {
+            // SAFETY: the list is ours, and each of its commands has been waited for.
+            release(|| unsafe { call!(loader, zeCommandListDestroy(self.raw.0)) });
+        }
+    }
+}

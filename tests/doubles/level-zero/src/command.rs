@@ -1,20 +1,29 @@
-//! Commands, each of which is kept by the event that it will signal.
+//! Commands, which stay queued until something depends on them.
 
-use std::mem;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use tercet_double_support::{Handle, Result, Table, require};
+use tercet_double_support::{Handle, Result};
 
+use crate::clock;
+use crate::event::Events;
 use crate::kernel::{Argument, Function};
 use crate::memory::{Allocation, pointer};
+
+/// Commands are numbered from 1, in the order in which they were appended.
+pub(crate) type Number = u64;
 
 /// An immediate command list. Its queued commands share it.
 pub(crate) struct List {
     pub context: Handle,
     pub computes: bool,
+    /// Its latest barrier, which holds back all that follows.
+    pub barrier: AtomicU64,
 }
 
 pub(crate) enum Work {
+    Barrier,
     Copy {
         to: usize,
         from: usize,
@@ -34,6 +43,8 @@ pub(crate) struct Command {
     /// All that is resident while it runs.
     pub memory: Vec<Arc<Allocation>>,
     pub awaited: Vec<Handle>,
+    /// Its event, or null.
+    pub signal: Handle,
 }
 
 impl Command {
@@ -43,6 +54,7 @@ impl Command {
         // command vouched for the host's and for the kernel.
         unsafe {
             match &self.work {
+                Work::Barrier => {}
                 &Work::Copy { to, from, len } => pointer(to).copy_from(pointer(from), len),
                 Work::Launch {
                     function,
@@ -62,133 +74,68 @@ impl Command {
     }
 }
 
+/// The commands that are yet to run, each with those that must come before it.
 #[derive(Default)]
-enum State {
-    #[default]
-    Clear,
-    Queued(Command),
-    Signalled,
+pub(crate) struct Queue {
+    commands: BTreeMap<Number, (Command, Vec<Number>)>,
+    appended: Number,
 }
 
-#[derive(Default)]
-pub(crate) struct Event {
-    context: Handle,
-    /// Whether its pool and its scope let the host see it, and what was written before it.
-    reaches_host: bool,
-    state: State,
-    /// The queued commands that wait for it.
-    waiters: usize,
-    was_polled: bool,
-}
-
-pub(crate) struct Events(pub Table<Event>);
-
-impl Events {
-    pub fn create(&mut self, context: Handle, reaches_host: bool) -> Handle {
-        self.0.insert(Event {
-            context,
-            reaches_host,
-            ..Event::default()
-        })
-    }
-
-    pub fn append(&mut self, command: Command, signal: Handle) -> Result {
-        require(
-            signal != 0,
-            "nothing could wait for a command that signals no event",
-        )?;
-        let context = command.list.context;
+impl Queue {
+    pub fn append(&mut self, events: &mut Events, command: Command) -> Result {
+        self.appended += 1;
+        let (number, list) = (self.appended, &command.list);
+        let mut earlier = vec![list.barrier.load(Relaxed)];
         for &event in &command.awaited {
-            let event = self.0.get(event)?;
-            require(event.context == context, "an event is of another context")?;
-            require(
-                !matches!(event.state, State::Clear),
-                "nothing will signal an awaited event",
-            )?;
-            event.waiters += 1;
+            earlier.extend(events.get(event, list.context)?.add_waiter()?);
         }
-        let event = self.0.get(signal)?;
-        require(event.context == context, "an event is of another context")?;
-        require(
-            matches!(event.state, State::Clear),
-            "the event has not been reset since its last use",
-        )?;
-        (event.state, event.was_polled) = (State::Queued(command), false);
+        if command.signal != 0 {
+            events.get(command.signal, list.context)?.promise(number)?;
+        }
+        if let Work::Barrier = command.work {
+            list.barrier.store(number, Relaxed);
+            // A barrier that names events follows only those.
+            if command.awaited.is_empty() {
+                let all = self.commands.iter();
+                let own = all.filter(|(_, (it, _))| Arc::ptr_eq(&it.list, list));
+                earlier.extend(own.map(|(number, _)| number));
+            }
+        }
+        self.commands.insert(number, (command, earlier));
         Ok(())
     }
 
-    pub fn reset(&mut self, event: Handle) -> Result {
-        let event = self.0.get(event)?;
-        require(
-            !matches!(event.state, State::Queued(_)),
-            "a queued command will signal the event",
-        )?;
-        require(
-            event.waiters == 0,
-            "a queued command waits for the event, and would hang",
-        )?;
-        event.state = State::Clear;
-        Ok(())
-    }
-
-    /// Says no the first time, so that both answers are met and a loop of polls ends.
-    pub fn poll(&mut self, event: Handle) -> Result<bool> {
-        let it = self.for_host(event)?;
-        match it.state {
-            State::Clear => Ok(false),
-            State::Queued(_) if !mem::replace(&mut it.was_polled, true) => Ok(false),
-            _ => self.finish(event).map(|()| true),
-        }
-    }
-
-    pub fn wait(&mut self, event: Handle) -> Result {
-        let is_clear = matches!(self.for_host(event)?.state, State::Clear);
-        require(!is_clear, "nothing will signal the event")?;
-        self.finish(event)
-    }
-
-    pub fn finish_all(&mut self) -> Result {
-        let events: Vec<Handle> = self.0.objects.keys().copied().collect();
-        events.into_iter().try_for_each(|event| self.finish(event))
-    }
-
-    fn for_host(&mut self, event: Handle) -> Result<&mut Event> {
-        let event = self.0.get(event)?;
-        require(
-            event.reaches_host,
-            "the event's pool or scope hides it from the host",
-        )?;
-        Ok(event)
-    }
-
-    /// Runs the command of `goal`, after those that it waits for and no others.
-    fn finish(&mut self, goal: Handle) -> Result {
+    /// Runs `goal`, after the commands that it depends on and no others.
+    pub fn finish(&mut self, events: &mut Events, goal: Number) -> Result {
         let mut path = vec![goal];
-        while let Some(&event) = path.last() {
-            let awaited = self.command(event).map_or(&[][..], |it| &it.awaited);
-            if let Some(&earlier) = awaited.iter().find(|&&it| self.command(it).is_some()) {
-                path.push(earlier);
-                continue;
-            }
-            path.pop();
-            let state = &mut self.0.get(event)?.state;
-            match mem::replace(state, State::Signalled) {
-                State::Queued(command) => {
-                    command.run()?;
-                    for event in command.awaited {
-                        self.0.get(event)?.waiters -= 1;
-                    }
+        while let Some(number) = path.pop() {
+            let earlier = self.commands.get_mut(&number).and_then(|it| it.1.pop());
+            if let Some(earlier) = earlier {
+                path.extend([number, earlier]);
+            } else if let Some((command, _)) = self.commands.remove(&number) {
+                let (context, start) = (command.list.context, clock::stamp());
+                command.run()?;
+                if command.signal != 0 {
+                    let event = events.get(command.signal, context)?;
+                    event.signal([start, clock::stamp()]);
                 }
-                settled => *state = settled,
+                for event in command.awaited {
+                    events.get(event, context)?.remove_waiter();
+                }
             }
         }
         Ok(())
     }
 
-    fn command(&self, event: Handle) -> Option<&Command> {
-        match &self.0.objects.get(&event)?.state {
-            State::Queued(command) => Some(command),
-            _ => None,
-        }
+    /// A lost device runs nothing more.
+    pub fn abandon(&mut self) {
+        self.commands.clear();
+    }
+
+    /// How many launches and copies it holds.
+    pub fn work(&self) -> usize {
+        let all = self.commands.values();
+        all.filter(|(it, _)| !matches!(it.work, Work::Barrier))
+            .count()
     }
 }

@@ -1,16 +1,26 @@
 //! The process's one set of objects, and the way into it.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
-use tercet_double_support::{Code, Handle, Injection, Result, Table, require};
+use tercet_double_support::{Calls, Code, Handle, Injection, Result, Table, require};
 use tercet_level_zero_sys::ZE_RESULT_ERROR_DEVICE_LOST;
 
 use crate::DOUBLE;
-use crate::command::{Events, List};
+use crate::command::{List, Number, Queue};
+use crate::event::Events;
 use crate::kernel::{Kernel, Module};
 use crate::memory::Allocations;
 use crate::model::Model;
+
+/// The calls that free or destroy something.
+const RELEASES: [&str; 5] = [
+    "zeCommandListDestroy",
+    "zeKernelDestroy",
+    "zeMemFree",
+    "zeModuleBuildLogDestroy",
+    "zeModuleDestroy",
+];
 
 /// The two ways to get the drivers.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +32,7 @@ pub(crate) enum Start {
 pub(crate) struct Pool {
     pub context: Handle,
     pub is_host_visible: bool,
+    pub has_stamps: bool,
     pub free_places: BTreeSet<u32>,
 }
 
@@ -35,6 +46,9 @@ pub(crate) struct Driver {
     pub lists: Table<Arc<List>>,
     pub pools: Table<Pool>,
     pub events: Events,
+    pub queue: Queue,
+    pub calls: Calls,
+    pub compiled_modules: usize,
     is_lost: bool,
     injection: Option<Injection>,
 }
@@ -50,15 +64,22 @@ static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
         lists: Table::new("command list"),
         pools: Table::new("event pool"),
         events: Events(Table::new("event")),
+        queue: Queue::default(),
+        calls: Calls::default(),
+        compiled_modules: 0,
         is_lost: false,
         injection: Injection::from_environment(&DOUBLE),
     })
 });
 
+/// The driver, locked.
+pub(crate) fn lock() -> MutexGuard<'static, Driver> {
+    DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Runs the body of the exported function `call`.
-pub(crate) fn enter(call: &str, body: impl FnOnce(&mut Driver) -> Result) -> Code {
-    let mut driver = DRIVER.lock().unwrap_or_else(PoisonError::into_inner);
-    DOUBLE.settle(call, driver.admit(call).and_then(|()| body(&mut driver)))
+pub(crate) fn enter(call: &'static str, body: impl FnOnce(&mut Driver) -> Result) -> Code {
+    DOUBLE.settle(call, lock().run(call, body))
 }
 
 impl Driver {
@@ -72,25 +93,34 @@ impl Driver {
         Ok(model)
     }
 
-    fn admit(&mut self, call: &str) -> Result {
+    /// Runs a command, if there is one, after all that it depends on.
+    pub fn finish(&mut self, command: Option<Number>) -> Result {
+        command.map_or(Ok(()), |it| self.queue.finish(&mut self.events, it))
+    }
+
+    fn run(&mut self, call: &'static str, body: impl FnOnce(&mut Self) -> Result) -> Result {
+        self.calls.add(call);
         let may_be_first = call.starts_with("zeInit");
         require(
             self.start.is_some() || may_be_first,
             "zeInit or zeInitDrivers must come first",
         )?;
-        if self.is_lost {
-            return Err(ZE_RESULT_ERROR_DEVICE_LOST.into());
+        if !self.is_lost {
+            let Some(code) = self.injection.as_mut().and_then(|it| it.strikes(call)) else {
+                return body(self);
+            };
+            // The caller gives up the launch that it was preparing.
+            self.kernels.objects.values_mut().for_each(Kernel::release);
+            if code != ZE_RESULT_ERROR_DEVICE_LOST {
+                return Err(code.into());
+            }
+            self.is_lost = true;
+            self.queue.abandon();
         }
-        let Some(code) = self.injection.as_mut().and_then(|it| it.strikes(call)) else {
-            return Ok(());
-        };
-        self.is_lost = code == ZE_RESULT_ERROR_DEVICE_LOST;
-        // After one of these fails, a caller has no other way to learn that its work is over.
-        if !self.is_lost && matches!(call, "zeEventHostSynchronize" | "zeEventQueryStatus") {
-            self.events.finish_all()?;
+        // The thing counts as gone, so that only what a caller never tried to release is a leak.
+        if RELEASES.contains(&call) {
+            body(self)?;
         }
-        // The caller gives up the launch that it was preparing.
-        self.kernels.objects.values_mut().for_each(Kernel::release);
-        Err(code.into())
+        Err(ZE_RESULT_ERROR_DEVICE_LOST.into())
     }
 }

@@ -14,6 +14,7 @@ use crate::spirv::{self, Interface};
 
 /// A module's code, built.
 pub(crate) struct Program {
+    pub code: Vec<u8>,
     pub interface: Interface,
     /// A kernel that only returns has none, so that tests of calls need not start the runtime.
     pub executable: Option<Arc<Executable>>,
@@ -37,6 +38,7 @@ impl Program {
         }
         let executable = (interface.has_work).then(|| Executable::of(code, &interface.entry));
         Ok(Self {
+            code: code.into(),
             executable: executable.transpose()?,
             interface,
         })
@@ -52,6 +54,12 @@ pub(crate) struct Module {
 }
 
 impl Module {
+    /// Its native binary, which is its SPIR-V after what it was built for.
+    pub fn binary(&self) -> Vec<u8> {
+        let flags = [self.has_wide_addresses.into()];
+        [self.model.name.as_bytes(), &flags, &self.program.code].concat()
+    }
+
     /// The size and number of the sub-groups in the largest group. As on a GPU, a kernel with a
     /// sub-group size of its own gets fewer items than the device allows.
     pub fn sub_groups(&self) -> (u32, u32) {
@@ -135,11 +143,6 @@ impl Kernel {
         )?;
         let is_addressable = module.has_wide_addresses || used.iter().all(|it| it.len <= 1 << 32);
         require(is_addressable, "a buffer over 4 GiB needs a build flag")?;
-        let is_reachable = model.is_integrated || used.iter().all(|it| it.is_on_device);
-        require(
-            is_reachable,
-            "a kernel's atomics may not reach host memory from a discrete GPU",
-        )?;
         Ok((
             Work::Launch {
                 function: Arc::clone(&self.function),

@@ -7,14 +7,23 @@ use std::sync::Arc;
 
 use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
 use tercet_double_support::{Handle, Result, require};
-use tercet_level_zero_sys::ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+use tercet_level_zero_sys::*;
+
+use crate::model::MEMORY_BYTES;
 
 /// Filling more than this would take the pages of a huge buffer that a test hardly uses.
 const FILLED_BYTES: usize = 1 << 20;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Device,
+    Host,
+    Shared,
+}
+
 pub(crate) struct Allocation {
     context: Handle,
-    pub is_on_device: bool,
+    kind: Kind,
     address: usize,
     pub len: usize,
     /// The start and length of its pages. One that is always closed follows them.
@@ -23,7 +32,7 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     /// It ends as near to the closed page as it can, and has no more alignment than was asked for.
-    fn new(context: Handle, is_on_device: bool, len: usize, align: usize) -> Result<Self> {
+    fn new(context: Handle, kind: Kind, len: usize, align: usize) -> Result<Self> {
         let size = (len + 2 * align).next_multiple_of(page_bytes());
         let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
         // SAFETY: it makes a new mapping, wherever there is room.
@@ -43,7 +52,7 @@ impl Allocation {
         let start = start.expose_provenance();
         let it = Self {
             context,
-            is_on_device,
+            kind,
             address: (((start + size - len) / align - 1) | 1) * align,
             len,
             pages: (start, size),
@@ -60,7 +69,7 @@ impl Allocation {
     }
 
     pub fn close(&self) {
-        if self.is_on_device {
+        if self.kind == Kind::Device {
             self.protect(PROT_NONE);
         }
     }
@@ -81,13 +90,17 @@ impl Drop for Allocation {
 
 /// The live allocations, by address. A queued command shares those that it uses.
 #[derive(Default)]
-pub(crate) struct Allocations(BTreeMap<usize, Arc<Allocation>>);
+pub(crate) struct Allocations {
+    live: BTreeMap<usize, Arc<Allocation>>,
+    /// The bytes in use, by context and by whether they are the host's.
+    used: BTreeMap<(Handle, bool), usize>,
+}
 
 impl Allocations {
     pub fn allocate(
         &mut self,
         context: Handle,
-        is_on_device: bool,
+        kind: Kind,
         len: usize,
         align: usize,
     ) -> Result<usize> {
@@ -97,22 +110,38 @@ impl Allocations {
             is_allowed,
             "the alignment must be a power of two, up to 64 KiB",
         )?;
-        let allocation = Allocation::new(context, is_on_device, len, align.max(1))?;
+        let used = self.used.entry((context, kind == Kind::Host)).or_default();
+        if len > MEMORY_BYTES - *used {
+            return Err(match kind {
+                Kind::Host => ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY.into(),
+                _ => ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY.into(),
+            });
+        }
+        let allocation = Allocation::new(context, kind, len, align.max(1))?;
+        *used += len;
         let address = allocation.address;
-        self.0.insert(address, Arc::new(allocation));
+        self.live.insert(address, Arc::new(allocation));
         Ok(address)
     }
 
     pub fn free(&mut self, context: Handle, address: usize) -> Result {
         let it = self
-            .0
+            .live
             .remove(&address)
             .ok_or("no live allocation starts there")?;
         require(it.context == context, "the memory is of another context")?;
+        *self
+            .used
+            .entry((context, it.kind == Kind::Host))
+            .or_default() -= it.len;
         require(
             Arc::strong_count(&it) == 1,
             "a queued command uses the memory, and freeing does not wait",
         )
+    }
+
+    pub fn live_bytes(&self) -> usize {
+        self.used.values().sum()
     }
 
     /// The allocation that holds these bytes, unless they start outside all of them.
@@ -122,7 +151,7 @@ impl Allocations {
         address: usize,
         len: usize,
     ) -> Result<Option<Arc<Allocation>>> {
-        let nearest = self.0.range(..=address).next_back().map(|(_, it)| it);
+        let nearest = self.live.range(..=address).next_back().map(|(_, it)| it);
         let Some(it) = nearest.filter(|it| address < it.address + it.len) else {
             return Ok(None);
         };

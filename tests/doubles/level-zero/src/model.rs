@@ -8,7 +8,6 @@ pub(crate) struct Model {
     pub driver: Handle,
     pub device: Handle,
     pub name: &'static str,
-    /// Only then do a kernel's atomics work in host memory.
     pub is_integrated: bool,
     /// The newest is 1 and this.
     pub spirv_minor: u32,
@@ -45,6 +44,7 @@ pub(crate) static MODELS: [Model; 2] = [
     },
 ];
 
+/// Of each device, for its own and shared allocations. Each may pin as much on the host.
 pub(crate) const MEMORY_BYTES: usize = 16 << 30;
 /// The largest allocation, unless the limit is relaxed.
 pub(crate) const ALLOCATION_BYTES: usize = 1 << 30;

@@ -1,16 +1,20 @@
 //! The devices' properties. Those of floats are the OpenCL runtime's.
 
-use tercet_double_support::{Handle, require, write_text};
+use tercet_double_support::{Handle, Out, require, write_text};
 use tercet_level_zero_sys::*;
 
 use super::places;
-use crate::model::{ALLOCATION_BYTES, Model, PARAMETER_BYTES, SUB_GROUP_SIZES};
+use crate::clock;
+use crate::model::{ALLOCATION_BYTES, MEMORY_BYTES, Model, PARAMETER_BYTES, SUB_GROUP_SIZES};
 
 exports! {
     fn zeDeviceGetProperties(_, device: Handle, out: Option<&mut ze_device_properties_t>) {
         let model = Model::of_device(device)?;
         let out = typed!(out, ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
-        (out.type_, out.vendorId) = (ZE_DEVICE_TYPE_GPU, 0x8086);
+        (out.type_, out.vendorId, out.deviceId) = (ZE_DEVICE_TYPE_GPU, 0x8086, device as u32);
+        (out.numSlices, out.numSubslicesPerSlice, out.numEUsPerSubslice) = (2, 4, 8);
+        out.timerResolution = clock::TICK_NANOSECONDS;
+        [out.timestampValidBits, out.kernelTimestampValidBits] = [clock::VALID_BITS; 2];
         out.flags = if model.is_integrated { ZE_DEVICE_PROPERTY_FLAG_INTEGRATED } else { 0 };
         out.maxMemAllocSize = ALLOCATION_BYTES as u64;
         // SAFETY: the capacity is the array's.
@@ -42,13 +46,34 @@ exports! {
         let out = typed!(out, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
         out.spirvVersionSupported = 1 << 16 | Model::of_device(device)?.spirv_minor;
         out.fp16flags = ZE_DEVICE_FP_FLAG_DENORM;
- out.flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
+        out.flags = ZE_DEVICE_MODULE_FLAG_FP16
+            | ZE_DEVICE_MODULE_FLAG_FP64
+            | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
         out.fp32flags = ZE_DEVICE_FP_FLAG_DENORM
             | ZE_DEVICE_FP_FLAG_INF_NAN
             | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST;
         out.fp64flags = out.fp32flags | ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
         out.maxArgumentsSize = PARAMETER_BYTES;
         Ok(())
+    }
+
+    fn zeDeviceGetMemoryProperties(
+        _,
+        device: Handle,
+        count: Option<&mut u32>,
+        memories: *mut ze_device_memory_properties_t,
+    ) {
+        Model::of_device(device)?;
+        // SAFETY: the caller's contract.
+        for out in unsafe { places(count, memories, 1) }?.iter_mut().map(Some) {
+            typed!(out, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES).totalSize = MEMORY_BYTES as u64;
+        }
+        Ok(())
+    }
+
+    fn zeDeviceGetGlobalTimestamps(_, device: Handle, host: Out<'_, u64>, stamp: Out<'_, u64>) {
+        Model::of_device(device)?;
+        host.set(0).and(stamp.set(clock::stamp()))
     }
 
     fn zeDeviceGetMemoryAccessProperties(
@@ -60,6 +85,7 @@ exports! {
         let out = typed!(out, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES);
         let access = ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
         (out.hostAllocCapabilities, out.deviceAllocCapabilities) = (access, access);
+        out.sharedSingleDeviceAllocCapabilities = access;
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use tercet_level_zero_sys::*;
 
 use super::handles;
 use crate::driver::Pool;
+use crate::event::Event;
 
 exports! {
     fn zeEventPoolCreate(
@@ -25,6 +26,7 @@ exports! {
         pool.set(it.pools.insert(Pool {
             context,
             is_host_visible: description.flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE != 0,
+            has_stamps: description.flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP != 0,
             free_places: (0..description.count).collect(),
         }))
     }
@@ -39,19 +41,29 @@ exports! {
         let pool = it.pools.get(pool)?;
         require(pool.free_places.remove(&description.index), "the pool has no such free place")?;
         let flushes = description.signal & ZE_EVENT_SCOPE_FLAG_HOST != 0;
-        event.set(it.events.create(pool.context, pool.is_host_visible && flushes))
+        let new = Event::new(pool.context, pool.is_host_visible && flushes, pool.has_stamps);
+        event.set(it.events.0.insert(new))
     }
 
     fn zeEventHostReset(it, event: Handle) {
-        it.events.reset(event)
+        it.events.0.get(event)?.reset()
     }
 
     fn zeEventQueryStatus(it, event: Handle) {
-        it.events.poll(event)?.then_some(()).ok_or(ZE_RESULT_NOT_READY.into())
+        let command = it.events.0.get(event)?.poll()?;
+        it.finish(command)
     }
 
     fn zeEventHostSynchronize(it, event: Handle, timeout: u64) {
         require(timeout == u64::MAX, "a command may take longer than any timeout")?;
-        it.events.wait(event)
+        let command = it.events.0.get(event)?.wait()?;
+        it.finish(command)
+    }
+
+    fn zeEventQueryKernelTimestamp(it, event: Handle, out: Out<'_, ze_kernel_timestamp_result_t>) {
+        let [start, end] = it.events.0.get(event)?.stamps()?;
+        let global = ze_kernel_timestamp_data_t { kernelStart: start, kernelEnd: end };
+        // A context's own timer stops while others run, so it is of no use between streams.
+        out.set(ze_kernel_timestamp_result_t { global, context: Default::default() })
     }
 }

@@ -22,11 +22,24 @@ exports! {
         let is_asynchronous = queue.mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS;
         require(is_asynchronous, "a list that is not asynchronous may block")?;
         let computes = queue.ordinal == it.model(context, device)?.compute_queues;
-        list.set(it.lists.insert(Arc::new(List { context, computes })))
+        list.set(it.lists.insert(Arc::new(List { context, computes, barrier: 0.into() })))
     }
 
     fn zeCommandListDestroy(it, list: Handle) {
         require(Arc::strong_count(&it.lists.remove(list)?) == 1, "the list has a queued command")
+    }
+
+    fn zeCommandListAppendBarrier(
+        it,
+        list: Handle,
+        signal: Handle,
+        count: u32,
+        awaited: *const Handle,
+    ) {
+        let (list, work, memory) = (Arc::clone(it.lists.get(list)?), Work::Barrier, Vec::new());
+        // SAFETY: the caller's contract.
+        let awaited = unsafe { handles(count, awaited) }?;
+        it.queue.append(&mut it.events, Command { list, work, memory, awaited, signal })
     }
 
     fn zeCommandListAppendMemoryCopy(
@@ -41,13 +54,14 @@ exports! {
     ) {
         let list = Arc::clone(it.lists.get(list)?);
         require(to != 0 && from != 0, "a side of the copy is null")?;
+        require(to.abs_diff(from) >= len, "the sides of the copy overlap")?;
         let [first, second] = [to, from].map(|side| it.memory.find(list.context, side, len));
         let memory = Vec::from_iter(first?.into_iter().chain(second?));
         require(!memory.is_empty(), "neither side is in a live allocation")?;
         // SAFETY: the caller's contract.
         let awaited = unsafe { handles(count, awaited) }?;
         let work = Work::Copy { to, from, len };
-        it.events.append(Command { list, work, memory, awaited }, signal)
+        it.queue.append(&mut it.events, Command { list, work, memory, awaited, signal })
     }
 
     fn zeCommandListAppendLaunchKernel(
@@ -66,6 +80,6 @@ exports! {
         let (work, memory) = kernel.launch(*groups.ok_or("the grid is null")?, &it.memory)?;
         // SAFETY: the caller's contract.
         let awaited = unsafe { handles(count, awaited) }?;
-        it.events.append(Command { list, work, memory, awaited }, signal)
+        it.queue.append(&mut it.events, Command { list, work, memory, awaited, signal })
     }
 }

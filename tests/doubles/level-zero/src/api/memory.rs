@@ -1,50 +1,85 @@
 //! Allocating and freeing.
 
+use std::ffi::c_void;
+use std::{mem, ptr};
+
 use tercet_double_support::{Handle, Out, Result, require};
 use tercet_level_zero_sys::*;
 
+use crate::memory::Kind;
 use crate::model::{ALLOCATION_BYTES, MEMORY_BYTES};
+
+/// The extension of a description, which must bear its type.
+macro_rules! extension {
+    ($description:ident, $type:ident) => {{
+        let mut description = *$description.ok_or("a structure is null")?;
+        let extension = mem::replace(&mut description.pNext, ptr::null());
+        let description = Some(description);
+        typed!(description, $type);
+        extension
+    }};
+}
 
 exports! {
     fn zeMemAllocDevice(
         it,
         context: Handle,
-        description: Option<&ze_device_mem_alloc_desc_t>,
+        on_device: Option<&ze_device_mem_alloc_desc_t>,
         len: usize,
         align: usize,
         device: Handle,
         address: Out<'_, usize>,
     ) {
-        let mut description = *description.ok_or("a structure is null")?;
-        let extension = std::mem::replace(&mut description.pNext, std::ptr::null());
-        let description = Some(description);
-        typed!(description, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
         it.model(context, device)?;
-        // SAFETY: the caller's contract. An extension starts with its type, which is checked.
-        if len > limit(unsafe { extension.cast::<Relaxed>().as_ref() })? {
-            return Err(ZE_RESULT_ERROR_UNSUPPORTED_SIZE.into());
-        }
-        address.set(it.memory.allocate(context, true, len, align)?)
+        // SAFETY: the caller's contract.
+        unsafe { check_size(len, extension!(on_device, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC)) }?;
+        address.set(it.memory.allocate(context, Kind::Device, len, align)?)
     }
 
     fn zeMemAllocHost(
         it,
         context: Handle,
-        description: Option<&ze_host_mem_alloc_desc_t>,
+        on_host: Option<&ze_host_mem_alloc_desc_t>,
         len: usize,
         align: usize,
         address: Out<'_, usize>,
     ) {
-        typed!(description, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
         it.contexts.get(context)?;
-        if len > ALLOCATION_BYTES {
-            return Err(ZE_RESULT_ERROR_UNSUPPORTED_SIZE.into());
-        }
-        address.set(it.memory.allocate(context, false, len, align)?)
+        // SAFETY: the caller's contract.
+        unsafe { check_size(len, extension!(on_host, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC)) }?;
+        address.set(it.memory.allocate(context, Kind::Host, len, align)?)
+    }
+
+    fn zeMemAllocShared(
+        it,
+        context: Handle,
+        on_device: Option<&ze_device_mem_alloc_desc_t>,
+        on_host: Option<&ze_host_mem_alloc_desc_t>,
+        len: usize,
+        align: usize,
+        device: Handle,
+        address: Out<'_, usize>,
+    ) {
+        it.model(context, device)?;
+        typed!(on_host, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+        // SAFETY: the caller's contract.
+        unsafe { check_size(len, extension!(on_device, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC)) }?;
+        address.set(it.memory.allocate(context, Kind::Shared, len, align)?)
     }
 
     fn zeMemFree(it, context: Handle, address: usize) {
         it.memory.free(context, address)
+    }
+}
+
+/// # Safety
+/// `extension` is null, or a structure that starts with its type.
+unsafe fn check_size(len: usize, extension: *const c_void) -> Result {
+    // SAFETY: the caller's promise, and the type is checked before any other field is read.
+    let relaxed = unsafe { extension.cast::<Relaxed>().as_ref() };
+    match len <= limit(relaxed)? {
+        true => Ok(()),
+        false => Err(ZE_RESULT_ERROR_UNSUPPORTED_SIZE.into()),
     }
 }
 

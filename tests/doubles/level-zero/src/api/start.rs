@@ -34,7 +34,10 @@ exports! {
 
     fn zeDriverGetProperties(_, driver: Handle, out: Option<&mut ze_driver_properties_t>) {
         Model::of_driver(driver)?;
-        typed!(out, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES).driverVersion = 0x0103_0100;
+        let out = typed!(out, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
+        out.driverVersion = 0x0103_0100;
+        // Intel's driver puts the time of its start here.
+        out.uuid.id[4..8].copy_from_slice(&std::process::id().to_le_bytes());
         Ok(())
     }
 

@@ -111,9 +111,9 @@ pub enum Error {
     /// An event has no times.
     #[error("only a device's tasks on a queue built with `.timed()` have times")]
     NotTimed,
-    /// A child of `fork` met a task that one of its parent's threads was to start.
+    /// A child of `fork` met one of its parent's queues or unfinished tasks.
     #[error(
-        "the queue had work pending before `fork`, which cannot run in the child; wait for it first"
+        "queues and unfinished tasks do not survive `fork`: wait before it, and make new queues in the child"
     )]
     Forked,
     /// The host has no room for a buffer.

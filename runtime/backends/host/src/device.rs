@@ -47,6 +47,7 @@ impl<P: Program> PoolDevice<P> {
         let threads =
             Threads::from_env().map_err(|reason| Error::Unsupported { backend, reason })?;
         let code = target.as_ref().map_or("plain Rust", Target::processor);
+        let memory_bytes = memory::installed_bytes();
         let info = DeviceInfo {
             backend,
             name: processor_name().unwrap_or_else(|| format!("{} CPU", std::env::consts::ARCH)),
@@ -57,8 +58,8 @@ impl<P: Program> PoolDevice<P> {
             uses_host_memory: true,
             unusable: None,
             limits: Limits {
-                memory_bytes: memory::installed_bytes(),
-                allocation_bytes: isize::MAX as u64,
+                memory_bytes,
+                allocation_bytes: memory_bytes,
                 compute_units: threads.total,
                 group_items: tercet_bundle::MAX_GROUP_ITEMS,
                 local_bytes: LOCAL_BYTES,
@@ -119,10 +120,7 @@ impl<P: Program> Device for PoolDevice<P> {
     }
 
     unsafe fn adopt_stream(&self, _: *mut c_void) -> Result<Box<dyn Stream>> {
-        Err(Error::Unsupported {
-            backend: self.info.backend,
-            reason: "the device has no native streams".into(),
-        })
+        self.create_stream(false)
     }
 }
 

@@ -7,6 +7,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fmt, hint, thread};
 
+use tercet_hal::driver::generation;
+
 use crate::job::Job;
 
 const THREADS_VARIABLE: &str = "TERCET_CPU_THREADS";
@@ -54,6 +56,7 @@ impl fmt::Display for Threads {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Pool {
     line: Mutex<Line>,
     /// Counts the changes of the line's head, so that idle threads can watch it without the lock.
@@ -62,32 +65,32 @@ pub(crate) struct Pool {
     workers: OnceLock<usize>,
 }
 
+#[derive(Default)]
 struct Line {
     jobs: VecDeque<Arc<Job>>,
     sleepers: usize,
 }
 
-static POOL: Pool = Pool {
-    line: Mutex::new(Line {
-        jobs: VecDeque::new(),
-        sleepers: 0,
-    }),
-    epoch: AtomicUsize::new(0),
-    head_changed: Condvar::new(),
-    workers: OnceLock::new(),
-};
-
 impl Pool {
     /// The process's pool. The first call starts as many of its workers as the system allows.
     pub(crate) fn shared(threads: Threads) -> &'static Self {
+        static POOL: Mutex<Option<(u64, &Pool)>> = Mutex::new(None);
+        let mut known = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+        // A forked child has none of its parent's workers, and must not finish their jobs.
+        known.take_if(|it| it.0 != generation());
+        let start = || (generation(), Self::start(threads));
+        known.get_or_insert_with(start).1
+    }
+
+    fn start(threads: Threads) -> &'static Self {
+        let pool: &Self = Box::leak(Box::default());
         let spawn = |number: &usize| {
             let builder = thread::Builder::new().name(format!("tercet-{number}"));
             let builder = builder.stack_size(STACK_BYTES);
-            builder.spawn(|| POOL.serve()).is_ok()
+            builder.spawn(|| pool.serve()).is_ok()
         };
-        POOL.workers
-            .get_or_init(|| (0..threads.workers).take_while(spawn).count());
-        &POOL
+        (pool.workers).get_or_init(|| (0..threads.workers).take_while(spawn).count());
+        pool
     }
 
     pub(crate) fn threads(&self) -> usize {

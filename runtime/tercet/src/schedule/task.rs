@@ -1,7 +1,7 @@
 //! One command, from its submission until its result is known.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use tercet_hal::driver::generation;
@@ -32,6 +32,17 @@ struct End {
     times: Option<Box<Result<Range<Duration>>>>,
 }
 
+impl End {
+    fn reported(error: Error, time: u64) -> Self {
+        let failure = Failure::new(error, time);
+        failure.report(None);
+        Self {
+            failure: Some(Arc::new(failure)),
+            times: None,
+        }
+    }
+}
+
 impl Task {
     pub(super) fn new(lane: Weak<Lane>, device: &Device) -> Arc<Self> {
         Arc::new(Self {
@@ -48,7 +59,8 @@ impl Task {
     /// One that is over, with an error that the user has been given.
     pub(crate) fn failed(device: &Device, error: Error) -> Arc<Self> {
         let task = Self::new(Weak::new(), device);
-        task.abandon(error);
+        task.end.get_or_init(|| End::reported(error, task.time));
+        task.fence.get_or_init(|| None);
         task
     }
 
@@ -67,7 +79,7 @@ impl Task {
 
     /// When it ran, if it is settled and was timed.
     pub(crate) fn times(&self) -> Result<Range<Duration>> {
-        let times = self.end.get().and_then(|it| it.times.as_deref());
+        let times = self.end().and_then(|it| it.times.as_deref());
         times.cloned().unwrap_or(Err(Error::NotTimed))
     }
 
@@ -85,7 +97,7 @@ impl Task {
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.end.get().is_some()
+        self.end().is_some()
     }
 
     pub(super) fn has_started(&self) -> bool {
@@ -93,12 +105,12 @@ impl Task {
     }
 
     pub(super) fn has_succeeded(&self) -> bool {
-        self.end.get().is_some_and(|it| it.failure.is_none())
+        self.end().is_some_and(|it| it.failure.is_none())
     }
 
     /// Its failure, if it is settled.
     pub(super) fn failure(&self) -> Option<&Arc<Failure>> {
-        self.end.get()?.failure.as_ref()
+        self.end()?.failure.as_ref()
     }
 
     pub(super) fn shares_lane(&self, other: &Self) -> bool {
@@ -136,7 +148,11 @@ impl Task {
         }
     }
 
+    /// Its fence, unless it is settled without one.
     pub(super) fn await_start(&self) -> Option<&dyn Fence> {
+        if self.is_settled() {
+            return None;
+        }
         self.hurry();
         let fence = self.fence.get();
         let fence = fence.unwrap_or_else(|| background::idle(|| self.fence.wait()));
@@ -145,24 +161,19 @@ impl Task {
 
     /// Makes sure that it starts, even if a graph is holding it back.
     fn hurry(&self) {
-        if self.has_started() {
-            return;
-        }
-        if self.generation != generation() {
-            self.abandon(Error::Forked);
-        } else if let Some(lane) = self.lane.upgrade() {
+        if !self.has_started()
+            && !self.is_settled()
+            && let Some(lane) = self.lane.upgrade()
+        {
             lane.let_go();
         }
     }
 
-    fn abandon(&self, error: Error) {
-        let failure = Failure::new(error, self.time);
-        failure.report(None);
-        self.end.get_or_init(|| End {
-            failure: Some(Arc::new(failure)),
-            times: None,
-        });
-        self.fence.get_or_init(|| None);
+    /// In a forked child every task of the parent has one, since a thread that the child lacks may
+    /// have been starting or settling it.
+    fn end(&self) -> Option<&End> {
+        static FORKED: LazyLock<End> = LazyLock::new(|| End::reported(Error::Forked, 0));
+        (self.end.get()).or_else(|| (self.generation != generation()).then(|| &*FORKED))
     }
 
     fn unsettled_dependency(&self) -> Option<Arc<Self>> {
@@ -179,6 +190,9 @@ impl Task {
 
     /// Settles a task that has started, and whose dependencies are settled.
     fn conclude(&self) -> Option<&Arc<Failure>> {
+        if let Some(end) = self.end() {
+            return end.failure.as_ref();
+        }
         let end = self.end.get_or_init(|| {
             let Some(mut work) = lock(&self.work).take() else {
                 return End::default();

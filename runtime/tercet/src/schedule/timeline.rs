@@ -65,6 +65,7 @@ impl Timeline {
         let Some(others) = &self.others else {
             return Ok(Arc::clone(&self.first));
         };
+        self.first.check_process()?;
         let dependencies: &[Dependency] = work.map_or(&[], |it| &it.dependencies);
         let tails = Vec::from_iter(self.lanes().into_iter().map(|lane| (lane.tail(), lane)));
         let follows = |tail| dependencies.iter().any(|it| Arc::ptr_eq(&it.task, tail));
@@ -100,6 +101,7 @@ impl Timeline {
         if background::current_timeline() == Some(self.id) {
             return Err(Error::OwnQueue);
         }
+        self.first.check_process()?;
         let now = tick();
         let news = match self.only_lane() {
             Some(lane) => lane.wait(now),
@@ -117,6 +119,9 @@ impl Timeline {
 
 impl Drop for Timeline {
     fn drop(&mut self) {
+        if self.first.check_process().is_err() {
+            return;
+        }
         let lanes = self.lanes();
         let close = move || {
             let mut errors = lanes

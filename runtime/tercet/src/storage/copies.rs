@@ -3,9 +3,11 @@
 use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use tercet_backend_host::{HostMemory, LentMemory};
+use tercet_hal::driver::generation;
 use tercet_hal::{Memory, MemoryKind};
 
 use super::Place;
@@ -26,6 +28,8 @@ pub(super) struct Copies {
     /// Held during transfers, so that two readers do not both make one. No launch waits for it
     /// whose bytes are in place.
     moving: Mutex<()>,
+    /// The process that took that lock last.
+    mover: AtomicU64,
 }
 
 #[derive(Default)]
@@ -52,6 +56,7 @@ impl Copies {
             is_lent: false,
             state: Mutex::default(),
             moving: Mutex::default(),
+            mover: generation().into(),
         }
     }
 
@@ -114,7 +119,7 @@ impl Copies {
             return Ok(());
         }
         let (memory, host) = (self.memory(place)?, self.host_address()?);
-        let _moving = lock(&self.moving);
+        let _moving = self.lock_moving()?;
         for gap in self.gaps(place, bytes) {
             for Source(device, from, bytes) in self.sources(self.gaps(None, gap.clone()))? {
                 // SAFETY: the source's writer is over, and nothing uses the host's stale bytes.
@@ -184,6 +189,16 @@ impl Copies {
             grown.claim(Some(&device), bytes);
         }
         Ok(grown)
+    }
+
+    fn lock_moving(&self) -> Result<MutexGuard<'_, ()>> {
+        let moving = match self.moving.try_lock() {
+            Ok(moving) => moving,
+            Err(_) if self.mover.load(Ordering::Relaxed) == generation() => lock(&self.moving),
+            Err(_) => return Err(Error::Forked),
+        };
+        self.mover.store(generation(), Ordering::Relaxed);
+        Ok(moving)
     }
 
     fn host_address(&self) -> Result<*mut u8> {

@@ -1,19 +1,26 @@
 //! The public API, on every device that the build can use: `host` alone under plain `cargo test`.
 
+mod buffers;
 mod devices;
+mod events;
+#[cfg(target_os = "linux")]
+mod faults;
+mod graphs;
+#[cfg(target_os = "linux")]
+mod interop;
 mod kernels;
+mod lifetimes;
+mod model;
 mod ordering;
 mod panics;
+mod parts;
+#[cfg(target_os = "linux")]
+mod process;
+mod queues;
 mod ranges;
+mod rig;
+mod trace;
+mod usm;
 mod views;
 
-use tercet::prelude::*;
-
-/// Runs `test` with a fresh queue on each device.
-fn on_every_device(test: impl Fn(&Queue) -> tercet::Result<()>) {
-    for device in Device::all() {
-        println!("on {device:?}");
-        let queue = Queue::on(&device).unwrap();
-        test(&queue).and_then(|()| queue.wait()).unwrap();
-    }
-}
+use rig::on_every_device;

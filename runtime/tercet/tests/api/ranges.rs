@@ -49,7 +49,7 @@ fn an_empty_range_runs_nothing_but_waits_for_its_inputs() {
         let mut none = Buffer::filled(0, 0u8);
         queue.parallel_for(4..4, none.each_mut(), |_, _| panic!())?;
         queue.parallel_for(1, &none, |_, none| assert!(none.is_empty()))?;
-        assert_eq!(none.to_vec()?, []);
+        assert_eq!(none.to_vec()?, [0; 0]);
         Ok(())
     });
 }

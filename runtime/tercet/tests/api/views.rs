@@ -10,7 +10,7 @@ fn tuples_and_arrays_nest() {
         let inputs = [1, 10, 100].map(|scale| Buffer::from_fn(3, |i| scale * (i + 1)));
         let [mut sum, mut last] = [(); 2].map(|()| Buffer::filled(3, 0));
         let views = (
-            (inputs.each_ref().map(Buffer::each), &inputs[0]),
+            (inputs.each_ref().map(|it| it.each()), &inputs[0]),
             [sum.each_mut(), last.each_mut()],
         );
         queue.parallel_for(3, views, |i, (([a, b, c], all), [sum, last])| {
@@ -163,13 +163,7 @@ fn a_custom_view_cannot_bind_a_written_buffer_twice() {
 #[test]
 fn bad_lengths_on_the_host_are_errors() {
     let copied = Buffer::filled(2, 0).copy_from_slice(&[1]);
-    assert_eq!(
-        copied,
-        Err(Error::CopyLength {
-            slice: 1,
-            buffer: 2
-        })
-    );
+    assert_eq!(copied, Err(Error::CopyLength { from: 1, to: 2 }));
     let huge = Buffer::try_from_fn(usize::MAX, |i| i);
     assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
 }

@@ -66,7 +66,7 @@ impl Lane {
                 state = lock(&self.state);
                 continue;
             }
-            let Some(mut runner) = state.take_runner() else {
+            let Some(mut runner) = state.runner.take() else {
                 break;
             };
             state.is_held = false;
@@ -87,7 +87,7 @@ impl Lane {
         loop {
             let mut state = self.make_room(MAX_IN_FLIGHT)?;
             if state.deferred.is_empty()
-                && let Some(runner) = state.take_runner()
+                && let Some(runner) = state.runner.take()
             {
                 return Ok((state, runner));
             }

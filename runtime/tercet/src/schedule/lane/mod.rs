@@ -31,14 +31,14 @@ pub(crate) struct Lane {
     pub(super) device: Device,
     pub(super) timeline: u64,
     pub(super) track: Track,
+    /// The process that made it.
+    generation: u64,
     state: Mutex<State>,
 }
 
 struct State {
     /// It is away while a thread starts tasks without the lock.
     runner: Option<Runner>,
-    /// The process of the last thread to take it.
-    taken_in: u64,
     /// Every task that has not been retired, oldest first.
     in_flight: VecDeque<Arc<Task>>,
     /// Those of them that are yet to be started.
@@ -54,7 +54,6 @@ impl Lane {
     pub(super) fn new(device: &Device, timeline: u64, stream: Box<dyn Stream>) -> Arc<Self> {
         let state = State {
             runner: Some(Runner::new(stream)),
-            taken_in: 0,
             in_flight: VecDeque::new(),
             deferred: VecDeque::new(),
             is_held: false,
@@ -66,6 +65,7 @@ impl Lane {
             device: device.clone(),
             timeline,
             track: Track::new(device, "queue"),
+            generation: generation(),
             state: Mutex::new(state),
         });
         device.lanes().add(&lane);
@@ -118,6 +118,13 @@ impl Lane {
         state.unreported.first()
     }
 
+    /// A forked child must leave it alone, since a thread that it lacks may have the runner or the lock.
+    pub(super) fn check_process(&self) -> Result<()> {
+        (self.generation == generation())
+            .then_some(())
+            .ok_or(Error::Forked)
+    }
+
     pub(super) fn has(&self, task: &Task) -> bool {
         ptr::eq(task.lane.as_ptr(), self)
     }
@@ -149,7 +156,7 @@ impl Lane {
         if state.is_held || state.deferred.is_empty() {
             return;
         }
-        let Some(mut runner) = state.take_runner() else {
+        let Some(mut runner) = state.runner.take() else {
             return;
         };
         drop(state);
@@ -171,13 +178,8 @@ impl Lane {
 
     /// Waits until fewer than `limit` tasks are unfinished, unless they may be waiting for the caller.
     fn make_room(&self, limit: usize) -> Result<MutexGuard<'_, State>> {
-        let has_room =
-            |all: &VecDeque<_>| all.len() < limit || background::current_timeline().is_some();
-        let state = self.wait_until(has_room);
-        match state.runner.is_none() && state.taken_in != generation() {
-            true => Err(Error::Forked),
-            false => Ok(state),
-        }
+        self.check_process()?;
+        Ok(self.wait_until(|all| all.len() < limit || background::current_timeline().is_some()))
     }
 
     /// Settles tasks, oldest first, until none is left or `enough` holds of those that are.
@@ -196,12 +198,6 @@ impl Lane {
 }
 
 impl State {
-    fn take_runner(&mut self) -> Option<Runner> {
-        let runner = self.runner.take()?;
-        self.taken_in = generation();
-        Some(runner)
-    }
-
     /// Lets go of the oldest tasks, as far as they are over.
     fn retire(&mut self) {
         while let Some(task) = self.in_flight.front().filter(|task| task.is_over()) {

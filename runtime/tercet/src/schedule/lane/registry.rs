@@ -23,7 +23,7 @@ impl Lanes {
     pub(crate) fn drain(&self) {
         let lanes = Vec::from_iter(lock(&self.0).iter().filter_map(Weak::upgrade));
         let (now, is_inside) = (tick(), background::current_timeline().is_some());
-        for lane in lanes {
+        for lane in lanes.iter().filter(|it| it.check_process().is_ok()) {
             drop(lane.wait_until(|all| all[0].time > now || is_inside && !all[0].has_started()));
         }
     }

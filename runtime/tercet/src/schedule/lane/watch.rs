@@ -4,8 +4,6 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, Weak};
 use std::task::Waker;
 
-use tercet_hal::driver::generation;
-
 use super::Lane;
 use crate::lock;
 use crate::schedule::{Task, background};
@@ -17,8 +15,7 @@ pub(crate) struct Alarm(Arc<Mutex<Waker>>);
 pub(super) struct Watch {
     /// With when the task that each waits for was submitted, in that order.
     alarms: std::collections::VecDeque<(u64, Weak<Mutex<Waker>>)>,
-    /// The process in which a thread is watching, if one is.
-    watched_in: Option<u64>,
+    is_watched: bool,
 }
 
 impl Alarm {
@@ -30,13 +27,13 @@ impl Alarm {
             return alarm;
         };
         let mut state = lock(&lane.state);
-        let Watch { alarms, watched_in } = &mut state.watch;
+        let Watch { alarms, is_watched } = &mut state.watch;
         if alarms.len() == alarms.capacity() {
             alarms.retain(|it| it.1.strong_count() > 0);
         }
         let at = alarms.partition_point(|it| it.0 <= task.time);
         alarms.insert(at, (task.time, Arc::downgrade(&alarm.0)));
-        let is_watched = watched_in.replace(generation()) == Some(generation());
+        let is_watched = std::mem::replace(is_watched, true);
         drop(state);
         if !is_watched {
             background::spawn(move || lane.watch());
@@ -59,7 +56,7 @@ impl Lane {
             let is_due = |it: &(u64, _)| oldest.as_ref().is_none_or(|task| it.0 < task.time);
             let due = Vec::from_iter(watch.alarms.drain(..watch.alarms.partition_point(is_due)));
             let oldest = oldest.filter(|_| !watch.alarms.is_empty());
-            watch.watched_in.take_if(|_| oldest.is_none());
+            watch.is_watched = oldest.is_some();
             drop(state);
             for alarm in due.iter().filter_map(|it| it.1.upgrade()) {
                 let wake = || {

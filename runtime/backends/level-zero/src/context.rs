@@ -11,7 +11,7 @@ use tercet_level_zero_sys::*;
 use crate::PROCESS;
 use crate::clock::Clock;
 use crate::driver::{Handle, call};
-use crate::error::Failure;
+use crate::error::lost;
 use crate::event::Events;
 use crate::memory::Memory;
 use crate::report::Report;
@@ -93,8 +93,14 @@ impl Context {
     }
 
     /// Gives up a device that does not say whether its work is over. Its memory is never freed.
-    pub(crate) fn abandon(&self, failure: Failure) -> Error {
-        self.abandoned.get_or_init(|| failure.lost()).clone()
+    /// One that the driver itself calls lost runs nothing, and so need not be given up.
+    pub(crate) fn abandon(&self, error: Error) -> Error {
+        match error.driver_call() {
+            Some(cause) if !matches!(error, Error::DeviceLost { .. }) => {
+                self.abandoned.get_or_init(|| lost(cause.clone())).clone()
+            }
+            _ => error,
+        }
     }
 
     pub(crate) fn pools(&self) -> Arc<Pools> {

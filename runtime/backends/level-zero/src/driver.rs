@@ -44,7 +44,7 @@ pub(crate) fn open() -> Result<(&'static Loader, Vec<ze_driver_handle_t>)> {
         ))
     })?;
     let library: &'static Library = Box::leak(Box::new(library));
-    let drivers = start(library).map_err(no_driver)?;
+    let drivers = start(library).map_err(Failure::starting)?;
     Ok((&library.loader, drivers))
 }
 

@@ -1,7 +1,5 @@
 //! The driver's return codes.
 
-use std::fmt;
-
 use tercet_hal::{DriverCall, Error};
 use tercet_level_zero_sys::*;
 
@@ -77,6 +75,15 @@ impl Failure {
         self.code == ZE_RESULT_ERROR_INVALID_ARGUMENT
     }
 
+    /// The error of a call that looked for drivers.
+    pub(crate) fn starting(self) -> Error {
+        let consequence = match self.code {
+            ZE_RESULT_ERROR_UNINITIALIZED => ", so no driver found a GPU that it may use",
+            _ => "",
+        };
+        no_driver(format_args!("{}{consequence}", self.cause()))
+    }
+
     /// The error of a call that asked for `bytes` of memory.
     pub(crate) fn allocating(self, bytes: usize) -> Error {
         match self.code {
@@ -100,11 +107,6 @@ impl Failure {
         }
     }
 
-    pub(crate) fn lost(self) -> Error {
-        let (backend, cause) = (BACKEND, self.cause());
-        Error::DeviceLost { backend, cause }
-    }
-
     fn out_of_memory(self, bytes: Option<usize>) -> Error {
         Error::OutOfMemory {
             backend: BACKEND,
@@ -114,35 +116,19 @@ impl Failure {
     }
 
     fn cause(self) -> DriverCall {
+        let name = NAMES.iter().find(|(code, _)| *code == self.code);
         DriverCall {
             call: self.call,
             code: self.code.into(),
-            name: self.name(),
+            name: name.map_or("an unknown error", |(_, name)| name).into(),
         }
-    }
-
-    /// The specification's name for the code, and what follows from it.
-    fn name(self) -> String {
-        let name = NAMES.iter().find(|(code, _)| *code == self.code);
-        let consequence = match self.code {
-            ZE_RESULT_ERROR_DEVICE_LOST => ", which loses the GPU until the process ends",
-            ZE_RESULT_ERROR_UNINITIALIZED => ", so no driver found a GPU that it may use",
-            _ => "",
-        };
-        name.map_or("an unknown error", |(_, name)| name).to_owned() + consequence
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.cause().fmt(f)
     }
 }
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         match failure.code {
-            _ if failure.is_lost() => failure.lost(),
+            _ if failure.is_lost() => lost(failure.cause()),
             ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY | ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY => {
                 failure.out_of_memory(None)
             }
@@ -152,6 +138,11 @@ impl From<Failure> for Error {
             },
         }
     }
+}
+
+pub(crate) fn lost(cause: DriverCall) -> Error {
+    let backend = BACKEND;
+    Error::DeviceLost { backend, cause }
 }
 
 pub(crate) fn unsupported(reason: String) -> Error {

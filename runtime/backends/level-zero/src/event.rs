@@ -14,7 +14,7 @@ use crate::error::Failure;
 
 const EVENTS_PER_POOL: u32 = 256;
 /// How often every way to wait may fail before the device is given up.
-const ATTEMPTS: usize = 3;
+pub(crate) const ATTEMPTS: usize = 3;
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// A context's events that are not in use. None is ever destroyed.
@@ -84,7 +84,7 @@ impl Event {
         let (mut latest, mut failures) = (failure, 0);
         while !latest.is_lost() {
             if failures == ATTEMPTS {
-                return self.context.abandon(failure);
+                return self.context.abandon(failure.into());
             }
             match self.block().or_else(|_| self.query()) {
                 Ok(()) => return failure.into(),

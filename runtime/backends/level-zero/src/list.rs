@@ -70,6 +70,11 @@ impl List {
         }
     }
 
+    /// Blocks until the next command could start. Those who have fences learn of any failure.
+    pub(crate) fn wait(&self) {
+        self.awaited.iter().for_each(|event| _ = event.wait());
+    }
+
     /// Appends one command, after all that this has appended before.
     pub(crate) fn append(
         &mut self,

@@ -132,11 +132,11 @@ impl Properties {
         }
     }
 
+    /// The driver's UUID is left out, since Intel's holds the time at which the process started it.
     fn identity(&self) -> String {
-        let (driver, device) = (&self.driver, &self.device);
-        let driver = (driver.uuid.id, driver.driverVersion);
-        let device = (device.vendorId, device.deviceId, device.uuid.id);
-        format!("{BACKEND} {driver:?} {device:?}")
+        let (version, it) = (self.driver.driverVersion, &self.device);
+        let device = (it.vendorId, it.deviceId, it.uuid.id);
+        format!("{BACKEND} {version} {device:?}")
     }
 
     fn target(&self) -> Target {

@@ -5,12 +5,13 @@ use std::mem;
 use std::sync::Arc;
 
 use tercet_hal::driver::downcast;
-use tercet_hal::{self as hal, Argument, Grid, Launch, MemoryKind, Result};
+use tercet_hal::{self as hal, Argument, Error, Grid, Launch, MemoryKind, Result};
 use tercet_level_zero_sys::*;
 
 use crate::BACKEND;
 use crate::context::Context;
 use crate::driver::call;
+use crate::event::ATTEMPTS;
 use crate::fence::{Fence, Scratch, Timing};
 use crate::list::List;
 use crate::memory::Memory;
@@ -66,6 +67,17 @@ impl Stream {
         // After a failure the fence is dropped, which waits for whatever was appended before it.
         let fence = Fence::new(self.list.context, scratch);
         enqueued.map(|()| Box::new(fence) as _)
+    }
+
+    /// Waits for all that a mark would have stood for, and gives the error to report.
+    #[cold]
+    fn drain(&mut self, error: Error) -> Error {
+        let gather = |_| self.list.gather(&mut self.unfenced).is_ok();
+        if self.is_shared && !(0..ATTEMPTS).any(gather) {
+            return self.list.context.abandon(error);
+        }
+        self.list.wait();
+        error
     }
 
     /// # Safety
@@ -213,10 +225,11 @@ impl hal::Stream for Stream {
 
     fn mark(&mut self) -> Result<Box<dyn hal::Fence>> {
         // On a shared list, every submission ends with that barrier.
-        self.submit(|it, scratch| match it.is_shared {
+        let marked = self.submit(|it, scratch| match it.is_shared {
             true => Ok(()),
             false => it.list.hold(scratch),
-        })
+        });
+        marked.map_err(|error| self.drain(error))
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {

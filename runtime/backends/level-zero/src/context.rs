@@ -11,7 +11,7 @@ use tercet_level_zero_sys::*;
 use crate::PROCESS;
 use crate::clock::Clock;
 use crate::driver::{Handle, call};
-use crate::error::lost;
+use crate::error::{Failure, lost};
 use crate::event::Events;
 use crate::memory::Memory;
 use crate::report::Report;
@@ -110,9 +110,9 @@ impl Context {
         pools
     }
 
-    /// The device's clock, in ticks.
-    pub(crate) fn now(&self) -> Result<u64> {
-        let (loader, mut clock) = (self.enter()?, lock(&self.clock));
+    /// The device's clock, in ticks. The context has been [entered](Self::enter).
+    pub(crate) fn now(&self) -> Result<u64, Failure> {
+        let (loader, mut clock) = (self.hardware.loader, lock(&self.clock));
         let (device, mut host, mut stamp) = (self.hardware.raw.0, 0, 0);
         // SAFETY: the call writes two integers.
         unsafe {

@@ -107,6 +107,12 @@ impl Failure {
         }
     }
 
+    /// The error of a call whose code says nothing of the device.
+    pub(crate) fn unclassified(self) -> Error {
+        let (backend, cause) = (BACKEND, self.cause());
+        Error::Driver { backend, cause }
+    }
+
     fn out_of_memory(self, bytes: Option<usize>) -> Error {
         Error::OutOfMemory {
             backend: BACKEND,
@@ -132,10 +138,7 @@ impl From<Failure> for Error {
             ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY | ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY => {
                 failure.out_of_memory(None)
             }
-            _ => Self::Driver {
-                backend: BACKEND,
-                cause: failure.cause(),
-            },
+            _ => failure.unclassified(),
         }
     }
 }

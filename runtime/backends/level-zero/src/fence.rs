@@ -11,6 +11,7 @@ use tercet_hal::{self as hal, Outcome, Result};
 
 use crate::PROCESS;
 use crate::context::{Context, Pools};
+use crate::error::Failure;
 use crate::event::Event;
 use crate::memory::Memory;
 use crate::report::Report;
@@ -32,7 +33,7 @@ pub(crate) struct Scratch {
 /// What gives the times of a submission.
 pub(crate) struct Timing {
     /// The device's clock before it.
-    pub(crate) submitted: u64,
+    pub(crate) submitted: Result<u64, Failure>,
     /// Its first event, if it has any.
     pub(crate) first: Option<Arc<Event>>,
 }
@@ -59,9 +60,16 @@ impl Fence {
         Ok(lock(&self.scratch).last.clone())
     }
 
-    fn measure(&self, submitted: u64, first: &Event, last: &Event) -> Result<Range<Duration>> {
-        let (start, end) = (first.stamps()?.kernelStart, last.stamps()?.kernelEnd);
-        Ok(lock(&self.context.clock).span(submitted, start, end))
+    /// The times of commands that have succeeded, if they were timed.
+    fn measure(&self, scratch: &Scratch) -> Option<Result<Range<Duration>>> {
+        let timing = scratch.timing.as_ref()?;
+        let (first, last) = (timing.first.as_ref()?, scratch.last.as_ref()?);
+        // Intel's driver calls the device lost whenever it cannot read the clock.
+        let submitted = timing.submitted.map_err(Failure::unclassified);
+        Some(submitted.and_then(|submitted| {
+            let (start, end) = (first.stamps()?.kernelStart, last.stamps()?.kernelEnd);
+            Ok(lock(&self.context.clock).span(submitted, start, end))
+        }))
     }
 }
 
@@ -74,15 +82,8 @@ impl hal::Fence for Fence {
         let waited = self.event()?.map_or(Ok(()), |it| it.wait());
         let scratch = mem::take(&mut *lock(&self.scratch));
         waited?;
-        if let (
-            Some(Timing {
-                submitted,
-                first: Some(first),
-            }),
-            Some(last),
-        ) = (&scratch.timing, &scratch.last)
-        {
-            let _ = (self.times).set(Box::new(self.measure(*submitted, first, last)));
+        if let Some(times) = self.measure(&scratch) {
+            let _ = self.times.set(Box::new(times));
         }
         let Some(pools) = scratch.pools else {
             return Ok(Outcome::Done);

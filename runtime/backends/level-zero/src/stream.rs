@@ -49,7 +49,7 @@ impl Stream {
         }
         let mut scratch = Scratch::default();
         if self.is_timed {
-            let (submitted, first) = (self.list.context.now()?, None);
+            let (submitted, first) = (self.list.context.now(), None);
             scratch.timing = Some(Timing { submitted, first });
         }
         let mut enqueued = enqueue(self, &mut scratch);

@@ -1,21 +1,23 @@
 //! The back end, with a driver that works.
 
 use std::alloc::Layout;
+use std::ptr::NonNull;
 use std::thread;
 
 use tercet_backend_level_zero::devices;
-use tercet_hal::{Error, Outcome};
+use tercet_hal::{Error, Limits, MemoryKind, Outcome};
 use tercet_triple::Capabilities;
 
 use crate::kernel::{Body, code, image, spirv};
-use crate::rig::{Rig, round_trip, step};
-use crate::{DOUBLE, has_runtime};
+use crate::probes::{calls, live_bytes, live_objects};
+use crate::rig::{Rig, allocate, finish, read, step};
+use crate::{DOUBLE, device, foreign, has_runtime, rig, scenes};
 
 #[test]
 fn two_devices_are_listed_with_their_own_limits() {
     DOUBLE.run(|| {
         let facts = [0, 1].map(|device| {
-            let Rig { device, kernel, .. } = Rig::new(device, Body::Empty, 0).unwrap();
+            let Rig { device, kernel, .. } = rig(device, Body::Empty, 0).unwrap();
             assert!(device.info().name.contains("test double"));
             let shuffles = device.info().capabilities.contains(Capabilities::SHUFFLES);
             let (group, grid) = (kernel.limits(), kernel.grid_limits().unwrap());
@@ -34,15 +36,28 @@ fn two_devices_are_listed_with_their_own_limits() {
             ]
         );
         assert_eq!(devices().unwrap().len(), 2);
+        let [discrete, integrated] = [0, 1].map(|it| device(it).unwrap().info().clone());
+        let limits = Limits {
+            memory_bytes: 16 << 30,
+            allocation_bytes: 16 << 30,
+            compute_units: 64,
+            group_items: 512,
+            local_bytes: 64 << 10,
+        };
+        assert_eq!(
+            (integrated.limits, integrated.memory_kinds.len()),
+            (limits, 3)
+        );
+        assert!(discrete.stages_transfers && !integrated.stages_transfers);
     });
 }
 
 #[test]
 fn threads_share_a_kernel_and_reuse_events() {
     DOUBLE.run(|| {
-        let rig = Rig::new(1, Body::Empty, 0).unwrap();
+        let rig = rig(1, Body::Empty, 0).unwrap();
         let launch_many = || {
-            let mut stream = rig.device.create_stream().unwrap();
+            let mut stream = rig.stream().unwrap();
             for _ in 0..3 {
                 // SAFETY: the rig outlives the fences, which wait when they are dropped.
                 let launch = |_| unsafe { rig.launch(&mut *stream, 1) }.unwrap();
@@ -56,8 +71,8 @@ fn threads_share_a_kernel_and_reuse_events() {
 #[test]
 fn an_event_is_not_reused_while_another_stream_waits_for_it() {
     DOUBLE.run(|| {
-        let rig = Rig::new(0, Body::Empty, 5).unwrap();
-        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream().unwrap());
+        let rig = rig(0, Body::Empty, 5).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| rig.stream().unwrap());
         // SAFETY: the rig outlives the waits.
         unsafe {
             let early = rig.launch(&mut *first, 1).unwrap();
@@ -65,7 +80,9 @@ fn an_event_is_not_reused_while_another_stream_waits_for_it() {
             let late = rig.launch(&mut *second, 1).unwrap();
             early.wait().unwrap();
             drop((early, first));
-            round_trip(0, Body::Empty).unwrap();
+            // These take and reset whichever events are idle.
+            let mut third = rig.stream().unwrap();
+            drop([(); 8].map(|()| third.mark().unwrap()));
             assert!(!late.is_signalled());
             late.wait().unwrap();
         }
@@ -78,26 +95,27 @@ fn work_runs_only_when_something_depends_on_it() {
         return;
     }
     DOUBLE.run(|| {
-        let rig = Rig::new(0, Body::Step, 5).unwrap();
-        let [mut first, mut second] = [(); 2].map(|()| rig.device.create_stream().unwrap());
+        let rig = rig(0, Body::Step, 5).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| rig.stream().unwrap());
         // SAFETY: the rig outlives the fence, which waits when it is dropped.
         let launched = unsafe { rig.launch(&mut *first, 1) }.unwrap();
-        assert_eq!(rig.read(&mut *second), Ok(5));
+        assert_eq!(read(&mut *second, &rig.buffer), Ok(5));
         assert!(!launched.is_signalled());
         assert!(launched.is_signalled());
-        assert_eq!(rig.read(&mut *second), Ok(step(5)));
+        assert_eq!(read(&mut *second, &rig.buffer), Ok(step(5)));
     });
 }
 
 #[test]
-fn a_report_comes_back_once_from_either_memory() {
+fn every_scene_gives_its_results_and_each_report_once() {
     if !has_runtime() {
         return;
     }
     DOUBLE.run(|| {
         for device in [1, 0] {
-            round_trip(device, Body::Step).unwrap();
-            round_trip(device, Body::Empty).unwrap();
+            // The first keeps the pool of reports alive.
+            let rigs = [Body::Step, Body::Empty].map(|body| rig(device, body, 0).unwrap());
+            rigs.iter().try_for_each(scenes::all).unwrap();
         }
     });
 }
@@ -115,8 +133,13 @@ fn a_refused_image_gives_the_reason() {
             (misnamed, "INVALID_KERNEL_NAME"),
             (wide, "2056 bytes of parameters, and the device takes 2048"),
         ] {
-            let error = devices().unwrap()[1].load(code(image)).err().unwrap();
+            let error = device(1).unwrap().load(code(image)).err().unwrap();
             assert!(error.to_string().contains(reason), "{error}");
+            assert_eq!(
+                matches!(error, Error::Compile { .. }),
+                !reason.contains("2048")
+            );
+            assert_eq!(live_objects(), 0);
         }
     });
 }
@@ -124,16 +147,96 @@ fn a_refused_image_gives_the_reason() {
 #[test]
 fn a_buffer_may_be_empty_or_over_4_gib_but_not_over_the_memory() {
     DOUBLE.run(|| {
-        let mut rig = Rig::new(0, Body::Empty, 0).unwrap();
-        let mut stream = rig.device.create_stream().unwrap();
+        let mut rig = rig(0, Body::Empty, 0).unwrap();
+        let mut stream = rig.stream().unwrap();
         for (size, align) in [(0, 1), (0, 4096), (1 << 20, 1 << 20), (5 << 30, 8)] {
             let layout = Layout::from_size_align(size, align).unwrap();
-            rig.buffer = rig.device.allocate(layout).unwrap();
+            rig.buffer.memory = rig.device.allocate(layout, MemoryKind::Device).unwrap();
+            let address = rig.buffer.memory.device_address().unwrap();
+            assert_eq!(address.addr().get() % align, 0);
             // SAFETY: the rig outlives the wait.
             let launched = unsafe { rig.launch(&mut *stream, 1) }.unwrap();
             assert_eq!(launched.wait(), Ok(Outcome::Done));
         }
-        let huge = rig.device.allocate(Layout::array::<u8>(1 << 40).unwrap());
+        let huge = allocate(&*rig.device, 1 << 40, MemoryKind::Device);
         assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
+    });
+}
+
+#[test]
+fn memory_runs_out_and_comes_back() {
+    use MemoryKind::{Device, Host, Shared};
+    DOUBLE.run(|| {
+        let (device, most) = (device(0).unwrap(), 9 << 30);
+        for (first, second, call, code) in [
+            (Device, Device, "zeMemAllocDevice", 0x7000_0003),
+            (Device, Shared, "zeMemAllocShared", 0x7000_0003),
+            (Host, Host, "zeMemAllocHost", 0x7000_0002),
+        ] {
+            let held = allocate(&*device, most, first).unwrap();
+            assert_eq!(live_bytes(), most);
+            let Err(Error::OutOfMemory {
+                bytes,
+                cause: Some(cause),
+                ..
+            }) = allocate(&*device, most, second)
+            else {
+                panic!("{second:?} memory did not run out");
+            };
+            assert_eq!((bytes, cause.call, cause.code), (Some(most), call, code));
+            drop(held);
+            assert_eq!(live_bytes(), 0);
+        }
+    });
+}
+
+#[test]
+fn a_warm_launch_allocates_nothing_and_only_a_discrete_gpu_has_its_report_copied() {
+    DOUBLE.run(|| {
+        for (device, copies) in [(0, 2), (1, 1)] {
+            let rig = rig(device, Body::Empty, 0).unwrap();
+            let mut stream = rig.stream().unwrap();
+            let names = [
+                c"zeMemAllocDevice",
+                c"zeMemAllocHost",
+                c"zeEventCreate",
+                c"zeCommandListAppendBarrier",
+                c"zeCommandListAppendMemoryCopy",
+            ];
+            let [.., before, after] = [(); 4].map(|()| {
+                // SAFETY: the rig outlives the wait.
+                finish(&unsafe { rig.launch(&mut *stream, 1) }).unwrap();
+                names.map(|name| calls(Some(name)))
+            });
+            let made = [0, 1, 2, 3, 4].map(|at| after[at] - before[at]);
+            assert_eq!(made, [0, 0, 0, 0, copies]);
+        }
+    });
+}
+
+#[test]
+fn other_code_on_a_stream_follows_what_that_waits_for() {
+    DOUBLE.run(|| {
+        let rig = rig(0, Body::Empty, 0).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| rig.stream().unwrap());
+        let memory = &*rig.buffer.memory;
+        // The list is not yet shared in the first turn.
+        for value in [1_u64, 2] {
+            let mut seen = 0_u64;
+            // SAFETY: each side holds a word, and outlives the waits.
+            unsafe {
+                let uploaded = first
+                    .upload((memory, 0), (&raw const value).cast(), 8)
+                    .unwrap();
+                second.wait_for(&*uploaded).unwrap();
+                let (to, from) = (
+                    NonNull::from(&mut seen).cast(),
+                    memory.device_address().unwrap(),
+                );
+                foreign::copy_word(second.native().unwrap(), to, from);
+                finish(&second.mark()).unwrap();
+            }
+            assert_eq!(seen, value);
+        }
     });
 }

@@ -1,4 +1,4 @@
-//! The test kernel.
+//! The test kernel. The OpenCL back end's tests use this file too.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use tercet_triple::{Capabilities, Target};
 pub enum Body {
     /// It needs no OpenCL runtime.
     Empty,
-    /// Reports the buffer's first word `x`, and leaves `x * scale + spilled + statics`.
+    /// Replaces the buffer's first word `x` with `x * scale + spilled + statics`, and reports both.
     Step,
     /// Writes to the address that is given as the scale.
     Stray,
@@ -53,6 +53,9 @@ fn assemble(body: Body, minor: u8) -> Result<Vec<u32>, rspirv::dr::Error> {
             }
             it.store(buffer, new, None, [])?;
             it.store(report, old, None, [])?;
+            let one = it.constant_bit64(word, 1);
+            let second = it.ptr_access_chain(global, None, report, one, [])?;
+            it.store(second, new, None, [])?;
         }
         Body::Stray => {
             let target = it.convert_u_to_ptr(global, None, scale)?;

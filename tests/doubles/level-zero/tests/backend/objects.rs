@@ -115,16 +115,6 @@ impl Objects {
         unsafe { made!(ze.zeMemAllocDevice(self.context, &memory, len, 8, self.device)) }
     }
 
-    pub fn allocate_on_host(&self) -> *mut c_void {
-        let memory = described!(
-            ze_host_mem_alloc_desc_t,
-            ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC
-        );
-        let ze = self.loader;
-        // SAFETY: the description is whole.
-        unsafe { made!(ze.zeMemAllocHost(self.context, &memory, 64, 8)) }
-    }
-
     pub fn pass(&self, index: u32, address: *mut c_void) {
         let value = (&raw const address).cast();
         // SAFETY: the value has 8 bytes.

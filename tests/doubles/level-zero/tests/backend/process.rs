@@ -7,9 +7,9 @@ use std::process;
 use tercet_backend_level_zero::devices;
 use tercet_hal::Error;
 
-use crate::DOUBLE;
 use crate::kernel::Body;
-use crate::rig::Rig;
+use crate::rig::read;
+use crate::{DOUBLE, rig};
 
 #[test]
 fn a_forked_child_gets_errors_and_skips_the_drivers_destructors() {
@@ -22,17 +22,19 @@ fn a_forked_child_gets_errors_and_skips_the_drivers_destructors() {
         std::sync::LazyLock::force(&PARENT);
         // SAFETY: the handler aborts if it panics.
         unsafe { libc::atexit(destructor) };
-        let rig = Rig::new(0, Body::Empty, 0).unwrap();
-        let mut stream = rig.device.create_stream().unwrap();
+        let rig = rig(0, Body::Empty, 0).unwrap();
+        let mut stream = rig.stream().unwrap();
         // SAFETY: the rig outlives the wait. This process runs one test, and glibc's allocator
         // survives `fork`.
         let (fence, child) = unsafe { (rig.launch(&mut *stream, 1).unwrap(), libc::fork()) };
         if child == 0 {
             let errors = [
                 devices().err(),
-                rig.device.create_stream().err(),
-                rig.read(&mut *stream).err(),
+                rig.stream().err(),
+                read(&mut *stream, &rig.buffer).err(),
                 stream.wait_for(&*fence).err(),
+                stream.mark().err(),
+                stream.native().err(),
                 fence.wait().err(),
             ];
             let names_fork =

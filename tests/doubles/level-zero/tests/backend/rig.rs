@@ -1,24 +1,19 @@
-//! One device with the test kernel and a buffer, driven through the HAL.
+//! One device with the test kernel and a buffer, driven through the HAL. The OpenCL back end's
+//! tests use this file too.
 
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use tercet_backend_level_zero::devices;
-use tercet_hal::{Device, Fence, Group, Kernel, Launch, Memory, Outcome, Result, Stream};
+use tercet_hal::{
+    Device, Fence, Group, Kernel, Launch, MemoryKind, Outcome, Region, Result, Stream,
+};
 
 use crate::kernel::{Body, code, image, spirv};
+use crate::probes::queued_commands;
 
 /// The buffer's index, the scale, and the word that is spilled.
-#[repr(align(8))]
-struct Args([MaybeUninit<u8>; 24]);
-
-static ARGS: Args = {
-    let mut bytes = [MaybeUninit::new(0); 24];
-    bytes[8] = MaybeUninit::new(2);
-    bytes[16] = MaybeUninit::new(30);
-    Args(bytes)
-};
+static ARGS: [u64; 3] = [0, 2, 30];
 
 /// What one launch of [`Body::Step`] makes of a value.
 pub fn step(value: u64) -> u64 {
@@ -27,73 +22,125 @@ pub fn step(value: u64) -> u64 {
 
 pub struct Rig {
     pub device: Arc<dyn Device>,
+    pub body: Body,
     pub kernel: Arc<dyn Kernel>,
-    pub buffer: Arc<dyn Memory>,
+    pub buffer: Region,
 }
 
 impl Rig {
-    pub fn new(device: usize, body: Body, value: u64) -> Result<Self> {
-        let device = devices()?[device].clone();
+    pub fn new(device: Arc<dyn Device>, body: Body, value: u64) -> Result<Self> {
         let rig = Self {
             kernel: device.load(code(image(spirv(body, 2))))?,
-            buffer: device.allocate(Layout::new::<u64>())?,
+            buffer: allocate(&*device, 8, MemoryKind::Device)?,
             device,
+            body,
         };
-        rig.write(value)?;
+        write(&mut *rig.stream()?, &rig.buffer, value)?;
         Ok(rig)
     }
 
-    /// Launches groups of one item.
-    ///
+    pub fn stream(&self) -> Result<Box<dyn Stream>> {
+        self.device.create_stream(false)
+    }
+
+    /// What a launch leaves of a value that is not zero, and how it ends.
+    pub fn expected(&self, value: u64) -> (u64, Outcome) {
+        match self.body {
+            Body::Step => (step(value), Outcome::Report(vec![value, step(value)])),
+            _ => (value, Outcome::Done),
+        }
+    }
+
     /// # Safety
-    /// The rig lives until the fence is signalled, and only an empty kernel has several groups.
+    /// As for [`launch_on`](Self::launch_on).
     pub unsafe fn launch(&self, stream: &mut dyn Stream, groups: usize) -> Result<Box<dyn Fence>> {
-        let launch = Launch {
-            kernel: &*self.kernel,
-            args: &ARGS.0,
-            buffers: std::slice::from_ref(&self.buffer),
-            extent: [groups, 1, 1],
-            group: Some(Group {
-                items: 1,
-                row_items: 1,
-                sub_group_size: 1,
-                local_bytes: 16,
-            }),
-        };
-        // SAFETY: the caller's promise. The double runs one command at a time.
-        unsafe { stream.launch(&launch) }
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_on(stream, &self.buffer, groups) }
     }
 
-    pub fn write(&self, value: u64) -> Result<()> {
-        let mut stream = self.device.create_stream()?;
-        // SAFETY: both sides hold a word, and live until the wait is over.
-        unsafe { stream.upload(&*self.buffer, (&raw const value).cast(), 8) }?
-            .wait()
-            .map(drop)
-    }
-
-    pub fn read(&self, stream: &mut dyn Stream) -> Result<u64> {
-        let mut value = 0;
-        // SAFETY: both sides hold a word, and live until the wait is over.
-        unsafe { stream.download((&raw mut value).cast(), &*self.buffer, 8) }?.wait()?;
-        Ok(value)
+    /// # Safety
+    /// As for [`launch`], and only an empty kernel has several groups.
+    pub unsafe fn launch_on(
+        &self,
+        stream: &mut dyn Stream,
+        buffer: &Region,
+        groups: usize,
+    ) -> Result<Box<dyn Fence>> {
+        let buffers = [Some(buffer.clone())];
+        // SAFETY: the caller's promise.
+        unsafe { launch(stream, &*self.kernel, &ARGS, &buffers, groups) }
     }
 }
 
-/// Launches on one stream, and reads the result on another. The empty kernel gets more groups
-/// than device 1 takes in a grid.
-pub fn round_trip(device: usize, body: Body) -> Result<()> {
-    let (groups, expected) = match body {
-        Body::Step => (1, (step(7), Outcome::Report(vec![7, 0]))),
-        _ => (70_000, (7, Outcome::Done)),
+/// Launches groups of one item.
+///
+/// # Safety
+/// The arguments suit the kernel, which with the buffers lives until the fence is signalled.
+pub unsafe fn launch(
+    stream: &mut dyn Stream,
+    kernel: &dyn Kernel,
+    args: &'static [u64; 3],
+    buffers: &[Option<Region>],
+    groups: usize,
+) -> Result<Box<dyn Fence>> {
+    let group = Group {
+        items: 1,
+        row_items: 1,
+        sub_group_size: 1,
+        local_bytes: 16,
     };
-    let rig = Rig::new(device, body, 7)?;
-    let (mut first, mut second) = (rig.device.create_stream()?, rig.device.create_stream()?);
-    // SAFETY: the fence is waited for on every path.
-    let launched = unsafe { rig.launch(&mut *first, groups) }?;
-    launched.is_signalled();
-    let found = (second.wait_for(&*launched)).and_then(|()| rig.read(&mut *second));
-    let outcome = launched.wait();
-    assert_eq!((found?, outcome?), expected);
-    Ok(())
+    // SAFETY: the caller's promise, and three words are 24 bytes.
+    unsafe {
+        stream.launch(&Launch {
+            kernel,
+            args: &*args.as_ptr().cast::<[MaybeUninit<u8>; 24]>(),
+            buffers,
+            extent: [groups, 1, 1],
+            group: Some(group),
+        })
+    }
+}
+
+pub fn allocate(device: &dyn Device, len: usize, kind: MemoryKind) -> Result<Region> {
+    let memory = device.allocate(Layout::from_size_align(len, 8).unwrap(), kind)?;
+    let offset = 0;
+    Ok(Region {
+        memory,
+        offset,
+        len,
+    })
+}
+
+/// The word at `offset` in a whole allocation.
+pub fn word_at(whole: &Region, offset: usize) -> Region {
+    assert!(offset + 8 <= whole.len);
+    let (memory, len) = (Arc::clone(&whole.memory), 8);
+    Region {
+        memory,
+        offset,
+        len,
+    }
+}
+
+pub fn write(stream: &mut dyn Stream, to: &Region, value: u64) -> Result<()> {
+    let to = (&*to.memory, to.offset);
+    // SAFETY: both sides hold a word, and live until the wait is over.
+    let fence = unsafe { stream.upload(to, (&raw const value).cast(), 8) }?;
+    fence.wait().map(drop)
+}
+
+pub fn read(stream: &mut dyn Stream, from: &Region) -> Result<u64> {
+    let (mut value, from) = (0, (&*from.memory, from.offset));
+    // SAFETY: both sides hold a word, and live until the wait is over.
+    unsafe { stream.download((&raw mut value).cast(), from, 8) }?.wait()?;
+    Ok(value)
+}
+
+/// Waits for the only work that there is, which must be over even if that or its start failed.
+#[track_caller]
+pub fn finish(started: &Result<Box<dyn Fence>>) -> Result<Outcome> {
+    let outcome = started.as_ref().map_err(Clone::clone);
+    let outcome = outcome.and_then(|fence| fence.wait());
+    assert_eq!(queued_commands(), 0, "work outlasted {outcome:?}");
+    outcome
 }

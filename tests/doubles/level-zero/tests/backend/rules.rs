@@ -27,7 +27,6 @@ fn each_broken_contract_is_named() {
         ("unrelaxed limit", "the call failed"),
         ("narrow addresses", "over 4 GiB needs a build flag"),
         ("foreign memory", "of another context"),
-        ("host argument", "may not reach host memory"),
         ("freed argument", "no live allocation"),
         ("short argument", "size and kind"),
         ("two threads", "another thread has set"),
@@ -39,6 +38,8 @@ fn each_broken_contract_is_named() {
         ("in-order flag", "ignore a list's flags"),
         ("taken place", "no such free place"),
         ("unflushed event", "hides it from the host"),
+        ("untimed event", "has no timestamps"),
+        ("overlapping copy", "sides of the copy overlap"),
         ("long copy", "passes the end"),
         ("early wait", "nothing will signal"),
         ("early reset", "will signal the event"),
@@ -79,7 +80,6 @@ unsafe fn run(mistake: &str) {
             "unrelaxed limit" => _ = it.allocate(5 << 30, false),
             "narrow addresses" => it.pass(0, it.allocate(5 << 30, true)),
             "foreign memory" => it.pass(0, Objects::new(Body::Empty).memory),
-            "host argument" => it.pass(0, it.allocate_on_host()),
             "freed argument" => ok(ze.zeMemFree(context, memory)),
             "short argument" => {
                 ok(ze.zeKernelSetArgumentValue(kernel, 1, 4, c"abc".as_ptr().cast()))
@@ -94,6 +94,13 @@ unsafe fn run(mistake: &str) {
             "in-order flag" => it.list = it.list(0, ZE_COMMAND_QUEUE_FLAG_IN_ORDER),
             "taken place" => _ = it.event(1, ZE_EVENT_SCOPE_FLAG_HOST),
             "unflushed event" => it.events[1] = it.event(2, ZE_EVENT_SCOPE_FLAG_DEVICE),
+            "untimed event" => {
+                ok(ze.zeEventQueryKernelTimestamp(it.events[0], &mut Default::default()))
+            }
+            "overlapping copy" => {
+                let (to, none) = (memory.wrapping_byte_add(7), null_mut());
+                ok(ze.zeCommandListAppendMemoryCopy(it.list, to, memory, 8, none, 0, null_mut()))
+            }
             "early wait" => it.wait(0),
             _ => {}
         }

@@ -28,7 +28,12 @@ impl<'a> Entry<'a> {
     pub(crate) fn new(cache: &'a Cache, name: &'a str, key: Hash) -> Self {
         let file = String::from_iter(key.map(|byte| format!("{byte:02x}"))) + SUFFIX;
         let path = cache.folder.join(file);
-        Self { cache, name, key, path }
+        Self {
+            cache,
+            name,
+            key,
+            path,
+        }
     }
 
     /// Has the driver `load` the stored binary. If there is none or it refuses, has it `compile`
@@ -79,7 +84,9 @@ impl<'a> Entry<'a> {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder)?;
-        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .suffix(SUFFIX)
+            .tempfile_in(folder)?;
         let binary = binary().filter(|it| !it.is_empty());
         let binary = binary.ok_or_else(|| io::Error::other("the driver gave no binary"))?;
         let bytes = format::encode(&self.key, &binary);

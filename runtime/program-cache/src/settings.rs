@@ -12,17 +12,22 @@ pub(crate) fn read(variable: impl Fn(&str) -> Option<OsString>) -> Option<Cache>
     let mib = variable("TERCET_CACHE_MIB").map_or(DEFAULT_MIB, |text| {
         let mib = text.to_str().and_then(|it| it.parse().ok());
         mib.unwrap_or_else(|| {
-            tracing::warn!(?text, "TERCET_CACHE_MIB is not a number, so the cache is off");
+            tracing::warn!(
+                ?text,
+                "TERCET_CACHE_MIB is not a number, so the cache is off"
+            );
             0
         })
     });
     let absolute = |name| (variable(name).map(PathBuf::from)).filter(|it| it.is_absolute());
-    let folder = variable("TERCET_CACHE_DIR").map(PathBuf::from).or_else(|| {
-        let base = absolute("XDG_CACHE_HOME")
-            .or_else(|| absolute("LOCALAPPDATA").filter(|_| cfg!(windows)))
-            .or_else(|| Some(absolute("HOME")?.join(".cache")));
-        Some(base?.join("tercet"))
-    })?;
+    let folder = variable("TERCET_CACHE_DIR")
+        .map(PathBuf::from)
+        .or_else(|| {
+            let base = absolute("XDG_CACHE_HOME")
+                .or_else(|| absolute("LOCALAPPDATA").filter(|_| cfg!(windows)))
+                .or_else(|| Some(absolute("HOME")?.join(".cache")));
+            Some(base?.join("tercet"))
+        })?;
     (mib > 0).then(|| Cache::new(folder, mib.saturating_mul(1 << 20)))
 }
 
@@ -39,7 +44,10 @@ mod tests {
     fn the_most_specific_variable_wins() {
         for (variables, folder) in [
             ("HOME=/h", "/h/.cache/tercet"),
-            ("HOME=/h XDG_CACHE_HOME=relative TERCET_CACHE_DIR=", "/h/.cache/tercet"),
+            (
+                "HOME=/h XDG_CACHE_HOME=relative TERCET_CACHE_DIR=",
+                "/h/.cache/tercet",
+            ),
             ("HOME=/h XDG_CACHE_HOME=/x", "/x/tercet"),
             ("HOME=/h XDG_CACHE_HOME=/x TERCET_CACHE_DIR=here", "here"),
         ] {
@@ -51,7 +59,11 @@ mod tests {
 
     #[test]
     fn it_is_off_with_no_size_or_no_place() {
-        for variables in ["", "HOME=/h TERCET_CACHE_MIB=0", "HOME=/h TERCET_CACHE_MIB=off"] {
+        for variables in [
+            "",
+            "HOME=/h TERCET_CACHE_MIB=0",
+            "HOME=/h TERCET_CACHE_MIB=off",
+        ] {
             assert_eq!(with(variables), None);
         }
     }

@@ -42,7 +42,10 @@ fn only_the_same_inputs_find_an_entry() {
     let folder = tempdir().unwrap();
     let cache = Cache::new(folder.path().join("not/made/yet"), ROOMY);
     let all: [&[&[u8]]; 3] = [&[b"v1", b"code"], &[b"v2", b"code"], &[b"v1c", b"ode"]];
-    assert_eq!(all.map(|it| build(&cache, it)), [Compiled, Compiled, Compiled]);
+    assert_eq!(
+        all.map(|it| build(&cache, it)),
+        [Compiled, Compiled, Compiled]
+    );
     assert_eq!(all.map(|it| build(&cache, it)), [Loaded, Loaded, Loaded]);
 }
 
@@ -54,7 +57,10 @@ fn a_truncated_corrupt_newer_or_misplaced_entry_is_replaced() {
     build(&Cache::new(other.path(), ROOMY), &[b"else"]);
     let path = &files(folder.path())[0];
     let good = fs::read(path).unwrap();
-    let mut damaged = vec![fs::read(&files(other.path())[0]).unwrap(), [&*good, &[0]].concat()];
+    let mut damaged = vec![
+        fs::read(&files(other.path())[0]).unwrap(),
+        [&*good, &[0]].concat(),
+    ];
     for at in 0..good.len() {
         let mut changed = good.clone();
         // At byte 8 this makes the next version of the format.
@@ -77,7 +83,10 @@ fn a_binary_that_the_driver_refuses_is_replaced_and_only_compiling_can_fail() {
         let got = entry.load_or_compile(refuse, || Ok(Compiled), |_| Some(binary.to_vec()));
         assert_eq!(got, Ok(Compiled));
     }
-    assert_eq!(entry.load_or_compile(refuse, || Err("bad"), |_| None), Err("bad"));
+    assert_eq!(
+        entry.load_or_compile(refuse, || Err("bad"), |_| None),
+        Err("bad")
+    );
     assert_eq!(build(&cache, &[b"code"]), Loaded);
 }
 
@@ -123,7 +132,10 @@ fn the_entry_used_longest_ago_goes_first_and_other_files_stay() {
     let foreign = folder.path().join("notes");
     fs::write(&foreign, [0; 1000]).unwrap();
     let let_time_pass = || {
-        for file in files(folder.path()).iter().map(|it| File::open(it).unwrap()) {
+        for file in files(folder.path())
+            .iter()
+            .map(|it| File::open(it).unwrap())
+        {
             let time: SystemTime = file.metadata().unwrap().modified().unwrap();
             file.set_modified(time - Duration::from_secs(10)).unwrap();
         }
@@ -132,7 +144,12 @@ fn the_entry_used_longest_ago_goes_first_and_other_files_stay() {
         let_time_pass();
         build(&cache, &[source])
     });
-    assert_eq!(got, [Compiled, Compiled, Loaded, Compiled, Loaded, Loaded, Compiled]);
+    assert_eq!(
+        got,
+        [
+            Compiled, Compiled, Loaded, Compiled, Loaded, Loaded, Compiled
+        ]
+    );
     assert_eq!(twice(&cache, &[0; 100]), [Compiled, Compiled]);
     assert!(foreign.exists() && files(folder.path()).len() == 3);
 }

@@ -4,40 +4,98 @@ use std::ffi::{CStr, CString};
 use std::ptr;
 
 use opencl3::kernel::{create_kernel, release_kernel};
+use opencl3::platform::Platform;
 use opencl3::program::{
-    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_PROGRAM_BUILD_LOG, CL_STD_2_0, CL_STD_3_0,
-    build_program, create_program_with_il, get_program_build_info, release_program,
+    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_STD_2_0,
+    CL_STD_3_0, build_program, create_program_with_binary, create_program_with_il,
+    get_program_build_info, get_program_info, release_program,
 };
-use opencl3::types::cl_int;
+use opencl3::types::{cl_int, cl_program};
 use tercet_hal::driver::Program;
 use tercet_hal::{Error, Result};
+use tercet_program_cache::Cache;
 use tercet_triple::Capabilities;
 
+use crate::BACKEND;
 use crate::context::{Context, Hardware};
 use crate::error::failed;
 use crate::handle::Handle;
 
-/// The kernel object, which keeps its program alive.
-pub(crate) fn compile(context: &Context, program: &Program) -> Result<Handle> {
-    let options = options(&context.hardware, program);
-    let raw = create_program_with_il(context.handle.raw(), &program.image.code);
-    let raw = raw.map_err(|code| refusal(program, "clCreateProgramWithIL", code, String::new()))?;
-    // SAFETY: the program was just made.
-    let source = unsafe { Handle::new(raw, release_program) };
-    build(context, program, &source, &options)
+struct Built {
+    source: Handle,
+    kernel: Handle,
 }
 
-fn build(context: &Context, program: &Program, source: &Handle, options: &CStr) -> Result<Handle> {
-    let device = context.hardware.raw.id();
-    build_program(source.raw(), &[device], options, None, ptr::null_mut()).map_err(|code| {
-        let log = get_program_build_info(source.raw(), device, CL_PROGRAM_BUILD_LOG);
-        let log = log.map(String::from).unwrap_or_default();
-        refusal(program, "clBuildProgram", code, log)
-    })?;
-    let raw = create_kernel(source.raw(), &program.entry);
-    let raw = raw.map_err(|code| refusal(program, "clCreateKernel", code, String::new()))?;
-    // SAFETY: the kernel was just made.
-    Ok(unsafe { Handle::new(raw, release_kernel) })
+/// The kernel object, which keeps its program alive. It is made from the binary that an earlier run
+/// left in the cache, or else compiled, and then one is left.
+pub(crate) fn compile(context: &Context, program: &Program) -> Result<Handle> {
+    let (hardware, owner, image) = (&context.hardware, context.handle.raw(), &program.image);
+    let options = options(hardware, program);
+    // SAFETY: each use below passes what its call has just returned.
+    let build = |call, made| unsafe { Built::new(hardware, program, &options, call, made) };
+    let compile = || {
+        build(
+            "clCreateProgramWithIL",
+            create_program_with_il(owner, &image.code),
+        )
+    };
+    let load = |binary: &[u8]| {
+        // SAFETY: the device is the context's.
+        let made = unsafe { create_program_with_binary(owner, &[hardware.raw.id()], &[binary]) };
+        build("clCreateProgramWithBinary", made)
+    };
+    let cache = Cache::from_environment().and_then(|it| Some((it, identity(hardware).ok()?)));
+    let built = match cache {
+        Some((cache, identity)) => {
+            let inputs = [identity.as_bytes(), options.to_bytes(), &image.code];
+            let entry = cache.entry(&image.kernel.name, &inputs);
+            entry.load_or_compile(load, compile, Built::binary)
+        }
+        None => compile(),
+    };
+    Ok(built?.kernel)
+}
+
+impl Built {
+    /// # Safety
+    /// `made` is what `call` has just returned: a program of the device's context, or a code.
+    unsafe fn new(
+        hardware: &Hardware,
+        program: &Program,
+        options: &CStr,
+        call: &'static str,
+        made: Result<cl_program, cl_int>,
+    ) -> Result<Self> {
+        let raw = made.map_err(|code| refusal(program, call, code, String::new()))?;
+        // SAFETY: the caller's promise.
+        let (source, device) = (
+            unsafe { Handle::new(raw, release_program) },
+            hardware.raw.id(),
+        );
+        build_program(raw, &[device], options, None, ptr::null_mut()).map_err(|code| {
+            let log = get_program_build_info(raw, device, CL_PROGRAM_BUILD_LOG);
+            let log = log.map(String::from).unwrap_or_default();
+            refusal(program, "clBuildProgram", code, log)
+        })?;
+        let raw = create_kernel(raw, &program.entry);
+        let raw = raw.map_err(|code| refusal(program, "clCreateKernel", code, String::new()))?;
+        // SAFETY: the kernel was just made.
+        let kernel = unsafe { Handle::new(raw, release_kernel) };
+        Ok(Self { source, kernel })
+    }
+
+    fn binary(&self) -> Option<Vec<u8>> {
+        let binaries = get_program_info(self.source.raw(), CL_PROGRAM_BINARIES).ok()?;
+        Vec::<Vec<u8>>::from(binaries).pop()
+    }
+}
+
+/// What a binary depends on, besides its source and options.
+fn identity(Hardware { raw, .. }: &Hardware) -> opencl3::Result<String> {
+    let platform = Platform::new(raw.platform()?);
+    let driver = [platform.name()?, platform.version()?, raw.driver_version()?];
+    let device = (raw.vendor_id()?, raw.name()?, raw.version()?);
+    Ok(format!("{BACKEND} {driver:?} {device:?}"))
 }
 
 /// The image is to blame, unless the code says that the device or its memory is.

@@ -17,7 +17,7 @@ use crate::handle::Handle;
 use crate::queue::Queue;
 
 /// How often every way to wait may fail before the device is given up.
-const ATTEMPTS: usize = 3;
+pub(crate) const ATTEMPTS: usize = 3;
 const PAUSE: Duration = Duration::from_millis(1);
 
 pub(crate) struct Event {
@@ -64,10 +64,18 @@ impl Event {
         {
             return Err(context.abandon(cause("clWaitForEvents", code)));
         }
-        match self.status() {
+        match (self.verdict(), waited) {
+            (Ok(()), Err(code)) => Err(failed("clWaitForEvents")(code)),
+            (verdict, _) => verdict,
+        }
+    }
+
+    /// Whether a command that is over succeeded.
+    pub(crate) fn verdict(&self) -> Result<()> {
+        match self.status().map_err(failed("clGetEventInfo"))? {
             // A command that failed has its error code for a status.
-            Ok(code @ ..CL_COMPLETE) => Err(aborted(self.call, code)),
-            _ => waited.map_err(failed("clWaitForEvents")),
+            code @ ..CL_COMPLETE => Err(aborted(self.call, code)),
+            _ => Ok(()),
         }
     }
 

@@ -30,16 +30,14 @@ pub(crate) struct Scratch {
 /// The commands of one submission, as they are enqueued.
 #[derive(Default)]
 pub(crate) struct Commands {
-    /// The first, if there are several.
-    first: Option<Event>,
+    earlier: Vec<Event>,
     last: Option<Event>,
     pub(crate) scratch: Scratch,
 }
 
 impl Commands {
     pub(crate) fn push(&mut self, event: Event) {
-        let earlier = self.last.replace(event);
-        self.first = self.first.take().or(earlier);
+        self.earlier.extend(self.last.replace(event));
     }
 
     /// Waits for what was enqueued before a failure, since it uses the caller's memory.
@@ -51,7 +49,7 @@ impl Commands {
 
     pub(crate) fn into_fence(self, is_timed: bool) -> Result<Fence> {
         Ok(Fence {
-            first: self.first.filter(|_| is_timed),
+            earlier: self.earlier,
             last: (self.last).ok_or_else(|| unsupported("a launch has no items".into()))?,
             is_timed,
             scratch: Mutex::new(self.scratch),
@@ -60,7 +58,7 @@ impl Commands {
 }
 
 pub(crate) struct Fence {
-    first: Option<Event>,
+    earlier: Vec<Event>,
     pub(crate) last: Event,
     is_timed: bool,
     scratch: Mutex<Scratch>,
@@ -75,6 +73,8 @@ impl hal::Fence for Fence {
         let waited = self.last.wait();
         let scratch = mem::take(&mut *lock(&self.scratch));
         waited?;
+        // A driver may go on after a command that failed, so the last does not vouch for these.
+        self.earlier.iter().try_for_each(Event::verdict)?;
         let Some(pools) = scratch.pools else {
             return Ok(Outcome::Done);
         };
@@ -93,7 +93,7 @@ impl hal::Fence for Fence {
             return Ok(None);
         }
         self.last.queue.context.check()?;
-        let first = self.first.as_ref().unwrap_or(&self.last);
+        let first = self.earlier.first().unwrap_or(&self.last);
         let start = first.time(CL_PROFILING_COMMAND_START)?;
         let end = self.last.time(CL_PROFILING_COMMAND_END)?;
         Ok(Some(start..end.max(start)))

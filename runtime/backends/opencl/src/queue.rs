@@ -1,17 +1,19 @@
 //! In-order command queues.
 
 use std::ffi::c_void;
+use std::ptr;
 use std::sync::Arc;
 
 use opencl3::command_queue::{
     CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, create_command_queue_with_properties,
-    release_command_queue, retain_command_queue,
+    enqueue_marker_with_wait_list, finish, release_command_queue, retain_command_queue,
 };
 use opencl3::types::cl_queue_properties;
 use tercet_hal::Result;
 
 use crate::context::Context;
-use crate::error::failed;
+use crate::error::{cause, failed};
+use crate::event::{ATTEMPTS, Event};
 use crate::exit;
 use crate::handle::Handle;
 
@@ -56,6 +58,21 @@ impl Queue {
         let queue = Arc::new(Self { context, handle });
         exit::watch_queue(&queue);
         queue
+    }
+
+    /// An event for all that anyone has enqueued. After an error, all that is over or the context
+    /// has been abandoned.
+    pub(crate) fn mark(self: &Arc<Self>) -> Result<Event> {
+        const CALL: &str = "clEnqueueMarkerWithWaitList";
+        // SAFETY: the list is empty, which stands for all earlier commands.
+        let marker = unsafe { enqueue_marker_with_wait_list(self.raw(), 0, ptr::null()) };
+        if let Err(code) = marker
+            && !(0..ATTEMPTS).any(|_| finish(self.raw()).is_ok())
+        {
+            return Err(self.context.abandon(cause(CALL, code)));
+        }
+        // SAFETY: the event is new.
+        unsafe { Event::new(self, CALL, marker) }
     }
 
     pub(crate) fn raw(&self) -> *mut c_void {

@@ -2,12 +2,9 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::ptr;
 use std::sync::Arc;
 
-use opencl3::command_queue::{
-    enqueue_barrier_with_wait_list, enqueue_marker_with_wait_list, flush,
-};
+use opencl3::command_queue::{enqueue_barrier_with_wait_list, flush};
 use tercet_hal::driver::downcast;
 use tercet_hal::{self as hal, Argument, Grid, Launch, MemoryKind, Result};
 
@@ -50,8 +47,8 @@ impl Stream {
         from: Place<'_>,
         len: usize,
     ) -> Result<Box<dyn hal::Fence>> {
-        // SAFETY: the caller's promise.
         self.submit(|commands| {
+            // SAFETY: the caller's promise.
             unsafe { copy(&self.queue, to, from, len) }.map(|it| commands.push(it))
         })
     }
@@ -184,14 +181,7 @@ impl hal::Stream for Stream {
     }
 
     fn mark(&mut self) -> Result<Box<dyn hal::Fence>> {
-        self.submit(|commands| {
-            // SAFETY: the list is empty, which stands for all earlier commands. The event is new.
-            commands.push(unsafe {
-                let marker = enqueue_marker_with_wait_list(self.queue.raw(), 0, ptr::null());
-                Event::new(&self.queue, "clEnqueueMarkerWithWaitList", marker)
-            }?);
-            Ok(())
-        })
+        self.submit(|commands| self.queue.mark().map(|it| commands.push(it)))
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {

@@ -1,42 +1,22 @@
 //! Exit, `fork` and a missing driver, each in a process of its own.
 
-#![cfg(all(target_os = "linux", target_env = "gnu"))]
-
 use std::alloc::Layout;
-use std::process::{self, Command};
-use std::sync::{Arc, OnceLock};
-use std::{env, mem, thread};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+use std::{mem, process, thread};
 
 use tercet_backend_opencl::devices;
+use tercet_hal::exit::Busy;
 use tercet_hal::{Device, Error, Fence, MemoryKind};
 
-const CHILD: &str = "TERCET_TEST_CHILD";
-/// Tells a child that got to its end from one that ran no test.
-const FINISHED: i32 = 42;
+use crate::child::{FINISHED, as_child, spawn, usable_devices};
+use crate::kernel::{Body, code, image, spirv};
+use crate::rig::allocate;
 
-/// Runs the calling test again in a new process, where `body` is called and then `exit`.
 fn in_a_process(variables: &[(&str, &str)], body: impl FnOnce()) {
-    if env::var_os(CHILD).is_some() {
-        body();
-        process::exit(FINISHED);
-    }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]);
-    command.env(CHILD, "1").envs(variables.iter().copied());
-    let output = command.output().unwrap();
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert_eq!((output.status.code(), &*errors), (Some(FINISHED), ""));
-}
-
-fn usable_devices() -> Vec<Arc<dyn Device>> {
-    let mut found = devices().unwrap_or_default();
-    found.retain(|device| device.info().unusable.is_none());
-    let expected = env::var("TERCET_TEST_EXPECT").unwrap_or_default();
-    for (part, driver) in [("pocl", "Portable"), ("intel-opencl", "Intel")] {
-        let is_found = found.iter().any(|it| it.info().driver.starts_with(driver));
-        assert!(is_found || !expected.contains(part), "{part} is missing");
-    }
-    found
+    as_child(|_| body());
+    spawn("", variables);
 }
 
 /// Starts a long copy on a stream that is never dropped.
@@ -68,6 +48,41 @@ fn pending_work_ends_before_even_the_newest_destructor_runs() {
         // SAFETY: the handler aborts if it panics.
         unsafe { libc::atexit(destructor) };
     });
+}
+
+#[test]
+fn any_use_of_a_device_has_that_threads_exit_stop_the_background_first() {
+    static TURNS: AtomicUsize = AtomicUsize::new(0);
+    extern "C" fn destructor() {
+        let turns = TURNS.load(SeqCst);
+        thread::sleep(Duration::from_millis(50));
+        assert_eq!(TURNS.load(SeqCst), turns);
+    }
+    as_child(|case| {
+        let Some(device) = thread::spawn(usable_devices).join().unwrap().pop() else {
+            return;
+        };
+        match case {
+            "stream" => drop(device.create_stream(false).unwrap()),
+            "memory" => drop(allocate(&*device, 8, MemoryKind::Device).unwrap()),
+            _ => drop(device.load(code(image(spirv(Body::Empty, 2)))).unwrap()),
+        }
+        thread::spawn(|| {
+            loop {
+                let _busy = Busy::enter();
+                thread::sleep(Duration::from_millis(1));
+                TURNS.fetch_add(1, SeqCst);
+            }
+        });
+        while TURNS.load(SeqCst) == 0 {
+            thread::yield_now();
+        }
+        // SAFETY: the handler aborts if it panics.
+        unsafe { libc::atexit(destructor) };
+    });
+    for case in ["stream", "memory", "kernel"] {
+        spawn(case, &[]);
+    }
 }
 
 #[test]

@@ -1,0 +1,13 @@
+//! Passes OpenCL calls on to the real loader, counts them, and makes chosen ones fail.
+//!
+//! - **`OPENCL_DYLIB_PATH` names it**, so that the back end opens it in place of the loader.
+//! - **`TERCET_OPENCL_PROXY_SVM` hides shared virtual memory**: all of it if `none`, and the
+//!   fine-grained kind if `coarse`.
+//! - **A command counts as queued until the caller has seen it end**, so a missing wait shows however
+//!   fast the driver is.
+
+#![cfg(all(target_os = "linux", target_pointer_width = "64"))]
+
+mod api;
+mod ledger;
+mod probes;

@@ -13,6 +13,8 @@ use crate::{KernelInfo, KernelKey, Param, Site, SiteKind};
 /// The version of the string map, and of the calling conventions that it describes.
 pub const FORMAT_VERSION: u32 = 1;
 
+const CHECKSUM: &str = "tercet.crc32";
+
 /// One kernel's code for one target.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image<'a> {
@@ -55,9 +57,28 @@ pub fn write<'a, 'b: 'a>(images: impl IntoIterator<Item = &'a Image<'b>>) -> Vec
             image: &image.code,
             trailer: &image.statics,
         };
-        record.write(&mut out);
+        seal(record, image.statics.len(), &mut out);
     }
     out
+}
+
+/// Appends `record` to `out`, with its checksum as the last string.
+pub(crate) fn seal(record: Record<'_>, statics_size: usize, out: &mut Vec<u8>) {
+    let sum = checksum(&record, &record.trailer[..statics_size]).to_string();
+    let strings = [&record.strings[..], &[(CHECKSUM, &sum)]].concat();
+    Record { strings, ..record }.write(out);
+}
+
+fn checksum(record: &Record<'_>, statics: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    for (key, value) in record.strings.iter().filter(|it| it.0 != CHECKSUM) {
+        for part in [key, "\0", value, "\0"] {
+            hasher.update(part.as_bytes());
+        }
+    }
+    hasher.update(record.image);
+    hasher.update(statics);
+    hasher.finalize()
 }
 
 /// Lists a bundle's images, in the order in which they were written.
@@ -120,9 +141,14 @@ impl Image<'_> {
 }
 
 impl<'a> Entry<'a> {
-    /// Reads the rest of the image.
+    /// Reads the rest of the image, and tests its checksum.
     pub fn decode(&self) -> Result<Image<'a>, BundleError> {
         let record = &self.record;
+        let statics = record.trailer.get(..parse(record, "tercet.statics-size")?);
+        let statics = statics.ok_or(corrupt("tercet.statics-size"))?;
+        if checksum(record, statics) != parse(record, CHECKSUM)? {
+            return Err(corrupt("checksum"));
+        }
         let params = record
             .get("tercet.params")?
             .split_whitespace()
@@ -157,12 +183,11 @@ impl<'a> Entry<'a> {
         {
             return Err(corrupt("tercet.params"));
         }
-        let statics = record.trailer.get(..parse(record, "tercet.statics-size")?);
         Ok(Image {
             target: self.target.clone(),
             kernel,
             code: Cow::Borrowed(record.image),
-            statics: Cow::Borrowed(statics.ok_or(corrupt("tercet.statics-size"))?),
+            statics: Cow::Borrowed(statics),
         })
     }
 }

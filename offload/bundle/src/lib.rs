@@ -7,6 +7,8 @@
 
 mod container;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod group;
 mod image;
 mod kernel;

@@ -21,6 +21,8 @@ use sys::{
 
 use crate::graph::NodeParams;
 
+const STUB_LIBRARY: Code = 34;
+const NO_DEVICE: Code = 100;
 const NOT_SUPPORTED: Code = 801;
 
 pub(crate) static PROCESS: ForkGuard = ForkGuard::new(Backend::Cuda);
@@ -159,8 +161,12 @@ impl Cuda {
         }
         let driver: &'static Self = Box::leak(Box::new(Self::look_up()?));
         // SAFETY: the flags must be 0.
-        unsafe { driver.cuInit(0) }.map_err(no_driver)?;
-        Ok(driver)
+        match unsafe { driver.cuInit(0) } {
+            Ok(()) => Ok(driver),
+            Err(it) if [STUB_LIBRARY, NO_DEVICE].contains(&it.code()) => Err(no_driver(it)),
+            // A driver that is installed but broken is worth a word to the user.
+            Err(failure) => Err(failure.into()),
+        }
     }
 
     pub(crate) fn has_graph_functions(&self) -> bool {

@@ -18,8 +18,8 @@ pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
     let (mut count, mut version) = (0, 0);
     // SAFETY: each call writes one integer.
     unsafe {
-        driver.cuDeviceGetCount(&mut count).map_err(no_driver)?;
-        driver.cuDriverGetVersion(&mut version).map_err(no_driver)?;
+        driver.cuDeviceGetCount(&mut count)?;
+        driver.cuDriverGetVersion(&mut version)?;
     }
     if count < 1 {
         return Err(no_driver("the driver finds no GPU"));

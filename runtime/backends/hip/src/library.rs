@@ -42,11 +42,11 @@ impl Hip {
             Err(it) if [hipErrorNoDevice, hipErrorInvalidDevice].contains(&it.code()) => {
                 return Err(no_driver(format!("{NO_GPU} ({it})")));
             }
-            Err(failure) => return Err(no_driver(failure)),
+            Err(failure) => return Err(failure.into()),
         }
         // SAFETY: the call writes one integer.
         let version = written(|to| unsafe { call!(hip.hipRuntimeGetVersion(to)) });
-        hip.version.store(version.map_err(no_driver)?, Relaxed);
+        hip.version.store(version?, Relaxed);
         Ok(hip)
     }
 

@@ -120,7 +120,7 @@ impl Double {
         let name = match device.backend() {
             _ if !device.name().contains("(test double)") => return None,
             Backend::Cuda => "libcuda.so.1",
-            Backend::Hip => "libamdhip64.so",
+            Backend::Hip => "libamdhip64.so.6",
             _ => "libze_loader.so.1",
         };
         // SAFETY: the back end has loaded it already.

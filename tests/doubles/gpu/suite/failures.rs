@@ -19,15 +19,13 @@ fn run_twice(code: i64) {
         expect_nothing_left();
         if let Err(error) = &result {
             let is_typed = match error {
-                Error::NoDriver { reason, .. } => reason.contains(&format!("({code})")),
                 Error::OutOfMemory { .. } => code == OUT_OF_MEMORY,
                 Error::DeviceLost { .. } => code == STICKY,
                 Error::Compile { cause, .. } => code == UNKNOWN && cause.call.contains("Module"),
                 _ => code == UNKNOWN,
             };
             let cause = error.driver_call().map(|it| it.code);
-            let has_cause = cause == Some(code) || matches!(error, Error::NoDriver { .. });
-            assert!(is_typed && has_cause, "{error:?}");
+            assert!(is_typed && cause == Some(code), "{error:?}");
         }
         println!("{attempt}: {:?}", result.map_err(|it| it.to_string()));
     }

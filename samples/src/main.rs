@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod edges;
+mod halo;
 mod nbody;
 mod output;
 mod stream;
@@ -30,6 +31,8 @@ struct Arguments {
 enum Sample {
     /// List the devices that this program can use
     Devices,
+    /// Split a stencil between two devices, and compare it with one
+    Halo(halo::Options),
     /// Blur a PNG or JPEG, find its edges, and write them as a PNG
     Image(edges::Options),
     /// Simulate a disc of stars, report the drift in its energy, and draw it
@@ -59,6 +62,7 @@ fn run(Arguments { device, sample }: Arguments) -> Result<()> {
             }
             Ok(())
         }
+        Sample::Halo(options) => halo::run(&queue()?, &options),
         Sample::Image(options) => edges::run(&queue()?, &options),
         Sample::Nbody(options) => nbody::run(&queue()?, &options),
         Sample::Stream(options) => stream::run(&queue()?, &options),

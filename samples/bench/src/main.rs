@@ -10,6 +10,7 @@ mod plans;
 mod problem;
 mod race;
 mod report;
+mod scaling;
 mod simd;
 mod speed;
 mod spread;
@@ -35,6 +36,8 @@ enum Other {
     GpuCode(gpu_code::Options),
     /// Compare `cargo tercet build` with `cargo build`
     BuildTime(build_time::Options),
+    /// Measure launches beside many buffers, and memory over many launches
+    Scaling(scaling::Options),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         None => speed::run(&speed),
         Some(Other::GpuCode(options)) => gpu_code::run(&options),
         Some(Other::BuildTime(options)) => build_time::run(&options),
+        Some(Other::Scaling(options)) => scaling::run(&options),
     };
     if let Err(error) = result {
         eprintln!("error: {error:#}");

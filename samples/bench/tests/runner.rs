@@ -113,3 +113,13 @@ fn bad_options_are_named() {
         assert!(errors(&output).contains(message), "{}", errors(&output));
     }
 }
+
+#[test]
+fn scaling_has_a_row_for_each_device() {
+    let output = runner("scaling --device host,host --buffers 20 --launches 300")
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", errors(&output));
+    let table = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(table.matches("| host ").count(), 2, "{table}");
+}

@@ -48,6 +48,48 @@ fn stream_reports_each_operation_in_both_precisions() {
 }
 
 #[test]
+fn a_stencil_on_two_devices_has_the_bits_of_one() {
+    let (folder, side) = (Folder::new("halo"), 21);
+    let mut plate = Vec::from_iter(
+        (0..(side + 2) * side).map(|at| ((at / side * 7 + at % side * 13) % 101) as f32),
+    );
+    for _ in 0..2 + 9 {
+        let old = plate.clone();
+        for at in side..(side + 1) * side {
+            let beside =
+                old[at - usize::from(at % side > 0)] + old[at + usize::from(at % side < side - 1)];
+            plate[at] = 0.2 * (old[at] + beside + old[at - side] + old[at + side]);
+        }
+    }
+    let sum: f64 = plate[side..(side + 1) * side]
+        .iter()
+        .map(|&it| f64::from(it))
+        .sum();
+
+    let devices = folder.devices();
+    for (device, other) in devices.iter().zip(devices.iter().cycle().skip(2)) {
+        let output = folder.succeed(&format!(
+            "halo --device {device} --other {other} --size {side} --steps 9"
+        ));
+        assert_eq!(
+            (field(&output, "other"), field(&output, "check")),
+            (&**other, "all")
+        );
+        assert_eq!(
+            field(&output, "mean").parse(),
+            Ok(sum / (side * side) as f64)
+        );
+    }
+    match devices.len() {
+        1 => folder.fail("halo", "no second back end"),
+        _ => assert_ne!(
+            field(&folder.succeed("halo --device host --size 4"), "other"),
+            "host"
+        ),
+    }
+}
+
+#[test]
 fn bad_options_are_named() {
     let folder = Folder::new("options");
     folder.fail("nbody --bodies 1", "--bodies");

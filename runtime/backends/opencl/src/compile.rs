@@ -45,15 +45,19 @@ pub(crate) fn compile(context: &Context, program: &Program) -> Result<Handle> {
         build("clCreateProgramWithBinary", made)
     };
     let cache = Cache::from_environment().and_then(|it| Some((it, identity(hardware).ok()?)));
-    let built = match cache {
-        Some((cache, identity)) => {
-            let inputs = [identity.as_bytes(), options.to_bytes(), &image.code];
-            let entry = cache.entry(&image.kernel.name, &inputs);
-            entry.load_or_compile(load, compile, Built::binary)
-        }
-        None => compile(),
+    let Some((cache, identity)) = cache else {
+        return Ok(compile()?.kernel);
     };
-    Ok(built?.kernel)
+    let (inputs, mut taken) = ([identity.as_bytes(), options.to_bytes(), &image.code], None);
+    let take = |it: &Built| taken.insert(it.binary()).clone();
+    let entry = cache.entry(&image.kernel.name, &inputs);
+    let built = entry.load_or_compile(load, compile, take)?;
+    // Asking PoCL for a program's binary spoils that program's global variables.
+    let built = match taken {
+        None => built,
+        Some(binary) => (binary.and_then(|it| load(&it).ok())).map_or_else(compile, Ok)?,
+    };
+    Ok(built.kernel)
 }
 
 impl Built {

@@ -22,13 +22,16 @@ fn a_second_process_compiles_only_what_it_cannot_load() {
         };
         let devices = usable_devices();
         for device in &devices {
-            let load = || Rig::new(device.clone(), Body::Step, 0).unwrap();
+            let load = || Rig::new(device.clone(), Body::Linked, 0).unwrap();
             scenes::round_trip(&failing(call, nth, CL_INVALID_BINARY, load).0).unwrap();
         }
+        // A program that has been asked for its binary is made again.
         let expected = match case {
             "warm" => [0, 1],
-            "refused binary" | "unbuildable binary" => [1, 1],
-            _ => [1, 0],
+            "no binary" => [2, 0],
+            "refused binary" => [2, 2],
+            "unbuildable binary" => [1, 2],
+            _ => [1, 1],
         };
         let made = [c"clCreateProgramWithIL", c"clCreateProgramWithBinary"].map(calls);
         assert_eq!(

@@ -16,6 +16,9 @@ pub enum Body {
     Empty,
     /// Replaces the buffer's first word `x` with `x * scale + spilled + statics`, and reports both.
     Step,
+    /// As `Step`, but its statics are in the module, behind a pointer that the driver must set.
+    #[allow(dead_code, reason = "it is only for OpenCL")]
+    Linked,
     /// Writes to the address that is given as the scale.
     Stray,
 }
@@ -36,6 +39,12 @@ fn assemble(body: Body, minor: u8) -> Result<Vec<u32>, rspirv::dr::Error> {
     let (void, word) = (it.type_void(), it.type_int(64, 0));
     let global = it.type_pointer(None, StorageClass::CrossWorkgroup, word);
     let local = it.type_pointer(None, StorageClass::Workgroup, word);
+    let linked = (body == Body::Linked).then(|| {
+        let (class, value) = (StorageClass::CrossWorkgroup, it.constant_bit64(word, 400));
+        let target = it.variable(global, None, class, Some(value));
+        let pointer = it.type_pointer(None, class, global);
+        it.variable(pointer, None, class, Some(target))
+    });
     let types = [global, word, global, global, global, local];
     let signature = it.type_function(void, types);
     let function = it.begin_function(void, None, FunctionControl::NONE, signature)?;
@@ -44,7 +53,11 @@ fn assemble(body: Body, minor: u8) -> Result<Vec<u32>, rspirv::dr::Error> {
     it.begin_block(None)?;
     match body {
         Body::Empty => {}
-        Body::Step => {
+        Body::Step | Body::Linked => {
+            let statics = match linked {
+                Some(pointer) => it.load(global, None, pointer, None, [])?,
+                None => statics,
+            };
             let [old, a, b] =
                 [buffer, spilled, statics].map(|from| it.load(word, None, from, None, []).unwrap());
             let mut new = it.i_mul(word, None, old, scale)?;

@@ -46,7 +46,7 @@ impl Rig {
     /// What a launch leaves of a value that is not zero, and how it ends.
     pub fn expected(&self, value: u64) -> (u64, Outcome) {
         match self.body {
-            Body::Step => (step(value), Outcome::Report(vec![value, step(value)])),
+            Body::Step | Body::Linked => (step(value), Outcome::Report(vec![value, step(value)])),
             _ => (value, Outcome::Done),
         }
     }

@@ -2,13 +2,18 @@
 
 #![forbid(unsafe_code)]
 
+mod cg;
 mod edges;
 mod halo;
+mod md;
 mod nbody;
 mod output;
+mod progress;
+mod random;
 mod stream;
 mod textbook;
 mod timing;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -29,18 +34,24 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Sample {
+    /// Run the NAS CG benchmark, or solve a Matrix Market file by conjugate gradients
+    Cg(cg::Options),
     /// List the devices that this program can use
     Devices,
     /// Split a stencil between two devices, and compare it with one
     Halo(halo::Options),
     /// Blur a PNG or JPEG, find its edges, and write them as a PNG
     Image(edges::Options),
+    /// Simulate a Lennard-Jones liquid with cell lists, and check that it keeps its energy
+    Md(md::Options),
     /// Simulate a disc of stars, report the drift in its energy, and draw it
     Nbody(nbody::Options),
     /// Measure memory bandwidth, with a variant of BabelStream
     Stream(stream::Options),
     /// Run and check nine classic kernels that use work-groups
     Textbook(textbook::Options),
+    /// Render a scene by path tracing, to the same PNG on every device
+    Trace(trace::Options),
 }
 
 fn main() -> ExitCode {
@@ -56,6 +67,7 @@ fn main() -> ExitCode {
 fn run(Arguments { device, sample }: Arguments) -> Result<()> {
     let queue = || device.as_ref().map_or_else(Queue::new, Queue::on);
     match sample {
+        Sample::Cg(options) => cg::run(&queue()?, &options),
         Sample::Devices => {
             for device in Device::all() {
                 println!("{device:<9} {} ({})", device.name(), device.driver());
@@ -64,9 +76,11 @@ fn run(Arguments { device, sample }: Arguments) -> Result<()> {
         }
         Sample::Halo(options) => halo::run(&queue()?, &options),
         Sample::Image(options) => edges::run(&queue()?, &options),
+        Sample::Md(options) => md::run(&queue()?, &options),
         Sample::Nbody(options) => nbody::run(&queue()?, &options),
         Sample::Stream(options) => stream::run(&queue()?, &options),
         Sample::Textbook(options) => textbook::run(&queue()?, &options),
+        Sample::Trace(options) => trace::run(&queue()?, &options),
     }
 }
 

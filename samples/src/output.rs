@@ -1,10 +1,10 @@
-//! Writing a PNG without ever losing the file that was there.
+//! Writing a file without ever losing the one that was there.
 
 use std::fs::{self, File};
 use std::io::{self, Cursor, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use image::{DynamicImage, ImageFormat};
 
 /// Parses the path of a PNG to write.
@@ -21,7 +21,18 @@ pub fn png_path(text: &str) -> Result<PathBuf, &'static str> {
 pub fn write_png(path: &Path, picture: impl Into<DynamicImage>) -> Result<()> {
     let mut bytes = Cursor::new(Vec::new());
     picture.into().write_to(&mut bytes, ImageFormat::Png)?;
-    replace(path, bytes.get_ref()).with_context(|| format!("cannot write {}", path.display()))
+    write(path, bytes.get_ref())
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Finds a mistyped path before a long run, and not after it.
+pub fn check_folder(path: &Path) -> Result<()> {
+    let is_there = path.with_file_name(".").is_dir();
+    ensure!(is_there, "cannot write {}: no such folder", path.display());
+    Ok(())
 }
 
 /// Writes beside the file and then renames, so that it is either untouched or complete.

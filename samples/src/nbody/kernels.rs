@@ -5,6 +5,7 @@ use std::f32::consts::{PI, TAU};
 use tercet::prelude::*;
 
 use super::vector::Vector;
+use crate::random::{hash, uniform};
 
 /// Added to every squared distance, so that close encounters stay finite.
 pub const SOFTENING_SQUARED: f32 = 0.0625;
@@ -88,15 +89,4 @@ pub fn energy(
         potential -= mass / (offset.length_squared() + SOFTENING_SQUARED).sqrt();
     }
     *energy = 0.5 * body.mass * (velocity.length_squared() + potential);
-}
-
-/// Scrambles the bits. Hashing its index gives each work-item random numbers with no shared state.
-fn hash(bits: u32) -> u32 {
-    let mix = |bits: u32| (bits ^ bits >> 16).wrapping_mul(0x9E37_79B1);
-    mix(mix(mix(bits.wrapping_add(1))))
-}
-
-/// A number strictly between 0 and 1.
-fn uniform(bits: u32) -> f32 {
-    ((bits >> 9) as f32 + 0.5) / (1 << 23) as f32
 }

@@ -1,11 +1,15 @@
 //! Runs the executable as a user would, on every device that it lists.
 
+mod cg;
 mod edges;
+mod md;
 mod numeric;
+mod trace;
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 /// An empty folder to run the samples in.
 struct Folder(PathBuf);
@@ -74,14 +78,39 @@ impl Folder {
         assert!(stderr.contains(message), "`{arguments}`: {stderr}");
     }
 
-    fn run(&self, arguments: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tercet-samples"));
-        command
-            .args(arguments.split(' '))
-            .current_dir(&self.0)
-            .output()
-            .unwrap()
+    /// The fastest device that is no test double.
+    fn fastest(&self) -> &'static str {
+        match self.devices().iter().any(|device| device == "cpu") {
+            true => "cpu",
+            false => "host",
+        }
     }
+
+    /// The first line on stderr of a long run, which is then ended.
+    fn progress(&self, arguments: &str) -> String {
+        let mut command = self.command(&format!("{arguments} --device host"));
+        command.stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let line = BufReader::new(child.stderr.take().unwrap()).lines().next();
+        child.kill().unwrap();
+        child.wait().unwrap();
+        line.expect("it ended in silence").unwrap()
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tercet-samples"));
+        command.args(arguments.split(' ')).current_dir(&self.0);
+        command
+    }
+}
+
+#[track_caller]
+fn number(output: &str, label: &str) -> f64 {
+    field(output, label).parse().expect(output)
 }
 
 /// The word after `label`, on the line that starts with it.

@@ -1,0 +1,44 @@
+//! Saying on stderr how far a long run has come.
+
+use std::fmt::Arguments;
+use std::io::{IsTerminal, Write, stderr};
+use std::time::{Duration, Instant};
+
+const ERASE_LINE: &str = "\r\x1b[K";
+
+/// Silent for the first second. Then it rewrites one line of a terminal, or adds lines to a log.
+pub struct Progress {
+    due: Instant,
+    has_open_line: bool,
+}
+
+impl Progress {
+    pub fn start() -> Self {
+        Self {
+            due: Instant::now() + Duration::from_secs(1),
+            has_open_line: false,
+        }
+    }
+
+    pub fn show(&mut self, state: Arguments<'_>) {
+        if Instant::now() < self.due {
+            return;
+        }
+        self.has_open_line = stderr().is_terminal();
+        let (start, end, pause) = match self.has_open_line {
+            true => (ERASE_LINE, "", Duration::from_millis(200)),
+            false => ("", "\n", Duration::from_secs(5)),
+        };
+        // A closed stderr is no reason to lose the run.
+        let _ = write!(stderr(), "{start}{state}{end}");
+        self.due = Instant::now() + pause;
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.has_open_line {
+            let _ = write!(stderr(), "{ERASE_LINE}");
+        }
+    }
+}

@@ -182,3 +182,38 @@ fn a_groups_loop_that_ends_in_each_items_own() {
         Ok(())
     });
 }
+
+/// Intel's CPU runtime added in lanes, and took the steps of a ramp by multiplying.
+#[test]
+fn a_loop_keeps_its_floats_in_order() {
+    #[kernel]
+    fn carry(#[index] i: usize, x: &[f32], wide: &[f64], out: &mut [f64; 6]) {
+        let pair = |(a, b): (f32, f32), it: &f32| (a + it, b - it * it);
+        let (sum, squares) = x.iter().fold((0.0, 0.0), pair);
+        let (mut ramp, mut bits) = (0.0, 0);
+        for _ in x {
+            ramp += x[0];
+            bits ^= ramp.to_bits();
+        }
+        *out = [
+            (sum + i as f32).into(),
+            squares.into(),
+            bits.into(),
+            x.iter().product::<f32>().into(),
+            x.iter().fold(0.0, |sum, it| it.mul_add(*it, sum)).into(),
+            wide.iter().filter(|it| **it > 1.0).sum(),
+        ];
+    }
+
+    let wide = Vec::from_iter((0..3000).map(|i| 1.0 + f64::from(i * 37 % 101 - 50) / 707.0));
+    let x = Vec::from_iter(wide.iter().map(|&it| it as f32));
+    let mut expected = [[0.0; 6]; 19];
+    (expected.iter_mut().enumerate()).for_each(|(i, out)| carry(i, &x, &wide, out));
+    let (x, wide) = (Buffer::from_slice(&x), Buffer::from_slice(&wide));
+    on_each_device(|queue| {
+        let mut out = Buffer::filled(19, [0.0; 6]);
+        carry::launch(queue, 19, &x, &wide, out.each_mut())?;
+        assert_eq!(out.to_vec()?, expected);
+        Ok(())
+    });
+}

@@ -14,6 +14,7 @@ use crate::passes::legalize_for_spirv::unsupported;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Operation {
     GlobalId,
+    GlobalOffset,
     GroupId,
     LocalId,
     /// The same under another name, so that LLVM can know another bound for it.
@@ -28,8 +29,9 @@ pub(super) enum Operation {
 }
 
 impl Operation {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::GlobalId,
+        Self::GlobalOffset,
         Self::GroupId,
         Self::LocalId,
         Self::LocalRow,
@@ -100,6 +102,7 @@ impl<'c> Emitter<'_, 'c> {
         let half = self.out.int(32);
         Ok(Some(match operation {
             Operation::GlobalId => self.read_axis(BuiltIn::GlobalInvocationId, call)?,
+            Operation::GlobalOffset => self.read_axis(BuiltIn::GlobalOffset, call)?,
             Operation::GroupId => self.read_axis(BuiltIn::WorkgroupId, call)?,
             Operation::LocalId | Operation::LocalRow => {
                 self.read_axis(BuiltIn::LocalInvocationId, call)?

@@ -9,6 +9,7 @@ mod emitter;
 mod hazards;
 mod items;
 mod memory;
+mod recurrences;
 mod statics;
 mod writer;
 
@@ -55,6 +56,7 @@ fn translate(unit: &Unit<'_>) -> Result<rspirv::dr::Module, Error> {
         unit.entry_point()?,
         unit.requires.contains(Capabilities::SHUFFLES),
     );
+    recurrences::hide_float_recurrences(&unit.module, entry);
     let oldest = if shuffles { (1, 3) } else { (1, 0) };
     let modes = Modes {
         version: unit.info.spirv_version.unwrap_or(oldest).max(oldest),

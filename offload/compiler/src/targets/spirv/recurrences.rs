@@ -1,0 +1,61 @@
+//! Keeping a loop's float sums and products in their order.
+//!
+//! Intel's CPU runtime vectorises a loop that carries one as if floats were associative. It leaves a
+//! loop alone that carries any value in a way that it does not know.
+
+use std::collections::HashSet;
+
+use super::items::Operation;
+use crate::analysis::cfg::loops;
+use crate::analysis::graph::Search;
+use crate::llvm::{Block, Builder, FastMath, Function, Inst, Module, Opcode, Value};
+
+/// In each such loop, passes the bits of one value through an `or` with a zero that no driver's
+/// compiler knows. Sums that may be reassociated are left alone.
+pub(super) fn hide_float_recurrences<'c>(module: &Module<'c>, kernel: Function<'c>) {
+    let is_zero = |it: &Inst<'c>| matches!(Operation::of(*it), Some(Operation::GlobalOffset));
+    if kernel.instructions().iter().any(is_zero) {
+        return;
+    }
+    let (loops, mut zero) = (loops(kernel), None);
+    for header in kernel.blocks() {
+        let Some(inside) = loops.get(&header) else {
+            continue;
+        };
+        let Some(phi) = header.phis().into_iter().find(|it| is_ordered(*it, inside)) else {
+            continue;
+        };
+        // No launch has an offset.
+        let read = || Operation::GlobalOffset.read_axis(module, &Builder::after_allocas(kernel), 0);
+        let (zero, builder) = (*zero.get_or_insert_with(read), Builder::at_start(header));
+        let word = module.int(8 * module.size_of(phi.ty()) as u32);
+        let bits = builder.cast(Opcode::BitCast, *phi, word);
+        let same = builder.binary(Opcode::Or, bits, builder.resize(zero, word));
+        phi.replace_uses(builder.cast(Opcode::BitCast, same, phi.ty()));
+        bits.as_inst().inspect(|it| it.set_operand(0, *phi));
+    }
+}
+
+/// Whether `phi` comes back to itself by sums, products and choices, of which one must stay in its place.
+fn is_ordered<'c>(phi: Inst<'c>, inside: &HashSet<Block<'c>>) -> bool {
+    use Opcode::{FAdd, FMul, FSub, Phi, Select};
+    let is_step = |it: &Value<'c>| {
+        it.as_inst().is_some_and(|it| {
+            matches!(it.opcode(), FAdd | FSub | FMul | Phi | Select) && inside.contains(&it.block())
+        })
+    };
+    let reach = |next: fn(Value<'c>) -> Vec<Value<'c>>| {
+        let steps = |it| Vec::from_iter(next(it).into_iter().filter(is_step));
+        Search::new([*phi], steps).post_order
+    };
+    let after = HashSet::<Value<'c>>::from_iter(reach(Value::users));
+    let cycle = reach(Value::operands)
+        .into_iter()
+        .filter(|it| after.contains(it));
+    cycle.filter_map(Value::as_inst).any(|it| {
+        let is_free = it
+            .fast_math()
+            .is_some_and(|it| it.contains(FastMath::REASSOCIATE));
+        matches!(it.opcode(), FAdd | FSub | FMul) && !is_free
+    })
+}

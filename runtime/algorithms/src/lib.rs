@@ -1,1 +1,37 @@
 //! Device-wide algorithms, written in Tercet.
+//!
+//! ```
+//! use tercet::prelude::*;
+//! use tercet_algorithms::{ParallelSpan, sort};
+//!
+//! let queue = Queue::new()?;
+//! let (mut x, y) = (Buffer::from_slice(&[3.0, 1.0, 2.0]), Buffer::filled(3, 2.0));
+//! assert_eq!(x.par_iter(&queue).zip(&y).map(|(x, y)| x * y).sum()?, 12.0);
+//! sort(&queue, &mut x)?;
+//! assert_eq!(x.to_vec()?, [1.0, 2.0, 3.0]);
+//! # Ok::<(), tercet::Error>(())
+//! ```
+//!
+//! - **A chain is lazy.** Its closures are inlined into the kernels of the call that ends it.
+//! - **Most algorithms have two forms.** On a CPU a group of one item works through a long run of
+//!   elements. On a GPU the items of a group share a tile.
+//! - **No group waits for ever for another,** so none needs a promise of forward progress.
+
+mod chain;
+mod compact;
+mod histogram;
+mod philox;
+mod reduce;
+mod scan;
+mod segments;
+mod sort;
+mod style;
+
+pub use chain::{Dense, ParIter, ParallelSpan, Source, indices};
+pub use philox::{Philox, philox};
+pub use sort::{RadixKey, sort, sort_by, sort_pairs};
+
+/// Runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/algorithms.md")]
+struct Manual;

@@ -79,6 +79,14 @@ pub enum Error {
         /// The destination's length.
         to: usize,
     },
+    /// Two sequences that go together, element by element, have different lengths.
+    #[error("{first} elements cannot be paired with {second}")]
+    Lengths {
+        /// The length of the first.
+        first: usize,
+        /// The length of the second.
+        second: usize,
+    },
     /// A part does not lie within its buffer.
     #[error("the range {range} is not a part of {len} elements")]
     PartRange {

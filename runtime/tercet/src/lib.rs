@@ -174,6 +174,7 @@ pub mod __private {
 /// Runs the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/runtime.md")]
+#[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
 #[doc = include_str!("../../../docs/panics.md")]
 #[doc = include_str!("../../../docs/views.md")]

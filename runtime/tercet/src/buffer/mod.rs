@@ -90,11 +90,22 @@ impl<T: Element> Buffer<T> {
     /// # Ok::<(), tercet::Error>(())
     /// ```
     pub fn filled_on(queue: &Queue, len: usize, value: T) -> Result<Self> {
-        let storage = Storage::new::<T>(len)?;
-        storage.memory(Some(queue.device()))?;
-        let mut buffer = Self(Handle::new(storage, 0..len));
+        // SAFETY: the fill is first, and if it fails nothing can read the elements.
+        let mut buffer = unsafe { Self::unwritten_on(queue, len) }?;
         queue.fill(&mut buffer, value)?;
         Ok(buffer)
+    }
+
+    /// As [`filled_on`](Self::filled_on), but the elements hold anything at all.
+    ///
+    /// # Safety
+    /// Nothing reads an element or makes a reference to it before it has been written, as
+    /// [`unchecked`](Span::unchecked) and [`Queue::copy`] can. Launches still run after one that panics.
+    pub unsafe fn unwritten_on(queue: &Queue, len: usize) -> Result<Self> {
+        let (storage, device) = (Storage::new::<T>(len)?, Some(queue.device()));
+        storage.memory(device)?;
+        storage.claim(device, &(0..len));
+        Ok(Self(Handle::new(storage, 0..len)))
     }
 
     /// How many elements it can hold before it must move.

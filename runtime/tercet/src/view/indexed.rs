@@ -6,29 +6,30 @@ use super::{Binder, ReadPtr, View, WorkItem, WritePtr, reference};
 use crate::{Buffer, Element, Error, Result, Span};
 
 /// The type of a table's entries: `u32` or `usize`.
-pub trait Offset: Element + sealed::Sealed {}
+pub trait Offset: Element + sealed::Sealed {
+    /// The same number.
+    fn widen(self) -> usize;
+}
 
-impl Offset for u32 {}
-impl Offset for usize {}
+impl Offset for u32 {
+    #[inline]
+    fn widen(self) -> usize {
+        self as usize
+    }
+}
+
+impl Offset for usize {
+    #[inline]
+    fn widen(self) -> usize {
+        self
+    }
+}
 
 mod sealed {
-    pub trait Sealed {
-        fn widen(self) -> usize;
-    }
+    pub trait Sealed {}
 
-    impl Sealed for u32 {
-        #[inline]
-        fn widen(self) -> usize {
-            self as usize
-        }
-    }
-
-    impl Sealed for usize {
-        #[inline]
-        fn widen(self) -> usize {
-            self
-        }
-    }
+    impl Sealed for u32 {}
+    impl Sealed for usize {}
 }
 
 /// Runs of elements that do not overlap, such as the rows of a CSR matrix.
@@ -63,6 +64,11 @@ impl<O: Offset> Segments<O> {
     /// The offsets, of which there is one more than there are segments.
     pub fn offsets(&self) -> &Buffer<O> {
         &self.offsets
+    }
+
+    /// The last offset.
+    pub fn end(&self) -> usize {
+        self.end
     }
 
     fn bind(&self, binder: &mut Binder, len: usize) -> Result<ReadPtr<O>> {

@@ -1,0 +1,149 @@
+//! Reducing a chain to one value. There is one form for all devices, so floats have the same bits on each.
+
+use std::cmp::Ordering;
+use std::ops::Add;
+
+use tercet::Result;
+use tercet::prelude::*;
+
+use crate::chain::{Input, ParIter, Source};
+use crate::style::run_of;
+
+/// The work-items that share a block. Neighbours read neighbouring items.
+const WIDTH: usize = 32;
+/// The items that each work-item combines.
+const TERMS: usize = 64;
+
+impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
+    /// Combines the items, in order, by an associative operation that `identity` leaves alone.
+    ///
+    /// ```
+    /// # use {tercet::prelude::*, tercet_algorithms::*};
+    /// let digits = indices(&Queue::new()?, 4).map(|digit| (digit + 1, 10)).reduce((0, 1), |a, b| {
+    ///     (a.0 * b.1 + b.0, a.1 * b.1)
+    /// })?;
+    /// assert_eq!(digits.0, 1234);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    pub fn reduce(self, identity: T, combine: impl Fn(T, T) -> T + Element) -> Result<T> {
+        only(identity, |to| self.reduce_into(to, identity, combine))
+    }
+
+    /// As [`reduce`](Self::reduce), into a buffer of one element. It does not wait.
+    pub fn reduce_into(
+        self,
+        to: &mut Span<T>,
+        identity: T,
+        combine: impl Fn(T, T) -> T + Element,
+    ) -> Result<Event> {
+        let runs = self.source.len()?.div_ceil(TERMS);
+        let views = (Input(self.source), to.reduce(identity, combine));
+        self.queue
+            .parallel_for(runs, views, move |run, (input, total)| {
+                *total = input.fold(run_of(run, TERMS, input.len()), *total, combine);
+            })
+    }
+
+    /// As [`reduce`](Self::reduce), and faster, for an operation that is also commutative.
+    pub fn reduce_unordered(self, identity: T, combine: impl Fn(T, T) -> T + Element) -> Result<T> {
+        only(identity, |to| {
+            self.reduce_unordered_into(to, identity, combine)
+        })
+    }
+
+    /// As [`reduce_unordered`](Self::reduce_unordered), into a buffer of one element. It does not wait.
+    pub fn reduce_unordered_into(
+        self,
+        to: &mut Span<T>,
+        identity: T,
+        combine: impl Fn(T, T) -> T + Element,
+    ) -> Result<Event> {
+        let range = [self.source.len()?.div_ceil(TERMS * WIDTH), WIDTH];
+        let views = (Input(self.source), to.reduce(identity, combine));
+        self.queue
+            .parallel_for(range, views, move |[block, lane], (input, total)| {
+                let start = block * TERMS * WIDTH;
+                let mut add =
+                    |item: Option<T>| *total = item.map_or(*total, |it| combine(*total, it));
+                let rows = ((input.len() - start) / WIDTH).min(TERMS);
+                for row in 0..rows {
+                    // SAFETY: the row is whole, and the lane is below the width.
+                    add(unsafe { input.get_unchecked(start + row * WIDTH + lane) });
+                }
+                if rows < TERMS {
+                    add(input.get(start + rows * WIDTH + lane));
+                }
+            })
+    }
+
+    /// The sum of the items, or `T::default()`.
+    pub fn sum(self) -> Result<T>
+    where
+        T: Add<Output = T> + Default,
+    {
+        only(T::default(), |to| self.sum_into(to))
+    }
+
+    /// As [`sum`](Self::sum), into a buffer of one element. It does not wait.
+    pub fn sum_into(self, to: &mut Span<T>) -> Result<Event>
+    where
+        T: Add<Output = T> + Default,
+    {
+        self.reduce_unordered_into(to, T::default(), |a, b| a + b)
+    }
+
+    /// The number of items.
+    pub fn count(self) -> Result<usize> {
+        self.map(|_| 1).sum()
+    }
+
+    /// Whether `holds` is true of any item. Every item is tried.
+    pub fn any(self, holds: impl Fn(T) -> bool + Element) -> Result<bool> {
+        let found = self.map(move |it| u32::from(holds(it)));
+        Ok(found.reduce_unordered(0, |a, b| a | b)? != 0)
+    }
+
+    /// Whether `holds` is true of every item.
+    pub fn all(self, holds: impl Fn(T) -> bool + Element) -> Result<bool> {
+        Ok(!self.any(move |it| !holds(it))?)
+    }
+
+    /// The first of the least items, with its position before any filter. A NaN loses to any number.
+    pub fn arg_min(self) -> Result<Option<(usize, T)>>
+    where
+        T: PartialOrd,
+    {
+        self.arg_min_by(|a, b| a.partial_cmp(b).unwrap_or_else(|| nans_last(a, b)))
+    }
+
+    /// Likewise, the first of the greatest.
+    pub fn arg_max(self) -> Result<Option<(usize, T)>>
+    where
+        T: PartialOrd,
+    {
+        self.arg_min_by(|a, b| b.partial_cmp(a).unwrap_or_else(|| nans_last(a, b)))
+    }
+
+    /// Likewise, the first of the least by a total order.
+    pub fn arg_min_by(
+        self,
+        compare: impl Fn(&T, &T) -> Ordering + Element,
+    ) -> Result<Option<(usize, T)>> {
+        (self.positioned().map(Some)).reduce_unordered(None, move |a, b| match (a, b) {
+            (Some(x), Some(y)) if compare(&y.1, &x.1).then(y.0.cmp(&x.0)).is_lt() => b,
+            _ => a.or(b),
+        })
+    }
+}
+
+#[inline]
+fn nans_last<T: PartialOrd>(a: &T, b: &T) -> Ordering {
+    (a.partial_cmp(a).is_none()).cmp(&b.partial_cmp(b).is_none())
+}
+
+/// The one element that `write` leaves in a buffer.
+fn only<T: Element>(first: T, write: impl FnOnce(&mut Span<T>) -> Result<Event>) -> Result<T> {
+    let mut result = Buffer::filled(1, first);
+    write(&mut result)?.wait()?;
+    Ok(result.as_slice()?[0])
+}

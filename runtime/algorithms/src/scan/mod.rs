@@ -1,0 +1,211 @@
+//! Prefix sums, in one pass over the elements.
+
+mod ledger;
+#[cfg(test)]
+mod tests;
+
+use tercet::Result;
+use tercet::prelude::*;
+use tercet::view::Unchecked;
+
+use crate::chain::{Dense, Input, ParIter, ParallelSpan, Read, Reader};
+use crate::style::{GROUP, RUN, groups, is_cpu, run_of};
+use ledger::{LedgerItem, Records};
+
+impl<T: Element, S: Dense<Item = T>> ParIter<'_, S> {
+    /// Gives each element of `to` the reduction of the items up to and including its own.
+    ///
+    /// `combine` is associative, and `identity` leaves it alone. Floats have the same bits in every
+    /// run, but are grouped in one way on CPUs and in another on GPUs.
+    ///
+    /// ```
+    /// # use {tercet::prelude::*, tercet_algorithms::*};
+    /// let (queue, x, mut y) = (Queue::new()?, Buffer::from_slice(&[3, 1, 4]), Buffer::filled(3, 0));
+    /// x.par_iter(&queue).inclusive_scan(&mut y, 0, |a, b| a + b)?;
+    /// assert_eq!(y.to_vec()?, [3, 4, 8]);
+    /// x.par_iter(&queue).exclusive_scan(&mut y, 0, i32::max)?;
+    /// assert_eq!(y.to_vec()?, [0, 3, 3]);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    pub fn inclusive_scan(
+        self,
+        to: &mut Span<T>,
+        identity: T,
+        combine: impl Fn(T, T) -> T + Element,
+    ) -> Result<Event> {
+        self.scan(
+            to,
+            Scan {
+                identity,
+                combine,
+                is_inclusive: true,
+            },
+            0,
+        )
+    }
+
+    /// Likewise, of the items before its own.
+    pub fn exclusive_scan(
+        self,
+        to: &mut Span<T>,
+        identity: T,
+        combine: impl Fn(T, T) -> T + Element,
+    ) -> Result<Event> {
+        self.scan(
+            to,
+            Scan {
+                identity,
+                combine,
+                is_inclusive: false,
+            },
+            0,
+        )
+    }
+
+    /// The first `skipped` tiles are left to nobody, as if their groups had stalled.
+    fn scan<F: Fn(T, T) -> T + Element>(
+        self,
+        to: &mut Span<T>,
+        scan: Scan<T, F>,
+        skipped: usize,
+    ) -> Result<Event> {
+        let (queue, len) = (self.queue, self.source.check_len(to.len())?);
+        let (input, to) = (Input(self.source), to.unchecked());
+        if is_cpu(queue) {
+            let tiles = len.div_ceil(RUN);
+            let mut records = Records::new(queue, tiles, skipped)?;
+            let views = (input, to, records.view(1));
+            return queue.parallel_for(
+                groups::<1>(tiles - skipped),
+                views,
+                move |group, (input, to, ledger)| {
+                    // SAFETY: there is a group for each tile, and the output is as long as the input.
+                    unsafe { scan.run(group, input, to, &ledger) }
+                },
+            );
+        }
+        let tile = GROUP * terms::<T>();
+        let tiles = len.div_ceil(tile);
+        let mut records = Records::new(queue, tiles, skipped)?;
+        let views = (input, to, records.view(GROUP), local::unchecked(tile));
+        queue.parallel_for(
+            groups::<GROUP>(tiles - skipped),
+            views,
+            move |group, (input, to, ledger, staged)| {
+                // SAFETY: likewise, and the local array holds a tile.
+                unsafe { scan.tile(group, input, to, &ledger, staged) }
+            },
+        )
+    }
+}
+
+/// The sum of `counts` before each.
+pub(crate) fn offsets(queue: &Queue, counts: &Span<usize>) -> Result<Buffer<usize>> {
+    // SAFETY: the scan writes each element, and cannot panic.
+    let mut offsets = unsafe { Buffer::unwritten_on(queue, counts.len()) }?;
+    (counts.par_iter(queue)).exclusive_scan(&mut offsets, 0, usize::wrapping_add)?;
+    Ok(offsets)
+}
+
+/// The elements of each item of a GPU's group. It is odd, so that they lie in different banks.
+const fn terms<T>() -> usize {
+    match size_of::<T>() {
+        ..=4 => 15,
+        5..=8 => 7,
+        9..=16 => 3,
+        _ => 1,
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Scan<T, F> {
+    identity: T,
+    combine: F,
+    is_inclusive: bool,
+}
+
+impl<T: Element, F: Fn(T, T) -> T + Element> Scan<T, F> {
+    /// Reads a run from memory for its total, and again from the cache.
+    ///
+    /// # Safety
+    /// Each group calls it once, the ledger has a record for each tile, and `to` is as long as `input`.
+    #[inline]
+    unsafe fn run(
+        self,
+        group: &mut Group,
+        input: Reader<impl Read<Item = T>>,
+        to: Unchecked<'_, T>,
+        ledger: &LedgerItem<'_, T>,
+    ) {
+        let positions = |tile| run_of(tile, RUN, input.len());
+        let total_of =
+            |_: &mut Group, tile| input.fold(positions(tile), self.identity, self.combine);
+        let tile = ledger.take_tile(group);
+        let total = total_of(group, tile);
+        // SAFETY: the tile is this group's.
+        let mut before = unsafe { ledger.settle(group, tile, total, self, total_of) };
+        input.visit(positions(tile), |at, item| {
+            // SAFETY: the position is in this group's tile.
+            unsafe { to.set(at, self.step(&mut before, item.unwrap_or(self.identity))) };
+        });
+    }
+
+    /// Neighbouring items load and store neighbouring elements, and between those each scans a run.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run), and `staged` is local and holds a tile.
+    #[inline]
+    unsafe fn tile(
+        self,
+        group: &mut Group,
+        input: Reader<impl Read<Item = T>>,
+        to: Unchecked<'_, T>,
+        ledger: &LedgerItem<'_, T>,
+        staged: Unchecked<'_, T>,
+    ) {
+        let (
+            id,
+            terms,
+            Self {
+                identity, combine, ..
+            },
+        ) = (group.local_id(), terms::<T>(), self);
+        let item =
+            |tile: usize, at: usize| input.get(tile * GROUP * terms + at).unwrap_or(identity);
+        let own = || id * terms..(id + 1) * terms;
+        let tile = ledger.take_tile(group);
+        // SAFETY: between two barriers, each element of the tile belongs to one item.
+        unsafe {
+            for term in 0..terms {
+                staged.set(term * GROUP + id, item(tile, term * GROUP + id));
+            }
+            group.barrier();
+            let sum = own().fold(identity, |sum, at| combine(sum, staged.get(at)));
+            let total = group.reduce(sum, combine);
+            let before = ledger.settle(group, tile, total, self, |group, tile| {
+                group.reduce(
+                    own().fold(identity, |sum, at| combine(sum, item(tile, at))),
+                    combine,
+                )
+            });
+            let mut before = group.exclusive_scan(sum, before, combine);
+            for at in own() {
+                staged.set(at, self.step(&mut before, staged.get(at)));
+            }
+            group.barrier();
+            for term in 0..terms {
+                let at = tile * GROUP * terms + term * GROUP + id;
+                if at < input.len() {
+                    to.set(at, staged.get(term * GROUP + id));
+                }
+            }
+        }
+    }
+
+    /// Moves `before` past `item`, and gives the item's result.
+    #[inline]
+    fn step(self, before: &mut T, item: T) -> T {
+        let old = std::mem::replace(before, (self.combine)(*before, item));
+        if self.is_inclusive { *before } else { old }
+    }
+}

@@ -1,0 +1,31 @@
+//! The types that sort by their bits.
+
+use tercet::Element;
+
+/// An integer, or a float in the order of `total_cmp`. It cannot be implemented elsewhere.
+pub trait RadixKey: Element + Digits {}
+
+pub trait Digits {
+    /// The byte at `place`, from the least significant, of a number that has the key's order.
+    fn digit(self, place: u32) -> u8;
+}
+
+macro_rules! keys {
+    ($($key:ty),* => |$it:ident| $ordered:expr) => {$(
+        impl RadixKey for $key {}
+
+        impl Digits for $key {
+            #[inline]
+            fn digit(self, place: u32) -> u8 {
+                let $it = self;
+                $ordered.wrapping_shr(place.wrapping_mul(8)) as u8
+            }
+        }
+    )*};
+}
+
+keys!(u8, u16, u32, u64, u128, usize => |it| it);
+keys!(i8, i16, i32, i64, i128, isize => |it| it ^ Self::MIN);
+// A negative float has all its bits flipped, and another only its sign.
+keys!(f32 => |it| it.to_bits() as i32 ^ (it.to_bits() as i32 >> 31 | i32::MIN));
+keys!(f64 => |it| it.to_bits() as i64 ^ (it.to_bits() as i64 >> 63 | i64::MIN));

@@ -1,0 +1,10 @@
+//! Stable sorts. Each needs room for a second copy of its elements.
+
+mod key;
+mod merge;
+mod radix;
+mod rank;
+
+pub use key::RadixKey;
+pub use merge::sort_by;
+pub use radix::{sort, sort_pairs};

@@ -1,0 +1,86 @@
+use std::cmp::Ordering;
+
+use tercet::prelude::*;
+use tercet::{Error, Result};
+use tercet_algorithms::{RadixKey, sort, sort_by, sort_pairs};
+
+use crate::{around, assert_same, random};
+
+#[test]
+fn keys_agree_with_the_standard_sort() {
+    around(&[16_384, 131_072], &[256, 3840], |queue, len, rng| {
+        let (mut keys, mut x) = random(len, || rng.i32(..) >> rng.u8(..32));
+        sort(queue, &mut x)?;
+        keys.sort();
+        assert_same(&x.to_vec()?, &keys);
+        Ok(())
+    });
+}
+
+/// The values are the keys' first positions, so they show the order of equal keys.
+fn check_pairs<K: RadixKey>(
+    queue: &Queue,
+    (keys, mut x): (Vec<K>, Buffer<K>),
+    compare: impl Fn(&K, &K) -> Ordering,
+) -> Result<()> {
+    let mut order = Vec::from_iter(0..keys.len());
+    let mut values = Buffer::from_slice(&order);
+    sort_pairs(queue, &mut x, &mut values)?.wait()?;
+    order.sort_by(|&a, &b| compare(&keys[a], &keys[b]));
+    assert_same(&values.to_vec()?, &order);
+    assert!(
+        x.to_vec()?
+            .iter()
+            .zip(order)
+            .all(|(key, at)| compare(key, &keys[at]).is_eq())
+    );
+    let refused = sort_pairs(queue, &mut x, &mut Buffer::filled(keys.len() + 1, 0_usize));
+    assert!(matches!(refused, Err(Error::Lengths { .. })));
+    Ok(())
+}
+
+#[test]
+fn pairs_with_equal_keys_keep_their_order() {
+    around(&[16_384, 32_768], &[3840, 7680], |queue, len, rng| {
+        check_pairs(queue, random(len, || rng.u8(..) | 0x1e), u8::cmp)
+    });
+}
+
+#[test]
+fn floats_sort_as_total_cmp_has_them() {
+    let special = [
+        0.0,
+        -0.0,
+        f64::NAN,
+        -f64::NAN,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        5e-324,
+        -1.0,
+    ];
+    around(&[16_384], &[], |queue, len, rng| {
+        let mut any = || {
+            rng.choice(special)
+                .filter(|_| rng.bool())
+                .unwrap_or(f64::from_bits(rng.u64(..)))
+        };
+        check_pairs(queue, random(len, &mut any), f64::total_cmp)?;
+        check_pairs(queue, random(len, || any() as f32), f32::total_cmp)
+    });
+}
+
+#[test]
+fn a_comparator_sorts_stably() {
+    around(
+        &[8, 16, 4096, 8192, 12_288],
+        &[8, 16, 2048],
+        |queue, len, rng| {
+            let compare = |a: &(u8, u32), b: &(u8, u32)| b.0.cmp(&a.0);
+            let (mut elements, mut x) = random(len, || (rng.u8(..40), rng.u32(..)));
+            sort_by(queue, &mut x, compare)?;
+            elements.sort_by(compare);
+            assert_same(&x.to_vec()?, &elements);
+            Ok(())
+        },
+    );
+}

@@ -87,7 +87,7 @@ impl Slab {
     /// Only that row moves between the devices.
     fn receive(&mut self, halo: usize, from: &Self, row: usize) -> tercet::Result<Event> {
         let (halo, row) = (self.cells(halo..halo + 1), self.cells(row..row + 1));
-        (self.queue).copy(&*from.old.part(row)?, &mut *self.old.part_mut(halo)?)
+        (self.queue).copy(&from.old.part(row)?, &mut self.old.part_mut(halo)?)
     }
 
     fn result(&self) -> tercet::Result<Vec<f32>> {

@@ -55,6 +55,7 @@ impl ForkGuard {
             use std::ffi::c_int;
 
             type Handler = extern "C" fn(c_int, &'static ForkGuard);
+            #[allow(improper_ctypes, reason = "C only hands the guard's address back")]
             unsafe extern "C" {
                 fn on_exit(handler: Handler, data: *const std::ffi::c_void) -> c_int;
             }

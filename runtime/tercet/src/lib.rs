@@ -190,9 +190,10 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
         .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
-/// Logs a warning and writes it to stderr, and unlike `eprintln!` does not panic if that is closed.
+/// Logs a warning and writes it to stderr, and unlike `eprintln!` never panics.
 fn warn(message: std::fmt::Arguments<'_>) {
     use std::io::Write;
-    tracing::warn!("{message}");
+    let log = std::panic::AssertUnwindSafe(|| tracing::warn!("{message}"));
+    let _ = std::panic::catch_unwind(log);
     let _ = writeln!(std::io::stderr(), "tercet: {message}");
 }

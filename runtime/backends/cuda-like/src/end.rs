@@ -45,8 +45,8 @@ impl End {
         if self.has_happened() {
             return true;
         }
-        // SAFETY: the context is current, and events are never destroyed.
         let asked = self.event.context.insist(|driver| {
+            // SAFETY: the context is current, and events are never destroyed.
             match unsafe { driver.query_event(self.event.raw) } {
                 Err(failure) if failure.is_not_ready() => Ok(false),
                 answer => answer.map(|()| true),

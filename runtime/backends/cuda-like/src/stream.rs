@@ -219,7 +219,8 @@ impl hal::Stream for Stream {
     }
 
     fn mark(&mut self) -> Result<Box<dyn hal::Fence>> {
-        self.command(|_, _| Ok(()))
+        // Other code may have added to the stream, and nothing else would wait for that.
+        (self.command(|_, _| Ok(()))).inspect_err(|_| _ = self.settle())
     }
 
     fn wait_for(&mut self, fence: &dyn hal::Fence) -> Result<()> {

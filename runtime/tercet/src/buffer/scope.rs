@@ -88,8 +88,12 @@ impl<'env> Scope<'env> {
     /// Unless its result `is_returned`, a task's failure is left for its queue to report.
     fn close(&self, is_returned: bool) -> Result<()> {
         let mut result = Ok(());
-        for storage in std::mem::take(&mut *lock(&self.lent)) {
-            match (storage.give_back(), is_returned && result.is_ok()) {
+        // If a logger panics in here, dropping the scope must still find the slices that are left.
+        let next = || lock(&self.lent).last().cloned();
+        while let Some(storage) = next() {
+            let given = storage.give_back();
+            lock(&self.lent).pop();
+            match (given, is_returned && result.is_ok()) {
                 (Ok(Some(failure)), true) => result = Err(failure.report(None)),
                 (Err(error), true) => result = Err(error),
                 (Err(error), false) => {

@@ -76,7 +76,7 @@ impl<T> Span<T> {
         &mut self.0[0].partials
     }
 
-    pub(super) fn storage(&self) -> &Arc<Storage> {
+    pub(crate) fn storage(&self) -> &Arc<Storage> {
         &self.0[0].storage
     }
 

@@ -5,6 +5,7 @@ use std::alloc::Layout;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use tercet_hal::driver::generation;
 use tercet_hal::{self as hal, Memory, MemoryKind};
 
 use crate::{Device, Result, lock};
@@ -32,6 +33,8 @@ pub(crate) struct Block {
     device: Device,
     class: Class,
     memory: Arc<dyn Memory>,
+    /// The process that allocated it. In a forked child the pool may be locked for ever.
+    generation: u64,
 }
 
 impl Block {
@@ -47,7 +50,8 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         let most = self.device.limits().memory_bytes / SHARE;
-        if !self.device.uses_host_memory() && self.class.2 as u64 <= most {
+        let is_pooled = !self.device.uses_host_memory() && self.generation == generation();
+        if is_pooled && self.class.2 as u64 <= most {
             // The lock is released before the driver frees these.
             let _evicted = lock(&self.device.0.idle).give(self.class, &self.memory, most);
         }
@@ -65,7 +69,7 @@ impl Device {
         let block = self.allocate_now(layout, kind);
         let could_fit = layout.size() as u64 <= self.limits().memory_bytes;
         if could_fit && matches!(block, Err(hal::Error::OutOfMemory { .. })) {
-            self.lanes().drain();
+            crate::schedule::drain(self);
             return Ok(self.allocate_now(layout, kind)?);
         }
         Ok(block?)
@@ -76,6 +80,7 @@ impl Device {
             device: self.clone(),
             class,
             memory,
+            generation: generation(),
         };
         let class = (kind as u8, layout.align(), layout.size());
         if let Some(found) = lock(&self.0.idle).take(class) {

@@ -13,7 +13,6 @@ use std::{env, fmt, ptr};
 
 use tercet_hal as hal;
 
-use crate::schedule::Lanes;
 use crate::{Backend, Capabilities, DeviceKind, Error, Limits, MemoryKind, NativeDevice, Result};
 pub(crate) use allocator::Block;
 pub(crate) use groups::Reserved;
@@ -43,7 +42,6 @@ struct Shared {
     kernels: Kernels,
     idle: Mutex<allocator::Idle>,
     carriers: Mutex<Vec<transfer::Carrier>>,
-    lanes: Lanes,
 }
 
 impl Device {
@@ -131,10 +129,6 @@ impl Device {
         Ok(self.hal().native()?)
     }
 
-    pub(crate) fn lanes(&self) -> &Lanes {
-        &self.0.lanes
-    }
-
     pub(crate) fn new(hal: Arc<dyn hal::Device>, index: usize) -> Self {
         let shared = Shared {
             hal,
@@ -142,7 +136,6 @@ impl Device {
             kernels: Kernels::default(),
             idle: Mutex::default(),
             carriers: Mutex::default(),
-            lanes: Lanes::default(),
         };
         Self(Box::leak(Box::new(shared)))
     }

@@ -46,15 +46,15 @@ impl Graph {
     ///
     /// The result is always that of making the launches one by one, in order. That is how they run if
     /// something waits for one too early, if there is a copy, host task, empty range or
-    /// [misaligned part](crate::Device::part_alignment) among them, or if the queue is timed.
-    /// Unlike a launch, a graph blocks until its buffers are on the device.
+    /// [misaligned part](crate::Device::part_alignment) among them, if the queue is timed, or if its earlier
+    /// tasks have yet to start. Unlike a launch, a graph blocks until its buffers are on the device,
+    /// and the tasks that it follows on other queues have started.
     pub fn run<R>(&mut self, launches: impl FnOnce(&Queue) -> Result<R>) -> Result<R> {
         let (mut queue, lane) = (self.queue.clone(), self.queue.lane_for(None)?);
         queue.lane = Some(Arc::clone(&lane));
-        if !queue.device().hal().info().has_graphs || queue.timeline.is_timed() {
+        if !queue.device().hal().info().has_graphs || queue.timeline.is_timed() || !lane.hold()? {
             return launches(&queue);
         }
-        lane.hold()?;
         let held = Held(lane);
         let result = launches(&queue);
         held.0.replay(&mut self.recorded);

@@ -8,7 +8,7 @@ use crate::{Event, Result};
 impl Queue {
     /// Runs `code` on another thread of the host, in its place among the tasks, with its buffers as slices.
     ///
-    /// It may do anything, but would wait for ever for a task that follows it. It is left out if a
+    /// It may do anything, but may wait for ever for a task that was submitted after it. It is left out if a
     /// buffer is poisoned. If it panics, that is its error, and poisons what it could write.
     ///
     /// ```

@@ -88,7 +88,8 @@ impl Queue {
 
     /// Starts `kernel` once for each work-item of `range`, with its index and its part of `view`.
     ///
-    /// An error here means that nothing is running. A panic comes later: from [`Event::wait`],
+    /// An error here means that nothing is running, though a kernel whose [reduction](crate::Span::reduce)
+    /// could not be finished has run. A panic comes later: from [`Event::wait`],
     /// from [`wait`](Self::wait), or from reading a buffer that the kernel wrote.
     ///
     /// ```
@@ -176,7 +177,13 @@ impl Queue {
         // SAFETY: the caller's promise.
         let mut event = unsafe { self.submit(Command::Launch(launch), bound.bindings) }?;
         for launch in bound.sequels {
-            event.sequels.push(launch(self)?.task);
+            let lose = |error: &crate::Error| {
+                event.tasks().for_each(|task| _ = task.settle());
+                (bound.results.iter())
+                    .for_each(|it| it.storage.lose(&it.range, self.device(), error));
+            };
+            let sequel = launch(self).inspect_err(lose)?;
+            event.sequels.push(sequel.task);
         }
         Ok(event)
     }

@@ -14,7 +14,7 @@ impl Queue {
     /// | back end | the stream |
     /// |---|---|
     /// | `cuda`, `hip` | a `CUstream` or `hipStream_t`, whose context is current |
-    /// | `level-zero` | an immediate, in-order `ze_command_list_handle_t` |
+    /// | `level-zero` | an immediate `ze_command_list_handle_t`, in which `code` must order its own commands |
     /// | `opencl` | an in-order `cl_command_queue`; the addresses are of shared virtual memory |
     /// | `cpu`, `host` | null; the buffers can be used at once, and only until `code` returns |
     ///
@@ -60,7 +60,7 @@ impl Queue {
     ///
     /// # Safety
     /// `stream` is as [`native`](Self::native) describes, is of the device's [context](Device::native),
-    /// and outlives the queue and its clones.
+    /// and outlives the queue, its clones and its tasks.
     pub unsafe fn from_native(device: &Device, stream: *mut c_void) -> Result<Self> {
         // SAFETY: the caller's promise, and dropping a queue settles its tasks.
         let stream = unsafe { device.hal().adopt_stream(stream) }?;

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -18,19 +18,38 @@ const STACK_BYTES: usize = 16 << 20;
 
 type Job = Box<dyn FnOnce() + Send>;
 
+/// The threads of one process.
+#[derive(Default)]
+struct Crew {
+    jobs: Mutex<Jobs>,
+    arrived: Condvar,
+    generation: u64,
+    /// That of a forked child, which has none of these threads and may find their lock held.
+    heir: OnceLock<&'static Crew>,
+}
+
+#[derive(Default)]
 struct Jobs {
     /// There is an idle or new thread for each.
     waiting: VecDeque<Job>,
     idle: usize,
-    generation: u64,
 }
 
-static JOBS: Mutex<Jobs> = Mutex::new(Jobs {
-    waiting: VecDeque::new(),
-    idle: 0,
-    generation: 0,
-});
-static ARRIVED: Condvar = Condvar::new();
+impl Crew {
+    fn current() -> &'static Self {
+        static FIRST: LazyLock<Crew> = LazyLock::new(Crew::default);
+        let (mut crew, generation) = (&*FIRST, generation());
+        while crew.generation != generation {
+            crew = crew.heir.get_or_init(|| {
+                Box::leak(Box::new(Self {
+                    generation,
+                    ..Self::default()
+                }))
+            });
+        }
+        crew
+    }
+}
 
 thread_local! {
     /// Set while this is a background thread that may call a driver.
@@ -48,21 +67,21 @@ pub(super) fn spawn(job: impl FnOnce() + Send + 'static) {
 
 pub(super) fn try_spawn(job: Job) -> Result<(), Job> {
     exit::watch_thread();
-    let mut jobs = lock(&JOBS);
-    if jobs.generation != generation() {
-        // These are the parent's, whose threads a forked child lacks.
-        std::mem::forget(std::mem::take(&mut jobs.waiting));
-        (jobs.idle, jobs.generation) = (0, generation());
-    }
+    let crew = Crew::current();
+    let mut jobs = lock(&crew.jobs);
     if jobs.idle == jobs.waiting.len() {
         let builder = thread::Builder::new().name("tercet-queue".into());
-        if builder.stack_size(STACK_BYTES).spawn(serve).is_err() {
+        if builder
+            .stack_size(STACK_BYTES)
+            .spawn(|| serve(crew))
+            .is_err()
+        {
             return Err(job);
         }
         jobs.idle += 1;
     }
     jobs.waiting.push_back(job);
-    ARRIVED.notify_one();
+    crew.arrived.notify_one();
     Ok(())
 }
 
@@ -89,10 +108,12 @@ pub(super) fn current_timeline() -> Option<u64> {
     INSIDE.get()
 }
 
-fn serve() {
-    let mut jobs = lock(&JOBS);
+fn serve(crew: &Crew) {
+    let mut jobs = lock(&crew.jobs);
     loop {
-        let waited = ARRIVED.wait_timeout_while(jobs, LINGER, |jobs| jobs.waiting.is_empty());
+        let waited = crew
+            .arrived
+            .wait_timeout_while(jobs, LINGER, |jobs| jobs.waiting.is_empty());
         jobs = waited.unwrap_or_else(PoisonError::into_inner).0;
         jobs.idle -= 1;
         let Some(job) = jobs.waiting.pop_front() else {
@@ -102,7 +123,7 @@ fn serve() {
         BUSY.set(Some(Busy::enter()));
         job();
         BUSY.set(None);
-        jobs = lock(&JOBS);
+        jobs = lock(&crew.jobs);
         jobs.idle += 1;
     }
 }

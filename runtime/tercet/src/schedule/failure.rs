@@ -17,7 +17,7 @@ pub(super) fn tick() -> u64 {
 
 /// The error of one task, shared with all those that it poisons.
 pub(crate) struct Failure {
-    error: Error,
+    pub(super) error: Error,
     /// When the failed task was submitted.
     origin: u64,
     /// When the user was last given the error.

@@ -22,7 +22,7 @@ mod users;
 mod work;
 
 pub(crate) use failure::Failure;
-pub(crate) use lane::{Alarm, Lane, Lanes};
+pub(crate) use lane::{Alarm, Lane, drain};
 pub(crate) use task::Task;
 pub(crate) use timeline::Timeline;
 pub(crate) use users::{Access, Dependency, Users};

@@ -193,6 +193,7 @@ impl Task {
         if let Some(end) = self.end() {
             return end.failure.as_ref();
         }
+        let mut is_news = false;
         let end = self.end.get_or_init(|| {
             let Some(mut work) = lock(&self.work).take() else {
                 return End::default();
@@ -201,9 +202,11 @@ impl Task {
             let times = result.is_ok().then(|| self.measure(&work)).flatten();
             let inherited = Failure::worst(work.dependencies.iter().filter_map(|it| it.poison()));
             let failure = match (inherited, result) {
-                (Some(first), Err(own)) if first.loses_data() || !loses_data(&own) => Some(first.clone()),
+                (Some(first), Err(own)) if first.loses_data() || !loses_data(&own) => {
+                    Some(first.clone())
+                }
                 (_, Err(own)) => {
-                    tracing::debug!(device = %self.device, task = work.name(), error = %own, "failed");
+                    is_news = true;
                     Some(Arc::new(Failure::new(own, self.time)))
                 }
                 (inherited, Ok(())) => inherited.cloned(),
@@ -211,6 +214,9 @@ impl Task {
             let times = times.map(Box::new);
             End { failure, times }
         });
+        if let Some(failure) = end.failure.as_ref().filter(|_| is_news) {
+            tracing::debug!(device = %self.device, error = %failure.error, "a task failed");
+        }
         end.failure.as_ref()
     }
 

@@ -9,7 +9,7 @@ use tercet_hal::MemoryKind;
 
 use super::{Fixed, Home, Storage, array};
 use crate::schedule::{Access, Failure, Task};
-use crate::{Error, Result, lock};
+use crate::{Device, Error, Result, lock};
 
 impl Storage {
     /// Waits for the writers of `range`, and gives its address, unless it is poisoned.
@@ -75,10 +75,24 @@ impl Storage {
         self.forget_users(range);
         // SAFETY: likewise.
         let written = unsafe { device.upload((&**memory, bytes.start), from, bytes.len()) };
-        written.inspect_err(|error| {
-            let task = Task::failed(device, error.clone());
-            lock(&self.users).add(range, Access::Overwrite, &task);
-        })
+        written.inspect_err(|error| self.lose(range, device, error))
+    }
+
+    /// Waits for every user of `range`, and makes reading it give `error`, which the user has.
+    pub(crate) fn lose(&self, range: &Range<usize>, device: &Device, error: &Error) {
+        self.forget_users(range);
+        lock(&self.users).add(
+            range,
+            Access::Overwrite,
+            &Task::failed(device, error.clone()),
+        );
+    }
+
+    /// Whether a task that wrote any of it is known to have failed.
+    pub(crate) fn is_known_poisoned(&self) -> bool {
+        let mut writers = Vec::new();
+        lock(&self.users).conflicts(&(0..self.capacity), Access::Read, &mut writers);
+        writers.iter().any(|it| it.poison().is_some())
     }
 
     /// Waits for the writers of `range`, and forgets them unless its data was lost.
@@ -93,7 +107,7 @@ impl Storage {
         Ok(())
     }
 
-    /// Waits for every user, and brings back to a lent slice all that was not lost.
+    /// Waits for every user, and brings a lent slice up to date, unless any of it was lost.
     pub(crate) fn give_back(&self) -> Result<Option<Arc<Failure>>> {
         let all = 0..self.capacity;
         let failure = self.await_users(&all, Access::Write);

@@ -39,6 +39,8 @@ pub(crate) struct Bound {
     pub(crate) bindings: Vec<Binding>,
     pub(crate) local_bytes: usize,
     pub(crate) sequels: Vec<Sequel>,
+    /// What only the sequels write.
+    pub(crate) results: Vec<Binding>,
 }
 
 impl Binder {
@@ -58,6 +60,7 @@ impl Binder {
                 bindings: Vec::new(),
                 local_bytes: reserved.local_bytes,
                 sequels: Vec::new(),
+                results: Vec::new(),
             },
             asked: 0,
             label: None,

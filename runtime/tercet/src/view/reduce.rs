@@ -5,6 +5,7 @@ use std::ops::Add;
 use super::{Binder, View, WorkItem, WritePtr};
 use crate::buffer::Handle;
 use crate::group::Team;
+use crate::schedule::Access;
 use crate::shape::count;
 use crate::{Buffer, Element, Queue, Result, Span};
 
@@ -104,6 +105,9 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
         }
         let groups = count(binder.geometry.groups());
         keep_partials(result, groups, identity)?;
+        if groups != 1 {
+            binder.bound.results.push(result.binding(Access::Write));
+        }
         let partials = Vec::from_iter(result.partials().iter().map(|it| it.alias()));
         let outputs = || partials.iter().map(Handle::span).chain([&*result]);
         let stage = |output: &Span<T>| Stage {
@@ -135,7 +139,12 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
 fn keep_partials<T: Element>(result: &mut Span<T>, groups: usize, identity: T) -> Result<()> {
     let lens = std::iter::successors(Some(groups), |len| Some(len.div_ceil(FAN_IN).max(1)));
     let lens = lens.take_while(|&len| len != 1);
-    if !result.partials().iter().map(|it| it.len()).eq(lens.clone()) {
+    let sound = result
+        .partials()
+        .iter()
+        .filter(|it| !it.storage().is_known_poisoned());
+    if !sound.map(|it| it.len()).eq(lens.clone()) || result.partials().len() != lens.clone().count()
+    {
         let fresh = lens.map(|len| Buffer::try_from_fn(len, |_| identity));
         *result.partials() = fresh.collect::<Result<_>>()?;
     }

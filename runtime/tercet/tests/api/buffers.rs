@@ -11,7 +11,7 @@ fn a_fill_writes_any_element() {
 
     on_every_device(|queue| {
         let mut x = Buffer::filled_on(queue, 5, Wide(1, None))?;
-        queue.fill(&mut *x.part_mut(4..)?, Wide(2, Some(3)))?;
+        queue.fill(&mut x.part_mut(4..)?, Wide(2, Some(3)))?;
         assert_eq!(x.part(3..)?.to_vec()?, [Wide(1, None), Wide(2, Some(3))]);
         assert!(x.as_slice()?.as_ptr().is_aligned());
         assert_eq!(Buffer::filled_on(queue, 0, Wide(0, None))?.to_vec()?, []);
@@ -27,12 +27,12 @@ fn a_copy_takes_the_elements_and_their_poison() {
         let error = queue.copy(&x, &mut y).unwrap_err();
         assert_eq!(error, Error::CopyLength { from: 9, to: 4 });
 
-        bumped(queue, PANIC, &mut *x.part_mut(..1)?)?;
-        queue.copy(&*x.part(..4)?, &mut y)?;
+        bumped(queue, PANIC, &mut x.part_mut(..1)?)?;
+        queue.copy(&x.part(..4)?, &mut y)?;
         let mut found = [9; 4];
         assert!(y.copy_to_slice(&mut found).is_err());
         assert_eq!(found, [9; 4]);
-        queue.copy(&*x.part(3..7)?, &mut y)?;
+        queue.copy(&x.part(3..7)?, &mut y)?;
         y.copy_to_slice(&mut found)?;
         assert_eq!(found, [3, 4, 5, 6]);
         Ok(())
@@ -59,7 +59,7 @@ fn growing_keeps_each_element_wherever_it_is() {
         for round in 0..12 {
             x.extend_from_slice(&[round; 7])?;
             expected.extend([round; 7]);
-            bumped(queue, 1, &mut *x.part_mut(3..)?)?;
+            bumped(queue, 1, &mut x.part_mut(3..)?)?;
             expected[3..].iter_mut().for_each(|it| *it += 1);
         }
         x.truncate(50);
@@ -100,7 +100,7 @@ fn a_lent_slice_is_used_in_place_by_the_cpu_and_written_back_by_the_others() {
             }
             mixed(queue, 0, &from, &mut to)?;
             assert_eq!(to.as_slice()?.as_ptr(), own);
-            bumped(&host(), 10, &mut *to.part_mut(..1)?)?;
+            bumped(&host(), 10, &mut to.part_mut(..1)?)?;
             bumped(queue, 100, &mut to)
         })?;
         assert_eq!(y[..4], [1, 1, 1, 114]);

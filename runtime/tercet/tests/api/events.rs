@@ -74,7 +74,7 @@ fn timestamps_follow_the_order_of_tasks_across_queues() {
         let events = [
             bumped(&first, 1, &mut x)?,
             second.copy(&x, &mut y)?,
-            bumped(&first, 1, &mut *y.part_mut(1..)?)?,
+            bumped(&first, 1, &mut y.part_mut(1..)?)?,
         ];
         let times = events.map(|it| it.times().unwrap());
         assert!(

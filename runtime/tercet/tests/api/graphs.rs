@@ -28,7 +28,7 @@ fn compare(
 fn steady(queue: &Queue, time: u32, a: &mut Buffer<u32>, b: &mut Buffer<u32>) -> Result<Event> {
     let len = 300 - 20 * time as usize;
     mixed(queue, time, a, b)?;
-    bumped(queue, 7 * time, &mut *a.part_mut(..len)?)?;
+    bumped(queue, 7 * time, &mut a.part_mut(..len)?)?;
     mixed(queue, 1, b, a)
 }
 
@@ -46,7 +46,7 @@ fn any_sequence_gives_the_result_of_its_launches() {
                 2 => first.wait()?,
                 3 => _ = queue.copy(b, a)?,
                 4 => _ = queue.host_task(&mut *b, |b| b.reverse())?,
-                5 => _ = bumped(queue, 1, &mut *b.part_mut(1..)?)?,
+                5 => _ = bumped(queue, 1, &mut b.part_mut(1..)?)?,
                 6 => _ = bumped(&host(), 1, b)?,
                 7 => b.as_mut_slice()?[0] = 1,
                 8 => {
@@ -89,13 +89,28 @@ fn a_panic_belongs_to_its_own_launch_and_run() {
 fn launches_run_even_if_the_closure_fails_or_unwinds() {
     on_every_device(|queue| {
         let (mut graph, mut x) = (Graph::new(queue), Buffer::filled(4, 0));
-        drop(Gate::over(queue, &mut x)?);
         let failed = graph.run(|queue| bumped(queue, 1, &mut x).and(x.part(9..).map(drop)));
         let unwound = catch_unwind(AssertUnwindSafe(|| {
             graph.run::<()>(|queue| panic!("{:?}", bumped(queue, 2, &mut x).is_ok()))
         }));
         assert!(failed.is_err() && unwound.is_err());
         assert_eq!(x.to_vec()?, [3; 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_run_does_not_wait_for_its_queue() {
+    on_every_device(|queue| {
+        let mut x = Buffer::filled(4, 0);
+        let gate = Gate::over(queue, &mut x)?;
+        assert!(
+            !Graph::new(queue)
+                .run(|queue| bumped(queue, 1, &mut x))?
+                .is_complete()
+        );
+        drop(gate);
+        assert_eq!(x.to_vec()?, [1; 4]);
         Ok(())
     });
 }

@@ -97,7 +97,7 @@ impl World {
                 let len = rng.usize(..=slot.model.len());
                 let part = slot.pick(rng, len);
                 match rng.u8(..3) {
-                    0 => _ = queue.prefetch(&*slot.buffer.part(part)?)?,
+                    0 => _ = queue.prefetch(&slot.buffer.part(part)?)?,
                     how => slot.check(part, how == 1)?,
                 }
             }

@@ -26,7 +26,7 @@ fn a_kernel_cannot_index_past_its_part() {
         let (x, mut y) = (Buffer::from_fn(9, |i| i), Buffer::filled(1, 0));
         let mut look_up = |at: usize| {
             let part = x.part(2..8)?;
-            let views = (&*part.part(1..3)?, y.each_mut());
+            let views = (&part.part(1..3)?, y.each_mut());
             queue.parallel_for(1, views, move |_, (x, y)| *y = x[at])?;
             y.to_vec()
         };
@@ -41,9 +41,9 @@ fn only_a_task_that_overlaps_waits() {
     on_every_device(|queue| {
         let queue = Queue::builder().device(queue.device()).out_of_order();
         let (queue, mut x) = (queue.build()?, Buffer::filled(200, 0));
-        let gate = Gate::over(&queue, &mut *x.part_mut(..100)?)?;
-        let behind = bumped(&queue, 1, &mut *x.part_mut(99..101)?)?;
-        bumped(&queue, 2, &mut *x.part_mut(101..)?)?.wait()?;
+        let gate = Gate::over(&queue, &mut x.part_mut(..100)?)?;
+        let behind = bumped(&queue, 1, &mut x.part_mut(99..101)?)?;
+        bumped(&queue, 2, &mut x.part_mut(101..)?)?.wait()?;
         assert_eq!(x.part(101..)?.to_vec()?, [2; 99]);
         assert!(!behind.is_complete());
         drop(gate);
@@ -56,13 +56,13 @@ fn only_a_task_that_overlaps_waits() {
 fn a_panic_poisons_only_its_part() {
     on_every_device(|queue| {
         let mut x = Buffer::filled(10, 1);
-        bumped(queue, PANIC, &mut *x.part_mut(3..5)?)?;
-        bumped(queue, 1, &mut *x.part_mut(5..)?)?;
+        bumped(queue, PANIC, &mut x.part_mut(3..5)?)?;
+        bumped(queue, 1, &mut x.part_mut(5..)?)?;
         assert_eq!(x.part(..3)?.to_vec()?, [1; 3]);
         assert_eq!(x.part(5..)?.as_slice()?, [2; 5]);
         x.part_mut(3..4)?.fill(7)?;
         assert!(x.to_vec().is_err());
-        queue.fill(&mut *x.part_mut(4..5)?, 8)?;
+        queue.fill(&mut x.part_mut(4..5)?, 8)?;
         assert_eq!(x.part(2..6)?.to_vec()?, [1, 7, 8, 2]);
         Ok(())
     });
@@ -78,7 +78,7 @@ fn two_devices_write_the_halves_at_once() {
             let host = host();
             (0..20).for_each(|_| drop(bumped(&host, 2, &mut back).unwrap()));
         });
-        mixed(queue, 0, &front, &mut *back.part_mut(..37)?)?;
+        mixed(queue, 0, &front, &mut back.part_mut(..37)?)?;
         assert_eq!(x.to_vec()?, [&[20; 37][..], &[140; 37], &[40; 27]].concat());
         Ok(())
     });

@@ -81,6 +81,8 @@ pub fn child(case: &str, variables: &[(&str, &str)]) -> String {
     let output = Command::new(env::current_exe().unwrap())
         .args(["--exact", "--nocapture", thread::current().name().unwrap()])
         .env(CASE, case)
+        // The cache would change which calls a driver gets.
+        .env("TERCET_CACHE_MIB", "0")
         .envs(variables.iter().copied())
         .output()
         .unwrap();

@@ -39,10 +39,12 @@ impl Lane {
     }
 
     /// Keeps tasks from starting, until [`replay`](Self::replay) or until something waits for one.
-    pub(crate) fn hold(&self) -> Result<()> {
-        let (mut state, runner) = self.await_runner()?;
-        (state.runner, state.is_held) = (Some(runner), true);
-        Ok(())
+    /// It gives `false`, and does nothing, if an earlier task has yet to start.
+    pub(crate) fn hold(&self) -> Result<bool> {
+        let mut state = self.make_room(MAX_IN_FLIGHT)?;
+        let is_idle = state.runner.is_some() && state.deferred.is_empty() && !state.is_held;
+        state.is_held |= is_idle;
+        Ok(is_idle)
     }
 
     /// Starts the tasks that are held, one by one.

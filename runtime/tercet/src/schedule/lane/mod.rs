@@ -16,7 +16,7 @@ use super::runner::{Fault, Runner};
 use super::{Command, Dependency, Task, Work, background};
 use crate::trace::Track;
 use crate::{Device, Error, Result, lock};
-pub(crate) use registry::Lanes;
+pub(crate) use registry::drain;
 pub(crate) use watch::Alarm;
 
 /// A submission blocks while this many are unfinished.
@@ -68,7 +68,7 @@ impl Lane {
             generation: generation(),
             state: Mutex::new(state),
         });
-        device.lanes().add(&lane);
+        registry::add(&lane);
         lane
     }
 

@@ -1,30 +1,30 @@
-//! The lanes of one device.
+//! Every lane, for a device that needs the memory which their tasks hold.
 
 use std::sync::{Arc, Mutex, Weak};
 
 use super::Lane;
-use crate::lock;
 use crate::schedule::background;
 use crate::schedule::failure::tick;
+use crate::{Device, lock};
 
-#[derive(Default)]
-pub(crate) struct Lanes(Mutex<Vec<Weak<Lane>>>);
+static LANES: Mutex<Vec<Weak<Lane>>> = Mutex::new(Vec::new());
 
-impl Lanes {
-    pub(super) fn add(&self, lane: &Arc<Lane>) {
-        let mut lanes = lock(&self.0);
-        if lanes.len() == lanes.capacity() {
-            lanes.retain(|it| it.strong_count() > 0);
-        }
-        lanes.push(Arc::downgrade(lane));
+pub(super) fn add(lane: &Arc<Lane>) {
+    let mut lanes = lock(&LANES);
+    if lanes.len() == lanes.capacity() {
+        lanes.retain(|it| it.strong_count() > 0);
     }
+    lanes.push(Arc::downgrade(lane));
+}
 
-    /// Settles the tasks so far, but none that may be waiting for the caller.
-    pub(crate) fn drain(&self) {
-        let lanes = Vec::from_iter(lock(&self.0).iter().filter_map(Weak::upgrade));
-        let (now, is_inside) = (tick(), background::current_timeline().is_some());
-        for lane in lanes.iter().filter(|it| it.check_process().is_ok()) {
-            drop(lane.wait_until(|all| all[0].time > now || is_inside && !all[0].has_started()));
-        }
+/// Settles the tasks of `device` so far, but none that may be waiting for the caller, and those of
+/// other devices that are over.
+pub(crate) fn drain(device: &Device) {
+    let lanes = Vec::from_iter(lock(&LANES).iter().filter_map(Weak::upgrade));
+    let (now, is_inside) = (tick(), background::current_timeline().is_some());
+    for lane in lanes.iter().filter(|it| it.check_process().is_ok()) {
+        drop(lane.wait_until(|all| {
+            lane.device != *device || all[0].time > now || is_inside && !all[0].has_started()
+        }));
     }
 }

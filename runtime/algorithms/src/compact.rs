@@ -38,7 +38,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
     }
 
     fn collect_all(self) -> Result<Buffer<T>> {
-        let len = self.source.len()?;
+        let len = self.source.positions()?;
         // SAFETY: it is returned only once the kernel has written an item at each position.
         let mut all = unsafe { Buffer::unwritten_on(self.queue, len) }?;
         let views = (Input(self.source), all.unchecked());
@@ -56,7 +56,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
 
     /// Counts the items of each run of `N` positions, and then writes them.
     fn compact<const ITEMS: usize, const N: usize>(self) -> Result<Buffer<T>> {
-        let (queue, runs) = (self.queue, self.source.len()?.div_ceil(N));
+        let (queue, runs) = (self.queue, self.source.positions()?.div_ceil(N));
         // One more run, which is empty, makes the last offset the total.
         let mut counts = Buffer::filled_on(queue, runs + 1, 0)?;
         let views = (Input(self.source), counts.each_mut().padded());

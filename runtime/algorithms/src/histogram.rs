@@ -25,7 +25,7 @@ impl<S: Source<Item = usize>> ParIter<'_, S> {
     /// ```
     pub fn histogram(self, counts: &mut Span<usize>) -> Result<Event> {
         let (queue, input) = (self.queue, Input(self.source));
-        let (len, bins) = (self.source.len()?, counts.len());
+        let (len, bins) = (self.source.positions()?, counts.len());
         let is_global = !is_cpu(queue) && bins > LOCAL_BINS;
         let run = if is_global {
             MAX_RUN

@@ -36,7 +36,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
         identity: T,
         combine: impl Fn(T, T) -> T + Element,
     ) -> Result<Event> {
-        let runs = self.source.len()?.div_ceil(TERMS);
+        let runs = self.source.positions()?.div_ceil(TERMS);
         let views = (Input(self.source), to.reduce(identity, combine));
         self.queue
             .parallel_for(runs, views, move |run, (input, total)| {
@@ -58,7 +58,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
         identity: T,
         combine: impl Fn(T, T) -> T + Element,
     ) -> Result<Event> {
-        let range = [self.source.len()?.div_ceil(TERMS * WIDTH), WIDTH];
+        let range = [self.source.positions()?.div_ceil(TERMS * WIDTH), WIDTH];
         let views = (Input(self.source), to.reduce(identity, combine));
         self.queue
             .parallel_for(range, views, move |[block, lane], (input, total)| {

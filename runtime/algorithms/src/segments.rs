@@ -32,7 +32,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
         combine: impl Fn(T, T) -> T + Element,
     ) -> Result<Event> {
         let (queue, input, offsets) = (self.queue, Input(self.source), segments.offsets());
-        let (count, end, len) = (offsets.len() - 1, segments.end(), self.source.len()?);
+        let (count, end, len) = (offsets.len() - 1, segments.end(), self.source.positions()?);
         if end > len {
             let reason = format!("they end at {end}, and the chain at {len}");
             return Err(Error::InvalidIndices {

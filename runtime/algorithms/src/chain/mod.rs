@@ -67,7 +67,10 @@ impl<'q, S: Source> ParIter<'q, S> {
     /// Pairs each item with its position before any filter.
     pub(crate) fn positioned(self) -> ParIter<'q, Zip<Indices, S>> {
         // If the source has no length, it says so again when the chain is consumed.
-        self.with(Zip(Indices(self.source.len().unwrap_or(0)), self.source))
+        self.with(Zip(
+            Indices(self.source.positions().unwrap_or(0)),
+            self.source,
+        ))
     }
 
     fn with<U>(self, source: U) -> ParIter<'q, U> {

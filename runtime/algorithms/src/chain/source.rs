@@ -19,14 +19,14 @@ pub trait Source: Copy + Sealed {
 
     /// The number of positions.
     #[doc(hidden)]
-    fn len(self) -> Result<usize>;
+    fn positions(self) -> Result<usize>;
 
     #[doc(hidden)]
     fn bind(self, binder: &mut Binder) -> Result<Self::Read>;
 
     #[doc(hidden)]
     fn check_len(self, other: usize) -> Result<usize> {
-        match self.len()? {
+        match self.positions()? {
             len if len == other => Ok(len),
             len => Err(Error::Lengths {
                 first: len,
@@ -61,7 +61,7 @@ impl<T: Element> Source for &Span<T> {
     type Read = ReadPtr<T>;
     const FILTERS: bool = false;
 
-    fn len(self) -> Result<usize> {
+    fn positions(self) -> Result<usize> {
         Ok(Span::len(self))
     }
 
@@ -91,7 +91,7 @@ impl Source for Indices {
     type Read = Self;
     const FILTERS: bool = false;
 
-    fn len(self) -> Result<usize> {
+    fn positions(self) -> Result<usize> {
         Ok(self.0)
     }
 
@@ -120,8 +120,8 @@ impl<A: Source, B: Source> Source for Zip<A, B> {
     type Read = Zip<A::Read, B::Read>;
     const FILTERS: bool = A::FILTERS || B::FILTERS;
 
-    fn len(self) -> Result<usize> {
-        self.0.check_len(self.1.len()?)
+    fn positions(self) -> Result<usize> {
+        self.0.check_len(self.1.positions()?)
     }
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Read> {
@@ -152,8 +152,8 @@ macro_rules! mapping {
             type Read = $name<S::Read, F>;
             const FILTERS: bool = S::FILTERS || $filters;
 
-            fn len(self) -> Result<usize> {
-                self.0.len()
+            fn positions(self) -> Result<usize> {
+                self.0.positions()
             }
 
             fn bind(self, binder: &mut Binder) -> Result<Self::Read> {
@@ -188,7 +188,7 @@ unsafe impl<S: Source> View for Input<S> {
     const TAKES_PADDING: bool = true;
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
-        Ok((self.0.bind(binder)?, self.0.len()?))
+        Ok((self.0.bind(binder)?, self.0.positions()?))
     }
 
     #[inline]

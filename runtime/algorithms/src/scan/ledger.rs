@@ -14,15 +14,15 @@ use tercet::view::UncheckedView;
 use super::Scan;
 
 /// The states of a tile, after 0. Each is also the number of values in its record.
-const HAS_TOTAL: u32 = 1;
-const HAS_PREFIX: u32 = 2;
+pub(super) const HAS_TOTAL: u32 = 1;
+pub(super) const HAS_PREFIX: u32 = 2;
 /// How often to ask for a total.
 const PATIENCE: usize = 1 << 12;
 
 pub(super) struct Records<T> {
     /// The next tile to take, and then each tile's state.
-    states: Buffer<u32>,
-    values: Buffer<[T; 2]>,
+    pub(super) states: Buffer<u32>,
+    pub(super) values: Buffer<[T; 2]>,
 }
 
 #[derive(View)]
@@ -34,13 +34,10 @@ pub(super) struct Ledger<'a, T: Element> {
 }
 
 impl<T: Element> Records<T> {
-    pub(super) fn new(queue: &Queue, tiles: usize, first: usize) -> Result<Self> {
-        let mut states = Buffer::filled_on(queue, tiles + 1, 0)?;
+    pub(super) fn new(queue: &Queue, tiles: usize) -> Result<Self> {
+        let states = Buffer::filled_on(queue, tiles + 1, 0)?;
         // SAFETY: a value is read only once its state says that it is written.
         let values = unsafe { Buffer::unwritten_on(queue, tiles) }?;
-        if first > 0 {
-            queue.fill(&mut *states.part_mut(..1)?, first as u32)?;
-        }
         Ok(Self { states, values })
     }
 
@@ -96,10 +93,10 @@ impl<T: Element> LedgerItem<'_, T> {
                 group.reduce(if own.is_some() { items } else { id } as u32, u32::min) as usize;
             group.barrier();
             if id == 0 {
-                // SAFETY: each item wrote its slot before that barrier, and does again after the next.
-                before = (0..ready).fold(before, |sum, at| {
-                    combine(sum, unsafe { self.window.get(at) })
-                });
+                for at in 0..ready {
+                    // SAFETY: each item wrote its slot before that barrier, and does again after the next.
+                    before = combine(before, unsafe { self.window.get(at) });
+                }
             }
             group.barrier();
             if ready == 0 {

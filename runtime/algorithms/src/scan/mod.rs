@@ -40,7 +40,6 @@ impl<T: Element, S: Dense<Item = T>> ParIter<'_, S> {
                 combine,
                 is_inclusive: true,
             },
-            0,
         )
     }
 
@@ -58,44 +57,61 @@ impl<T: Element, S: Dense<Item = T>> ParIter<'_, S> {
                 combine,
                 is_inclusive: false,
             },
-            0,
         )
     }
 
-    /// The first `skipped` tiles are left to nobody, as if their groups had stalled.
-    fn scan<F: Fn(T, T) -> T + Element>(
+    fn scan<F: Fn(T, T) -> T + Element>(self, to: &mut Span<T>, scan: Scan<T, F>) -> Result<Event> {
+        let tiles = self
+            .source
+            .check_len(to.len())?
+            .div_ceil(tile_len::<T>(self.queue));
+        // SAFETY: the records are new.
+        unsafe { self.scan_tiles(to, scan, &mut Records::new(self.queue, tiles)?, tiles) }
+    }
+
+    /// # Safety
+    /// `to` is as long as the chain, and `records` is for all its tiles, of which `tiles` are left to take.
+    unsafe fn scan_tiles<F: Fn(T, T) -> T + Element>(
         self,
         to: &mut Span<T>,
         scan: Scan<T, F>,
-        skipped: usize,
+        records: &mut Records<T>,
+        tiles: usize,
     ) -> Result<Event> {
-        let (queue, len) = (self.queue, self.source.check_len(to.len())?);
-        let (input, to) = (Input(self.source), to.unchecked());
+        let (queue, input, to) = (self.queue, Input(self.source), to.unchecked());
         if is_cpu(queue) {
-            let tiles = len.div_ceil(RUN);
-            let mut records = Records::new(queue, tiles, skipped)?;
             let views = (input, to, records.view(1));
             return queue.parallel_for(
-                groups::<1>(tiles - skipped),
+                groups::<1>(tiles),
                 views,
                 move |group, (input, to, ledger)| {
-                    // SAFETY: there is a group for each tile, and the output is as long as the input.
+                    // SAFETY: the caller's promise.
                     unsafe { scan.run(group, input, to, &ledger) }
                 },
             );
         }
-        let tile = GROUP * terms::<T>();
-        let tiles = len.div_ceil(tile);
-        let mut records = Records::new(queue, tiles, skipped)?;
-        let views = (input, to, records.view(GROUP), local::unchecked(tile));
+        let views = (
+            input,
+            to,
+            records.view(GROUP),
+            local::unchecked(tile_len::<T>(queue)),
+        );
         queue.parallel_for(
-            groups::<GROUP>(tiles - skipped),
+            groups::<GROUP>(tiles),
             views,
             move |group, (input, to, ledger, staged)| {
-                // SAFETY: likewise, and the local array holds a tile.
+                // SAFETY: the caller's promise, and the local array holds a tile.
                 unsafe { scan.tile(group, input, to, &ledger, staged) }
             },
         )
+    }
+}
+
+fn tile_len<T>(queue: &Queue) -> usize {
+    if is_cpu(queue) {
+        RUN
+    } else {
+        GROUP * terms::<T>()
     }
 }
 

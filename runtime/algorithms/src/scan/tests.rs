@@ -1,32 +1,69 @@
+//! The last tile of a scan, beside records that other groups might have left.
+
+use super::ledger::{HAS_PREFIX, HAS_TOTAL};
 use super::*;
 
+/// Scans the last tile of `x`, after one for each of `earlier`, and gives its elements.
+fn last_tile(
+    queue: &Queue,
+    x: &Span<f32>,
+    earlier: Option<&[(u32, [f32; 2])]>,
+) -> Result<Vec<f32>> {
+    let scan = Scan {
+        identity: 0.0,
+        combine: |a, b| a + b,
+        is_inclusive: true,
+    };
+    let (mut y, tile) = (Buffer::filled(x.len(), 0.0), tile_len::<f32>(queue));
+    if let Some(earlier) = earlier {
+        let states = earlier.iter().map(|it| it.0);
+        let mut records = Records {
+            states: [earlier.len() as u32]
+                .into_iter()
+                .chain(states)
+                .chain([0])
+                .collect(),
+            values: earlier.iter().map(|it| it.1).chain([[0.0; 2]]).collect(),
+        };
+        assert_eq!(x.len(), (earlier.len() + 1) * tile);
+        // SAFETY: one tile is left, and each has a record.
+        unsafe { x.par_iter(queue).scan_tiles(&mut y, scan, &mut records, 1) }?;
+    } else {
+        x.par_iter(queue).scan(&mut y, scan)?;
+    }
+    y.part(x.len() - tile..)?.to_vec()
+}
+
 #[test]
-fn a_scan_gets_past_groups_that_never_run_with_the_same_bits() -> Result<()> {
+fn it_gets_past_groups_that_never_run_with_the_same_bits() -> Result<()> {
     for device in Device::all() {
         let queue = Queue::on(&device)?;
-        let tile = if is_cpu(&queue) {
-            RUN
-        } else {
-            GROUP * terms::<f32>()
-        };
-        let x = Buffer::from_fn(4 * tile + 1, |i| 1.0 / (i % 97 + 1) as f32);
-        let scan = Scan {
-            identity: 0.0,
-            combine: |a, b| a + b,
-            is_inclusive: true,
-        };
-        let [whole, rest] = [0, 3].map(|skipped| {
-            let mut y = Buffer::filled(x.len(), -1.0);
-            x.par_iter(&queue)
-                .scan(&mut y, scan, skipped)
-                .and_then(|_| y.to_vec())
-                .unwrap()
-        });
-        assert!(rest[..3 * tile].iter().all(|&it| it == -1.0), "on {device}");
-        assert!(rest[3 * tile..] == whole[3 * tile..], "on {device}");
+        let x = Buffer::from_fn(4 * tile_len::<f32>(&queue), |i| 1.0 / (i % 97 + 1) as f32);
+        let alone = last_tile(&queue, &x, Some(&[(0, [f32::NAN; 2]); 3]))?;
+        assert!(alone == last_tile(&queue, &x, None)?, "on {device}");
         let exact: f64 = x.as_slice()?.iter().map(|&it| f64::from(it)).sum();
         assert!(
-            (f64::from(whole[4 * tile]) / exact - 1.0).abs() < 1e-3,
+            (f64::from(alone[alone.len() - 1]) / exact - 1.0).abs() < 1e-3,
+            "on {device}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn it_adds_the_totals_since_the_nearest_prefix_however_far_back() -> Result<()> {
+    let mut earlier = [(HAS_TOTAL, [3.0, f32::NAN]); GROUP + 20];
+    earlier[1] = (HAS_PREFIX, [f32::NAN; 2]);
+    earlier[4] = (HAS_PREFIX, [f32::NAN, 5000.0]);
+    earlier[9] = (0, [f32::NAN; 2]);
+    for device in Device::all() {
+        let queue = Queue::on(&device)?;
+        let tile = tile_len::<f32>(&queue);
+        let x = Buffer::filled((earlier.len() + 1) * tile, 1.0);
+        let expected = 5000 + 3 * (earlier.len() - 6) + tile + 1;
+        assert_eq!(
+            last_tile(&queue, &x, Some(&earlier))?[0],
+            expected as f32,
             "on {device}"
         );
     }

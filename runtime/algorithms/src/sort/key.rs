@@ -8,6 +8,8 @@ pub trait RadixKey: Element + Digits {}
 pub trait Digits {
     /// The byte at `place`, from the least significant, of a number that has the key's order.
     fn digit(self, place: u32) -> u8;
+
+    fn precedes(self, other: Self) -> bool;
 }
 
 macro_rules! keys {
@@ -20,12 +22,18 @@ macro_rules! keys {
                 let $it = self;
                 $ordered.wrapping_shr(place.wrapping_mul(8)) as u8
             }
+
+            #[inline]
+            fn precedes(self, other: Self) -> bool {
+                let ordered = |$it: Self| $ordered;
+                ordered(self) < ordered(other)
+            }
         }
     )*};
 }
 
 keys!(u8, u16, u32, u64, u128, usize => |it| it);
-keys!(i8, i16, i32, i64, i128, isize => |it| it ^ Self::MIN);
+keys!(i8, i16, i32, i64, i128, isize => |it| (it ^ Self::MIN).cast_unsigned());
 // A negative float has all its bits flipped, and another only its sign.
-keys!(f32 => |it| it.to_bits() as i32 ^ (it.to_bits() as i32 >> 31 | i32::MIN));
-keys!(f64 => |it| it.to_bits() as i64 ^ (it.to_bits() as i64 >> 63 | i64::MIN));
+keys!(f32 => |it| it.to_bits() ^ (it.to_bits() as i32 >> 31 | i32::MIN) as u32);
+keys!(f64 => |it| it.to_bits() ^ (it.to_bits() as i64 >> 63 | i64::MIN) as u64);

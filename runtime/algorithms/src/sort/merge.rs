@@ -1,6 +1,7 @@
 //! Merge sort. Each work-item writes a chunk of a merge, whose start it finds by bisection.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 use std::mem;
 
 use tercet::Result;
@@ -8,7 +9,7 @@ use tercet::prelude::*;
 
 use crate::style::{GROUP, is_cpu, run_of};
 
-/// Runs of this many are sorted by insertion.
+/// Runs of this many are sorted by counting.
 const FIRST_WIDTH: usize = 8;
 
 /// Sorts `elements` by a total order. Equal ones keep their order. It does not wait.
@@ -62,7 +63,7 @@ fn sort_in_chunks<T: Element, const ITEMS: usize, const CHUNK: usize>(
             for (at, to) in chunk.chunks_mut(piece).enumerate() {
                 let start = start + at * piece;
                 if width == 0 {
-                    insert(&from[start..], to, is_less);
+                    place_by_rank(&from[start..], to, is_less);
                     continue;
                 }
                 let pair = start >> (width.trailing_zeros() + 1);
@@ -81,48 +82,78 @@ fn sort_in_chunks<T: Element, const ITEMS: usize, const CHUNK: usize>(
     Ok(event)
 }
 
+/// It takes no branch that depends on the elements.
 #[inline]
-fn insert<T: Copy>(from: &[T], to: &mut [T], is_less: impl Fn(&T, &T) -> bool) {
-    for (mut at, element) in from[..to.len()].iter().enumerate() {
-        while at > 0 && is_less(element, &to[at - 1]) {
-            to[at] = to[at - 1];
-            at -= 1;
+fn place_by_rank<T: Copy>(from: &[T], to: &mut [T], is_less: impl Fn(&T, &T) -> bool) {
+    let (from, mut ranks) = (&from[..to.len()], [0_usize; FIRST_WIDTH]);
+    for later in 1..FIRST_WIDTH {
+        for earlier in 0..later {
+            let swaps = later < from.len() && is_less(&from[later], &from[earlier]);
+            ranks[earlier] += usize::from(swaps);
+            ranks[later] += usize::from(!swaps);
         }
-        to[at] = *element;
+    }
+    for (at, rank) in ranks.into_iter().enumerate() {
+        if let Some(element) = from.get(at) {
+            to[rank] = *element;
+        }
     }
 }
 
-/// Writes the merge of `left` and `right`, less its first `skipped` elements.
+/// How many of the first `count` elements of a merge come from `left`.
+#[inline]
+fn bisect<T>(left: &[T], right: &[T], count: usize, is_less: impl Fn(&T, &T) -> bool) -> usize {
+    let (mut low, mut high) = (count.saturating_sub(right.len()), count.min(left.len()));
+    while low < high {
+        let middle = low + (high - low) / 2;
+        match is_less(&right[count - 1 - middle], &left[middle]) {
+            true => high = middle,
+            false => low = middle + 1,
+        }
+    }
+    low
+}
+
+/// Writes the merge of `left` and `right`, less its first `skipped` elements. It works from both ends,
+/// since each step at one end must wait for the last.
 #[inline]
 fn merge<T: Copy>(
     left: &[T],
     right: &[T],
     skipped: usize,
-    to: &mut [T],
+    mut to: &mut [T],
     is_less: impl Fn(&T, &T) -> bool,
 ) {
-    let (mut low, mut high) = (skipped.saturating_sub(right.len()), skipped.min(left.len()));
-    while low < high {
-        let middle = low + (high - low) / 2;
-        match is_less(&right[skipped - 1 - middle], &left[middle]) {
-            true => high = middle,
-            false => low = middle + 1,
+    let through = skipped + to.len();
+    let (start, end) = (
+        bisect(left, right, skipped, &is_less),
+        bisect(left, right, through, &is_less),
+    );
+    let (mut left, mut right) = (&left[start..end], &right[skipped - start..through - end]);
+    while !left.is_empty() && !right.is_empty() {
+        // No end can use up a side in this many steps.
+        let steps = left.len().min(right.len());
+        let (front, rest) = to.split_at_mut(steps);
+        let (middle, back) = rest.split_at_mut(rest.len() - steps);
+        let ([mut i, mut j], [mut k, mut l]) = ([0, 0], [left.len(), right.len()]);
+        for (front, back) in front.iter_mut().zip(back.iter_mut().rev()) {
+            // SAFETY: each index has moved fewer than `steps` places from its end of its side.
+            let [a, b, c, d] = unsafe {
+                [
+                    left.get_unchecked(i),
+                    right.get_unchecked(j),
+                    left.get_unchecked(k - 1),
+                    right.get_unchecked(l - 1),
+                ]
+            };
+            let (takes_b, takes_c) = (is_less(b, a), is_less(d, c));
+            *front = select_unpredictable(takes_b, *b, *a);
+            *back = select_unpredictable(takes_c, *c, *d);
+            (i, j) = (i + usize::from(!takes_b), j + usize::from(takes_b));
+            (k, l) = (k - usize::from(takes_c), l - usize::from(!takes_c));
         }
+        (left, right, to) = (&left[i..k], &right[j..l], middle);
     }
-    let (mut i, mut j) = (low, skipped - low);
-    for slot in to {
-        let takes_right;
-        (*slot, takes_right) = match (left.get(i), right.get(j)) {
-            (Some(a), Some(b)) => {
-                let takes_right = is_less(b, a);
-                (
-                    std::hint::select_unpredictable(takes_right, *b, *a),
-                    takes_right,
-                )
-            }
-            (Some(a), None) => (*a, false),
-            (None, _) => (right[j], true),
-        };
-        (i, j) = (i + usize::from(!takes_right), j + usize::from(takes_right));
-    }
+    let rest = if left.is_empty() { right } else { left };
+    to.iter_mut().zip(rest).for_each(|(to, from)| *to = *from);
 }

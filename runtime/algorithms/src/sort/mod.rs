@@ -3,7 +3,6 @@
 mod key;
 mod merge;
 mod radix;
-mod rank;
 
 pub use key::RadixKey;
 pub use merge::sort_by;

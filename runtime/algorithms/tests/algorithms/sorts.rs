@@ -8,7 +8,7 @@ use crate::{around, assert_same, random};
 
 #[test]
 fn keys_agree_with_the_standard_sort() {
-    around(&[16_384, 131_072], &[256, 3840], |queue, len, rng| {
+    around(&[48, 16_384, 131_072], &[256, 3840], |queue, len, rng| {
         let (mut keys, mut x) = random(len, || rng.i32(..) >> rng.u8(..32));
         sort(queue, &mut x)?;
         keys.sort();
@@ -43,6 +43,17 @@ fn check_pairs<K: RadixKey>(
 fn pairs_with_equal_keys_keep_their_order() {
     around(&[16_384, 32_768], &[3840, 7680], |queue, len, rng| {
         check_pairs(queue, random(len, || rng.u8(..) | 0x1e), u8::cmp)
+    });
+}
+
+/// A CPU splits these again and again, and passes over the digits that all share.
+#[test]
+fn keys_that_crowd_together_keep_their_order() {
+    around(&[40_000], &[], |queue, len, rng| {
+        let key = || {
+            f32::from_bits(0x4100_0000 | rng.u32(..) & [0x0100, 0x01ff, 0x1f_0101][rng.usize(..3)])
+        };
+        check_pairs(queue, random(len, key), f32::total_cmp)
     });
 }
 

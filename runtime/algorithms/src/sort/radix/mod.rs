@@ -1,0 +1,56 @@
+//! Radix sort, a byte at a time.
+//!
+//! A pass counts each digit in each block of keys, into a table with a row for each digit. The prefix
+//! sums of that table say where each block's keys of each digit go.
+
+mod buckets;
+mod rank;
+mod tiles;
+
+use tercet::prelude::*;
+use tercet::{Error, Result};
+
+use super::RadixKey;
+use crate::style::is_cpu;
+
+const DIGITS: usize = 256;
+
+/// Keys, and their values.
+type Pairs<'a, K, V> = (&'a mut Span<K>, &'a mut Span<V>);
+
+/// Sorts `keys` into rising order. On a CPU it waits for all but its last launch.
+pub fn sort<K: RadixKey>(queue: &Queue, keys: &mut Span<K>) -> Result<Event> {
+    sort_pairs(queue, keys, &mut Buffer::filled_on(queue, keys.len(), ())?)
+}
+
+/// Sorts `keys`, and moves each of `values` with its key. Equal keys keep their order.
+///
+/// ```
+/// # use {tercet::prelude::*, tercet_algorithms::*};
+/// let (mut keys, mut values) = (Buffer::from_slice(&[2.5, -1.0, 2.5]), Buffer::from_slice(b"abc"));
+/// sort_pairs(&Queue::new()?, &mut keys, &mut values)?;
+/// assert_eq!((keys.to_vec()?, values.as_slice()?), (vec![-1.0, 2.5, 2.5], &b"bac"[..]));
+/// # Ok::<(), tercet::Error>(())
+/// ```
+pub fn sort_pairs<K: RadixKey, V: Element>(
+    queue: &Queue,
+    keys: &mut Span<K>,
+    values: &mut Span<V>,
+) -> Result<Event> {
+    let (len, second) = (keys.len(), values.len());
+    if len != second {
+        return Err(Error::Lengths { first: len, second });
+    }
+    // SAFETY: each form writes an element before it reads it, in kernels that cannot panic.
+    let mut spare = unsafe {
+        (
+            Buffer::unwritten_on(queue, len)?,
+            Buffer::unwritten_on(queue, len)?,
+        )
+    };
+    let sides = [(keys, values), (&mut *spare.0, &mut *spare.1)];
+    match is_cpu(queue) {
+        true => buckets::sort(queue, sides),
+        false => tiles::sort(queue, sides),
+    }
+}

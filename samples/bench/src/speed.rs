@@ -61,9 +61,10 @@ pub fn run(options: &Options) -> Result<()> {
     if rounds > 0 && cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build, so its times mean little");
     }
-    let entrants = entrants(&device, &options.only)?;
+    let plans = Vec::from_iter(options.plans.get());
+    let entrants = entrants(&device, &plans, &options.only)?;
     let mut races = Vec::new();
-    for plan in options.plans.get() {
+    for plan in plans {
         eprintln!("running {}", plan.name);
         let n = match (options.quick, is_gpu) {
             (true, _) => plan.sizes.quick,

@@ -14,7 +14,7 @@ pub struct Tool {
 }
 
 /// Where `samples/bench/install` put the peers.
-fn peers_folder() -> PathBuf {
+pub fn peers_folder() -> PathBuf {
     let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.peers");
     env::var_os("TERCET_PEERS_DIR").map_or_else(default, PathBuf::from)
 }

@@ -62,6 +62,13 @@ fn the_algorithms_for_a_gpu_are_right_on_the_cuda_double() {
 }
 
 #[test]
+fn the_library_plans_are_right() {
+    let device = if is_expected("cpu") { "cpu" } else { "host" };
+    let contenders = ["rayon", "tercet", "rdst", "voracious"];
+    assert_eq!(right(device, contenders, "library"), [6, 6, 1, 1]);
+}
+
+#[test]
 fn opencl_c_runs_beside_our_spirv() {
     if is_expected("cpu") && is_expected("pocl") {
         assert_eq!(

@@ -7,10 +7,12 @@ use super::Peer;
 use super::cuda::CudaC;
 use super::dpcpp::Dpcpp;
 use super::native::{Ispc, OpenMp};
+use super::nvidia::Nvidia;
 use super::offload::Tercet;
+use super::openblas::OpenBlas;
 use super::opencl::OpenClC;
 use super::taichi::Taichi;
-use super::threads::Rayon;
+use super::threads::{RDST, Rayon, VORACIOUS};
 use crate::plans::Plan;
 
 const STREAM_NBODY_LAUNCH: &[&str] = &[
@@ -27,8 +29,7 @@ const STREAM_NBODY_LAUNCH: &[&str] = &[
 pub struct Entrant {
     pub name: &'static str,
     pub role: Role,
-    /// The plans that it has, unless it has them all.
-    plans: Option<&'static [&'static str]>,
+    plans: Plans,
     /// The error says why it cannot be measured.
     pub peer: Result<Box<dyn Peer>>,
 }
@@ -42,15 +43,36 @@ pub enum Role {
     AgainstFastest(&'static str),
 }
 
-impl Entrant {
-    pub fn has(&self, plan: &Plan) -> bool {
-        self.plans.is_none_or(|plans| plans.contains(&plan.name))
+/// The plans that an entrant has.
+#[derive(Clone, Copy)]
+enum Plans {
+    All,
+    Kernels,
+    Library,
+    Only(&'static [&'static str]),
+}
+
+impl Plans {
+    fn have(self, plan: &Plan) -> bool {
+        match self {
+            Self::All => true,
+            Self::Kernels => plan.sources.is_some(),
+            Self::Library => plan.sources.is_none(),
+            Self::Only(names) => names.contains(&plan.name),
+        }
     }
 }
 
-/// Opens those named in `only`, or all if it is empty.
-pub fn entrants(device: &Device, only: &[String]) -> Result<Vec<Entrant>> {
+impl Entrant {
+    pub fn has(&self, plan: &Plan) -> bool {
+        self.plans.have(plan)
+    }
+}
+
+/// Opens those that have any of `plans` and are named in `only`, unless that is empty.
+pub fn entrants(device: &Device, plans: &[&Plan], only: &[String]) -> Result<Vec<Entrant>> {
     let mut field = Field {
+        plans,
         only,
         names: Vec::new(),
         entrants: Vec::new(),
@@ -58,38 +80,56 @@ pub fn entrants(device: &Device, only: &[String]) -> Result<Vec<Entrant>> {
     let tercet = || Ok(Tercet(device.clone()));
     match device.backend() {
         Backend::Host | Backend::Cpu => {
-            field.add("tercet", Role::AgainstFastest("openmp"), None, tercet);
-            field.add("ispc", Role::Peer, None, Ispc::find);
-            field.add("rayon", Role::Peer, None, || Ok(Rayon));
+            field.add("tercet", Role::AgainstFastest("openmp"), Plans::All, tercet);
+            field.add("ispc", Role::Peer, Plans::Kernels, Ispc::find);
+            field.add("rayon", Role::Peer, Plans::All, || Ok(Rayon));
             for (platform, ours, theirs) in [
                 ("Intel(R) OpenCL", "spirv-intel", "opencl-intel"),
                 ("Portable Computing Language", "spirv-pocl", "opencl-pocl"),
             ] {
-                field.add(theirs, Role::Peer, None, || {
+                field.add(theirs, Role::Peer, Plans::Kernels, || {
                     OpenClC::on(&opencl_cpu(platform)?)
                 });
-                field.add(ours, Role::Against(theirs), None, || {
+                field.add(ours, Role::Against(theirs), Plans::Kernels, || {
                     opencl_cpu(platform).map(Tercet)
                 });
             }
-            field.add("dpcpp", Role::Peer, Some(STREAM_NBODY_LAUNCH), Dpcpp::find);
+            field.add(
+                "dpcpp",
+                Role::Peer,
+                Plans::Only(STREAM_NBODY_LAUNCH),
+                Dpcpp::find,
+            );
             field.add(
                 "taichi",
                 Role::Peer,
-                Some(STREAM_NBODY_LAUNCH),
+                Plans::Only(STREAM_NBODY_LAUNCH),
                 Taichi::find,
             );
-            field.add("openmp", Role::Peer, Some(&["launch"]), OpenMp::find);
+            field.add("openmp", Role::Peer, Plans::Only(&["launch"]), OpenMp::find);
+            field.add("rdst", Role::Peer, Plans::Only(&["sort"]), || Ok(RDST));
+            field.add("voracious", Role::Peer, Plans::Only(&["sort"]), || {
+                Ok(VORACIOUS)
+            });
+            field.add(
+                "openblas",
+                Role::Peer,
+                Plans::Only(&["gemm"]),
+                OpenBlas::find,
+            );
         }
         Backend::OpenCl => {
-            field.add("tercet", Role::Against("opencl-c"), None, tercet);
-            field.add("opencl-c", Role::Peer, None, || OpenClC::on(device));
+            field.add("tercet", Role::Against("opencl-c"), Plans::All, tercet);
+            field.add("opencl-c", Role::Peer, Plans::Kernels, || {
+                OpenClC::on(device)
+            });
         }
         Backend::Cuda => {
-            field.add("tercet", Role::Against("cuda-c"), None, tercet);
-            field.add("cuda-c", Role::Peer, None, || CudaC::on(device));
+            field.add("tercet", Role::AgainstFastest("cuda-c"), Plans::All, tercet);
+            field.add("cuda-c", Role::Peer, Plans::Kernels, || CudaC::on(device));
+            field.add("nvidia", Role::Peer, Plans::Library, || Nvidia::on(device));
         }
-        _ => field.add("tercet", Role::AgainstFastest("openmp"), None, tercet),
+        _ => field.add("tercet", Role::AgainstFastest("openmp"), Plans::All, tercet),
     }
     if let Some(unknown) = only
         .iter()
@@ -104,6 +144,7 @@ pub fn entrants(device: &Device, only: &[String]) -> Result<Vec<Entrant>> {
 }
 
 struct Field<'a> {
+    plans: &'a [&'a Plan],
     only: &'a [String],
     names: Vec<&'static str>,
     entrants: Vec<Entrant>,
@@ -114,11 +155,12 @@ impl Field<'_> {
         &mut self,
         name: &'static str,
         role: Role,
-        plans: Option<&'static [&'static str]>,
+        plans: Plans,
         open: impl FnOnce() -> Result<P>,
     ) {
         self.names.push(name);
-        if self.only.is_empty() || self.only.iter().any(|it| it == name) {
+        let is_named = self.only.is_empty() || self.only.iter().any(|it| it == name);
+        if is_named && self.plans.iter().any(|it| plans.have(it)) {
             let peer = open().map(|peer| Box::new(peer) as _);
             self.entrants.push(Entrant {
                 name,

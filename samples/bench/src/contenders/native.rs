@@ -40,9 +40,9 @@ impl Peer for Ispc {
             FloatMode::Fast => &["--opt=fast-math", "-DFAST_MATH"],
         };
         let options = [&["-O3", "--pic", "--target=host"], floats].concat();
-        let object = self
-            .ispc
-            .compile(&source_file(plan.sources.ispc, "ispc")?, &options, "o")?;
+        let object =
+            self.ispc
+                .compile(&source_file(plan.sources()?.ispc, "ispc")?, &options, "o")?;
         let object = object.to_str().context("the cache's path is not UTF-8")?;
         let tasks = source_file(include_str!("tasks.c"), "c")?;
         let library = self

@@ -76,7 +76,7 @@ impl OpenClC {
         };
         let source = format!(
             "#pragma OPENCL FP_CONTRACT {contraction}\n{}",
-            plan.sources.opencl
+            plan.sources()?.opencl
         );
         let options = match plan.mode {
             // With `-cl-fast-relaxed-math`, Intel's `rsqrt` has 100 times the others' error.

@@ -5,6 +5,7 @@ mod black_scholes;
 mod hash;
 mod histogram;
 mod launch;
+pub mod library;
 mod mandelbrot;
 mod matmul;
 mod nbody;
@@ -40,16 +41,24 @@ pub const ALL: [&Plan; 17] = [
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// The plans [default: all]
-    #[arg(value_name = "PLAN", value_parser = ALL.map(|plan| plan.name))]
+    /// The plans, where `library` stands for those of `tercet-algorithms` [default: all the others]
+    #[arg(value_name = "PLAN", value_parser = Vec::from_iter(every().map(|it| it.name).chain([LIBRARY])))]
     names: Vec<String>,
+}
+
+const LIBRARY: &str = "library";
+
+fn every() -> impl Iterator<Item = &'static Plan> {
+    ALL.into_iter().chain(library::ALL)
 }
 
 impl Selection {
     pub fn get(&self) -> impl Iterator<Item = &'static Plan> {
-        let is_named = |plan: &Plan| self.names.iter().any(|name| name == plan.name);
-        ALL.into_iter()
-            .filter(move |plan| self.names.is_empty() || is_named(plan))
+        let has = |name: &str| self.names.iter().any(|it| it == name);
+        every().filter(move |plan| match plan.sources {
+            Some(_) => has(plan.name) || self.names.is_empty(),
+            None => has(plan.name) || has(LIBRARY),
+        })
     }
 }
 
@@ -61,7 +70,8 @@ pub struct Plan {
     pub unit: Unit,
     pub mode: FloatMode,
     pub sizes: Sizes,
-    pub sources: Sources,
+    /// A library plan has none.
+    pub sources: Option<Sources>,
     pub problem: fn(usize, Style) -> Problem,
     pub tercet: fn(&Problem) -> tercet::Result<Box<dyn Offload>>,
     /// It takes the inputs, the output and `n`.
@@ -99,14 +109,21 @@ pub struct Sources {
 /// The peers' sources that are beside the calling file.
 macro_rules! sources {
     () => {
-        $crate::plans::Sources {
+        Some($crate::plans::Sources {
             ispc: include_str!("peer.ispc"),
             opencl: include_str!("peer.cl"),
             cuda: include_str!("peer.cu"),
-        }
+        })
     };
 }
 use sources;
+
+impl Plan {
+    pub fn sources(&self) -> anyhow::Result<&Sources> {
+        (self.sources.as_ref())
+            .ok_or_else(|| anyhow::anyhow!("only libraries have `{}`", self.name))
+    }
+}
 
 impl Unit {
     pub fn name(self) -> &'static str {

@@ -30,7 +30,7 @@ pub fn compile(nvcc: &Tool, plan: &Plan, processor: &str, form: &str) -> Result<
     };
     let options = ["-std=c++17", &format!("-{form}"), "-arch", processor];
     nvcc.compile(
-        &source_file(plan.sources.cuda, "cu")?,
+        &source_file(plan.sources()?.cuda, "cu")?,
         &[&options, floats].concat(),
         form,
     )

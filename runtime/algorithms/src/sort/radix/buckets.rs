@@ -2,18 +2,20 @@
 //! a core's cache. Then one thread sorts each bucket there, from the least significant.
 
 use std::mem;
-use std::ops::Range;
 
 use tercet::Result;
 use tercet::prelude::*;
-use tercet::view::Unchecked;
 
+use super::side::{Side, take};
 use super::{DIGITS, Pairs, RadixKey};
 use crate::scan::offsets;
 use crate::style::{RUN, groups, run_of, share};
 
 /// The most bytes of a bucket that is not split.
 const CACHED_BYTES: usize = 1 << 20;
+/// A split sorts this many bytes in the cache, and then copies each digit's run. Scattering to all the
+/// digits' places in memory at once takes three times as long.
+const STAGED_BYTES: usize = 128 << 10;
 /// Fewer keys than this are sorted by insertion.
 const FEW: usize = 48;
 
@@ -74,7 +76,10 @@ fn split<K: RadixKey, V: Element>(
         (home, away)
     };
     let (range, place) = (bucket.start..bucket.end, bucket.places - 1);
-    let (keys, values) = (from.0.part(range.clone())?, from.1.part(range.clone())?);
+    let (mut keys, mut values) = (
+        from.0.part_mut(range.clone())?,
+        from.1.part_mut(range.clone())?,
+    );
     let run = share(queue, keys.len(), RUN);
     let runs = keys.len().div_ceil(run);
     let offsets = offsets(queue, &count(queue, place, &keys, run)?)?;
@@ -88,28 +93,11 @@ fn split<K: RadixKey, V: Element>(
     edges.dedup();
     let moves = edges.len() > 2;
     if moves {
-        let mut new = (to.0.part_mut(range.clone())?, to.1.part_mut(range)?);
-        let views = (keys, values, &offsets, new.0.unchecked(), new.1.unchecked());
-        queue.parallel_for(
-            groups::<1>(runs),
-            views,
-            move |group, (keys, values, offsets, new_keys, new_values)| {
-                let (id, mut next) = (group.id(), [0; DIGITS]);
-                // SAFETY: the offsets come from these keys, so each pair has a slot of its own.
-                unsafe {
-                    for (digit, next) in next.iter_mut().enumerate() {
-                        *next = *offsets.get_unchecked(digit * runs + id);
-                    }
-                    for at in run_of(id, run, keys.len()) {
-                        let key = *keys.get_unchecked(at);
-                        Side(new_keys, new_values).set(
-                            take(&mut next, key, place),
-                            (key, *values.get_unchecked(at)),
-                        );
-                    }
-                }
-            },
-        )?;
+        let new = (
+            &mut *to.0.part_mut(range.clone())?,
+            &mut *to.1.part_mut(range)?,
+        );
+        scatter(queue, place, run, &offsets, [(&mut keys, &mut values), new])?;
     }
     let is_away = bucket.is_away != moves;
     let part = |it: &[usize]| Bucket {
@@ -119,6 +107,54 @@ fn split<K: RadixKey, V: Element>(
         is_away,
     };
     Ok(edges.windows(2).map(part).collect())
+}
+
+/// Moves the pairs to the second side, where `offsets` says that each run's keys of each digit go.
+fn scatter<K: RadixKey, V: Element>(
+    queue: &Queue,
+    place: u32,
+    run: usize,
+    offsets: &Span<usize>,
+    [from, to]: [Pairs<'_, K, V>; 2],
+) -> Result<Event> {
+    let (runs, room) = (
+        from.0.len().div_ceil(run),
+        STAGED_BYTES.div_ceil(size_of::<(K, V)>()).min(run),
+    );
+    // SAFETY: only what has just been staged is read.
+    let mut stage = unsafe {
+        (
+            Buffer::unwritten_on(queue, runs * room)?,
+            Buffer::unwritten_on(queue, runs * room)?,
+        )
+    };
+    let sides =
+        [from, (&mut stage.0, &mut stage.1), to].map(|it| (it.0.unchecked(), it.1.unchecked()));
+    queue.parallel_for(
+        groups::<1>(runs),
+        (offsets, sides),
+        move |group, (offsets, sides)| {
+            let ([from, stage, to], id) = (sides.map(|it| Side(it.0, it.1)), group.id());
+            let (own, mut next) = (run_of(id, run, from.0.len()), [0; DIGITS]);
+            // SAFETY: each run has its own room in the stage. The offsets come from these keys, so each
+            // pair has a slot of its own.
+            unsafe {
+                for (digit, next) in next.iter_mut().enumerate() {
+                    *next = *offsets.get_unchecked(digit * runs + id);
+                }
+                for start in own.clone().step_by(room) {
+                    let range = start..own.end.min(start + room);
+                    let mut ends = from.count(range.clone(), place);
+                    from.distribute(range, place, &mut ends, stage, id * room);
+                    let mut start = id * room;
+                    for (next, end) in next.iter_mut().zip(&ends) {
+                        stage.copy(start..*end, to, *next);
+                        *next += end - mem::replace(&mut start, *end);
+                    }
+                }
+            }
+        },
+    )
 }
 
 fn count<K: RadixKey>(
@@ -147,13 +183,6 @@ fn count<K: RadixKey>(
     Ok(table)
 }
 
-/// Gives the number that `counts` has for the key's digit, and adds one to it.
-#[inline]
-fn take(counts: &mut [usize; DIGITS], key: impl RadixKey, place: u32) -> usize {
-    let count = &mut counts[usize::from(key.digit(place))];
-    mem::replace(count, count.wrapping_add(1))
-}
-
 /// Sorts a bucket, and leaves it at `home`.
 ///
 /// # Safety
@@ -175,10 +204,14 @@ unsafe fn finish<'a, K: RadixKey, V: Element>(
     unsafe {
         for place in 0..if is_few { 0 } else { places } {
             let (from, to) = if is_away { (away, home) } else { (home, away) };
-            is_away ^= pass(start..end, place, from, to);
+            let mut counts = from.count(start..end, place);
+            if counts[usize::from(from.0.get(start).digit(place))] < end - start {
+                from.distribute(start..end, place, &mut counts, to, start);
+                is_away = !is_away;
+            }
         }
         if is_away {
-            (start..end).for_each(|at| home.set(at, away.get(at)));
+            away.copy(start..end, home, start);
         }
         for mut at in start..if is_few { end } else { start } {
             let pair = home.get(at);
@@ -187,61 +220,6 @@ unsafe fn finish<'a, K: RadixKey, V: Element>(
                 at -= 1;
             }
             home.set(at, pair);
-        }
-    }
-}
-
-/// Moves the pairs into the order of one digit, unless all have the same, and says whether it did.
-///
-/// # Safety
-/// `range` of both sides is the caller's alone, is not empty, and is written in `from`.
-#[inline]
-unsafe fn pass<K: RadixKey, V: Element>(
-    range: Range<usize>,
-    place: u32,
-    from: Side<'_, K, V>,
-    to: Side<'_, K, V>,
-) -> bool {
-    let mut next = [0; DIGITS];
-    // SAFETY: the caller's promise, and the counts give each pair a slot of its own in the range.
-    unsafe {
-        range
-            .clone()
-            .for_each(|at| _ = take(&mut next, from.0.get(at), place));
-        if next[usize::from(from.0.get(range.start).digit(place))] == range.len() {
-            return false;
-        }
-        next.iter_mut().fold(range.start, |start, it| {
-            start.wrapping_add(mem::replace(it, start))
-        });
-        for at in range {
-            let pair = from.get(at);
-            to.set(take(&mut next, pair.0, place), pair);
-        }
-    }
-    true
-}
-
-#[derive(Clone, Copy)]
-struct Side<'a, K, V>(Unchecked<'a, K>, Unchecked<'a, V>);
-
-impl<K: Element, V: Element> Side<'_, K, V> {
-    /// # Safety
-    /// As for [`Unchecked::get`].
-    #[inline]
-    unsafe fn get(self, at: usize) -> (K, V) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.0.get(at), self.1.get(at)) }
-    }
-
-    /// # Safety
-    /// As for [`Unchecked::set`].
-    #[inline]
-    unsafe fn set(self, at: usize, (key, value): (K, V)) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.0.set(at, key);
-            self.1.set(at, value);
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod buckets;
 mod rank;
+mod side;
 mod tiles;
 
 use tercet::prelude::*;

@@ -1,0 +1,87 @@
+//! What one thread of a CPU does with a range of keys and their values.
+
+use std::mem;
+use std::ops::Range;
+
+use tercet::Element;
+use tercet::view::Unchecked;
+
+use super::{DIGITS, RadixKey};
+
+/// Gives the number that `counts` has for the key's digit, and adds one to it.
+#[inline]
+pub(super) fn take(counts: &mut [usize; DIGITS], key: impl RadixKey, place: u32) -> usize {
+    let count = &mut counts[usize::from(key.digit(place))];
+    mem::replace(count, count.wrapping_add(1))
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a, K, V>(pub(super) Unchecked<'a, K>, pub(super) Unchecked<'a, V>);
+
+impl<K: RadixKey, V: Element> Side<'_, K, V> {
+    /// # Safety
+    /// As for [`Unchecked::get`].
+    #[inline]
+    pub(super) unsafe fn get(self, at: usize) -> (K, V) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.0.get(at), self.1.get(at)) }
+    }
+
+    /// # Safety
+    /// As for [`Unchecked::set`].
+    #[inline]
+    pub(super) unsafe fn set(self, at: usize, (key, value): (K, V)) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.0.set(at, key);
+            self.1.set(at, value);
+        }
+    }
+
+    /// How many keys have each digit.
+    ///
+    /// # Safety
+    /// The range may be read.
+    #[inline]
+    pub(super) unsafe fn count(self, range: Range<usize>, place: u32) -> [usize; DIGITS] {
+        let mut counts = [0; DIGITS];
+        // SAFETY: the caller's promise.
+        range.for_each(|at| _ = take(&mut counts, unsafe { self.0.get(at) }, place));
+        counts
+    }
+
+    /// Writes the pairs in the order of one digit, and turns `counts` into where each digit's pairs end.
+    ///
+    /// # Safety
+    /// The counts are those of the range, and as many pairs of `to` may be written from `start` on.
+    #[inline]
+    pub(super) unsafe fn distribute(
+        self,
+        range: Range<usize>,
+        place: u32,
+        counts: &mut [usize; DIGITS],
+        to: Self,
+        start: usize,
+    ) {
+        (counts.iter_mut()).fold(start, |start, it| {
+            start.wrapping_add(mem::replace(it, start))
+        });
+        for at in range {
+            // SAFETY: the caller's promise, and the counts give each pair a slot of its own.
+            unsafe {
+                let pair = self.get(at);
+                to.set(take(counts, pair.0, place), pair);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The range may be read, and as many pairs of `to` written from `start` on.
+    #[inline]
+    pub(super) unsafe fn copy(self, range: Range<usize>, to: Self, start: usize) {
+        for step in 0..range.len() {
+            // SAFETY: the caller's promise.
+            unsafe { to.set(start + step, self.get(range.start + step)) };
+        }
+    }
+}

@@ -104,10 +104,10 @@ impl File {
         for case in self.header["targets"].split(", ") {
             let (name, variant) = case.split_once(' ').unwrap_or((case, ""));
             let variant = Variant {
-                lacking: if variant == "lacking" {
-                    Capabilities::all()
-                } else {
-                    Capabilities::empty()
+                lacking: match variant {
+                    "lacking" => Capabilities::all(),
+                    "unshuffled" => Capabilities::SHUFFLES,
+                    _ => Capabilities::empty(),
                 },
                 has_offset: variant == "offset",
             };

@@ -5,7 +5,8 @@ use tercet_triple::{Capabilities, Pass, Target};
 
 use crate::analysis::requirements::{requirements, stack_bytes};
 use crate::dump::dump;
-use crate::llvm::Context;
+use crate::llvm::{Context, Module};
+use crate::markers::Marker;
 use crate::normalize::Kernel;
 use crate::unit::{Unit, Variant};
 use crate::{Diagnostic, Error, Toolchain, passes, targets};
@@ -46,6 +47,13 @@ pub(crate) fn lower(
     {
         shortfalls.extend(shortfalls.clone().into_iter().map(|it| it | feature));
     }
+    // Intel's CPU runtime lacks only the shuffles, and makes poor vectors of merged barriers.
+    let (shuffles, barriers) = (Capabilities::SHUFFLES, Capabilities::FREE_BARRIERS);
+    let may_merge = uncertain.contains(shuffles) && info.optional_capabilities.contains(barriers);
+    if may_merge && has_one_barrier(kernel)? {
+        let unmerged = Some(image(shuffles, false)?);
+        images.extend(unmerged.filter(|it| it.kernel.requires.contains(barriers)));
+    }
     for &lacking in &shortfalls[1..] {
         images.push(image(lacking, false)?);
     }
@@ -55,6 +63,14 @@ pub(crate) fn lower(
         }
     }
     Ok(images)
+}
+
+/// That is so of a reduction. A scan has two, and Intel's CPU vectoriser crashes on some unless they
+/// are merged.
+fn has_one_barrier(kernel: &Kernel) -> Result<bool, Error> {
+    let context = Context::create();
+    let module = Module::read(&context, &kernel.bitcode)?;
+    Ok(Marker::Barrier.calls(&module).len() == 1)
 }
 
 /// Runs the passes that the unit's target lists.

@@ -20,8 +20,8 @@ const MOST_COPIED: usize = 2000;
 
 /// Does so for the checks that come before any store or collective, if they are several or in a loop.
 pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
-    // Little is left to gain, and the second copy would keep Intel's CPU runtime from making vectors.
-    if unit.checks_whole_range {
+    // The copy that finds the check would keep Intel's CPU runtime from making vectors.
+    if unit.checks_whole_range || unit.has_groups_for_vectors() {
         return Ok(());
     }
     let body = unit.body()?;

@@ -22,13 +22,15 @@ pub(super) fn lower_panics(unit: &mut Unit<'_>) -> Result<(), Error> {
         access: Access::Write,
     })?;
     let layout = Layout::of(&unit.kernel.sites);
-    unit.report_words = layout.words();
+    let spare = unit.has_groups_for_vectors().then(|| layout.words());
+    unit.report_words = layout.words() + spare.map_or(0, |_| layout.log_word);
     let (module, body) = (&unit.module, unit.body()?);
     let report = Report {
         module,
         body,
         address,
         layout,
+        spare,
         group_items: unit.group.map(|_| unit.group_items()).transpose()?,
     };
 
@@ -68,6 +70,9 @@ struct Report<'m, 'c> {
     body: Function<'c>,
     address: Value<'c>,
     layout: Layout,
+    /// The first word of a record that nobody reads. With one, an item that goes on to a vote needs no
+    /// branch to tell whether it was first, which would keep Intel's CPU runtime from making vectors.
+    spare: Option<usize>,
     group_items: Option<Value<'c>>,
 }
 
@@ -84,8 +89,16 @@ impl<'c> Report<'_, 'c> {
 
     /// Lowers the panic of an item that must still go to a vote.
     fn panic_and_go_on(&self, call: Inst<'c>) -> Result<(), Error> {
-        let builder = Builder::at_end(Block::split_before(call));
-        self.claim(&builder, &call.arguments(), call.block())?;
+        let arguments = call.arguments();
+        if let Some(spare) = self.spare {
+            let builder = Builder::before(call);
+            let spare = builder.offset(self.address, 8 * spare as u64);
+            let record = builder.select(self.is_first(&builder, arguments[0]), self.address, spare);
+            self.fill(&builder, record, &arguments[1..])?;
+        } else {
+            let builder = Builder::at_end(Block::split_before(call));
+            self.claim(&builder, &arguments, call.block())?;
+        }
         call.erase();
         Ok(())
     }
@@ -97,17 +110,18 @@ impl<'c> Report<'_, 'c> {
         arguments: &[Value<'c>],
         next: Block<'c>,
     ) -> Result<(), Error> {
-        let (record, site) = (self.body.append_block(), arguments[0]);
-        let code = builder.binary(Opcode::Add, site, site.ty().const_int(1));
-        builder.branch(
-            builder.compare_and_swap(self.address, site.ty().zero(), code),
-            record,
-            next,
-        );
+        let record = self.body.append_block();
+        builder.branch(self.is_first(builder, arguments[0]), record, next);
         builder.move_to_end(record);
         self.fill(builder, self.address, &arguments[1..])?;
         builder.jump(next);
         Ok(())
+    }
+
+    /// Tries to claim the report for a panic at `site`.
+    fn is_first(&self, builder: &Builder<'c>, site: Value<'c>) -> Value<'c> {
+        let code = builder.binary(Opcode::Add, site, site.ty().const_int(1));
+        builder.compare_and_swap(self.address, site.ty().zero(), code)
     }
 
     fn print(&self, call: Inst<'c>) -> Result<(), Error> {

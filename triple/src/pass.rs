@@ -65,6 +65,8 @@ passes! {
     InferAddressSpaces,
     /// Runs LLVM's optimiser.
     Optimize,
+    /// Takes whole rows out of an index before it is divided into rows.
+    DistributeShifts,
     /// Leaves the ways out that a small loop does not change to its first round.
     PeelLoops,
     /// Removes the entry point's unused parameters, so that the runtime skips them.
@@ -94,6 +96,7 @@ impl Pass {
             OptimizeGroups
                 | WidenItems
                 | Optimize
+                | DistributeShifts
                 | PeelLoops
                 | DropDeadArguments
                 | MarkReadOnlyLoads

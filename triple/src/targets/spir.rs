@@ -137,6 +137,7 @@ impl Family for Spir {
                 Pass::AddGlobalOffset,
                 Pass::EnterFromGrid,
                 Pass::Optimize,
+                Pass::DistributeShifts,
                 Pass::PeelLoops,
                 Pass::DropDeadArguments,
                 Pass::MergeBarriers,

@@ -12,6 +12,7 @@ mod counted_loop;
 mod cut_formatters;
 mod cut_panics;
 mod defer_exports;
+mod distribute_shifts;
 mod drop_dead_arguments;
 mod drop_unused_params;
 mod emulate_exact_divide;
@@ -111,6 +112,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::DropDeadArguments => drop_dead_arguments::drop_dead_arguments(unit),
         Pass::MarkReadOnlyLoads => mark_read_only_loads::mark_read_only_loads(unit),
         Pass::MakeReducible => make_reducible::make_reducible(unit),
+        Pass::DistributeShifts => distribute_shifts::distribute_shifts(unit),
         Pass::PeelLoops => peel_loops::peel_loops(unit),
         Pass::BatchLoads => batch_loads::batch_loads(unit),
         Pass::MergeAccesses => merge_accesses::merge_accesses(unit),

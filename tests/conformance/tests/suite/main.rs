@@ -27,3 +27,4 @@ mod reductions;
 mod statics;
 mod target_passes;
 mod views;
+mod whole_range;

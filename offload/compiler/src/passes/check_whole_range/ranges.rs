@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::demands::Demand;
-use crate::llvm::{Builder, IntPredicate, Opcode, Value};
+use super::terms::{Counter, Terms, extreme};
+use crate::llvm::{Block, Builder, IntPredicate, Opcode, Value};
 
 /// Every item's value is `first`, plus at most `span`, wrapping. A steady value has no span.
 #[derive(Clone, Copy)]
@@ -14,23 +15,27 @@ struct Range<'c> {
 
 pub(super) struct Ranges<'b, 'c> {
     builder: &'b Builder<'c>,
+    terms: &'b Terms<'c>,
     known: HashMap<Value<'c>, Range<'c>>,
     /// Every span and factor. While all fit 32 bits, no sum or product of two has overflowed.
     narrow: Vec<Value<'c>>,
 }
 
 impl<'b, 'c> Ranges<'b, 'c> {
-    /// `axes` has each id with its extent. An id that is not there is the same for all items.
+    /// `ids` has each id and local index with the number that it is below. An id that is not there is
+    /// the same for all items.
     pub(super) fn new(
         builder: &'b Builder<'c>,
-        axes: impl Iterator<Item = (Value<'c>, Value<'c>)>,
+        terms: &'b Terms<'c>,
+        ids: impl Iterator<Item = (Value<'c>, Value<'c>)>,
     ) -> Self {
         let mut ranges = Self {
             builder,
+            terms,
             known: HashMap::new(),
             narrow: Vec::new(),
         };
-        for (id, extent) in axes {
+        for (id, extent) in ids {
             let last = builder.binary(Opcode::Sub, extent, extent.ty().const_int(1));
             ranges.note(id, id.ty().zero(), Some(last));
         }
@@ -52,8 +57,10 @@ impl<'b, 'c> Ranges<'b, 'c> {
     /// That the first value meets the demand, and that the span ends before one that does not.
     fn tests(&mut self, demand: &Demand<'c>) -> Vec<Value<'c>> {
         use IntPredicate::*;
-        let (builder, Range { first, span }) = (self.builder, self.range(demand.index));
-        let bound = self.range(demand.bound).first;
+        let (builder, block) = (self.builder, demand.inst.block());
+        let Range { first, span } = self.range_in(block, demand.index);
+        let bounds = self.range_in(block, demand.bound);
+        let [bound, _] = self.ends(bounds);
         let has_room = span.map(|span| {
             let (test, end) = match demand.test {
                 UGT | UGE => (ULE, first.ty().const_int(u64::MAX)),
@@ -69,7 +76,26 @@ impl<'b, 'c> Ranges<'b, 'c> {
         )
     }
 
-    /// Of a steady or linear value. The new instructions have no flags, and so are never poison.
+    /// Of a value that has a kind in `block`.
+    fn range_in(&mut self, block: Block<'c>, value: Value<'c>) -> Range<'c> {
+        let Some(limit) = self.terms.limit(block, value) else {
+            return self.range(value);
+        };
+        let step = value.ty().const_int((!limit.is_inclusive).into());
+        let end = self.range(limit.end).first;
+        let last = self.builder.binary(Opcode::Sub, end, step);
+        let ends = match self.terms.kind(value) {
+            Some(_) => {
+                let own = self.range(value);
+                self.ends(own)
+                    .map(|it| self.pick(IntPredicate::ULT, it, last))
+            }
+            None => [value.ty().zero(), last],
+        };
+        self.between(ends)
+    }
+
+    /// Of a value that has a kind everywhere. The new instructions have no flags, and so are never poison.
     fn range(&mut self, value: Value<'c>) -> Range<'c> {
         use Opcode::*;
         let inst = match (self.known.get(&value), value.as_inst()) {
@@ -82,7 +108,13 @@ impl<'b, 'c> Ranges<'b, 'c> {
             }
             (None, Some(inst)) => inst,
         };
-        let (builder, a) = (self.builder, self.range(inst.operand(0)));
+        if let Some(Counter { first, tested, end }) = self.terms.counter(value) {
+            let [first, tested] = [first, tested].map(|it| value.ty().const_int(it));
+            let end = self.range(end).first;
+            let span = self.builder.binary(Opcode::Sub, end, tested);
+            return self.note(value, first, Some(span));
+        }
+        let (builder, a) = (self.builder, self.range_in(inst.block(), inst.operand(0)));
         let opcode = if inst.is_disjoint_or() {
             Add
         } else {
@@ -91,7 +123,25 @@ impl<'b, 'c> Ranges<'b, 'c> {
         if matches!(opcode, ZExt | SExt | Trunc) {
             return self.note(value, builder.cast(opcode, a.first, value.ty()), None);
         }
-        let b = self.range(inst.operand(1));
+        let b = self.range_in(inst.block(), inst.operand(1));
+        let ends = match (extreme(inst), opcode, a.span.or(b.span)) {
+            (Some(test), _, None) => {
+                return self.note(value, self.pick(test, a.first, b.first), None);
+            }
+            (Some(test), ..) => {
+                let (a, b) = (self.ends(a), self.ends(b));
+                Some([0, 1].map(|at| self.pick(test, a[at], b[at])))
+            }
+            (_, LShr | UDiv, Some(_)) => {
+                Some(self.ends(a).map(|it| builder.binary(opcode, it, b.first)))
+            }
+            (_, And | URem, Some(_)) => Some([value.ty().zero(), self.most(opcode, a, b.first)]),
+            _ => None,
+        };
+        if let Some(ends) = ends {
+            let range = self.between(ends);
+            return *self.known.entry(value).or_insert(range);
+        }
         let first = builder.binary(opcode, a.first, b.first);
         let span = match (opcode, a.span, b.span) {
             (_, None, None) => None,
@@ -108,6 +158,44 @@ impl<'b, 'c> Ranges<'b, 'c> {
             .filter(|_| opcode == Sub)
             .map(|it| builder.binary(Sub, first, it));
         self.note(value, lowest.unwrap_or(first), span)
+    }
+
+    /// The most that is left of a value in `range` by a mask, or as the remainder of a division.
+    fn most(&self, opcode: Opcode, range: Range<'c>, constant: Value<'c>) -> Value<'c> {
+        let ([_, last], word) = (self.ends(range), constant.ty());
+        let most = match opcode {
+            Opcode::And => {
+                let unused = last.as_u64().map_or(0, u64::leading_zeros);
+                let used = word.const_int(u64::MAX.checked_shr(unused).unwrap_or(0));
+                self.builder.binary(Opcode::And, constant, used)
+            }
+            _ => self
+                .builder
+                .binary(Opcode::Sub, constant, word.const_int(1)),
+        };
+        self.pick(IntPredicate::ULT, last, most)
+    }
+
+    /// The least and the greatest value. A range that wraps has those of its type.
+    fn ends(&self, Range { first, span }: Range<'c>) -> [Value<'c>; 2] {
+        let (builder, Some(span)) = (self.builder, span) else {
+            return [first; 2];
+        };
+        let last = builder.binary(Opcode::Add, first, span);
+        let wraps = builder.compare(IntPredicate::ULT, last, first);
+        [(0, first), (u64::MAX, last)]
+            .map(|(most, own)| builder.select(wraps, own.ty().const_int(most), own))
+    }
+
+    fn between(&mut self, [first, last]: [Value<'c>; 2]) -> Range<'c> {
+        let span = Some(self.builder.binary(Opcode::Sub, last, first));
+        self.narrow.extend(span);
+        Range { first, span }
+    }
+
+    /// `a` if `a test b`, and otherwise `b`.
+    fn pick(&self, test: IntPredicate, a: Value<'c>, b: Value<'c>) -> Value<'c> {
+        self.builder.select(self.builder.compare(test, a, b), a, b)
     }
 
     fn scale(&mut self, span: Value<'c>, factor: Value<'c>) -> Value<'c> {

@@ -113,6 +113,7 @@ fn no_round_of_a_loop_is_missed() {
 fn holes(#[index] id: usize, base: usize, out: &mut [usize]) {
     let value = base.wrapping_add(id);
     assert!(!matches!(value, 0 | 100 | 300));
+    #[expect(clippy::needless_range_loop, reason = "its checks become a switch")]
     for at in 0..4 {
         out[at] = value;
     }
@@ -161,7 +162,6 @@ fn split<const FORM: u8>(
         6 if first.wrapping_add(own) < end => see(first.wrapping_add(own)),
         7 if place.wrapping_mul(own) <= end => see(place.wrapping_mul(own)),
         8 => (0..end).for_each(|it| see(own.wrapping_add(it << 1))),
-        9 => _ = [base, end].map(|it| see(it.wrapping_add(first))),
         _ => {}
     }
 }
@@ -211,14 +211,13 @@ fn no_item_of_a_group_is_missed() {
         probe_groups::<5>(queue)?;
         probe_groups::<6>(queue)?;
         probe_groups::<7>(queue)?;
-        probe_groups::<8>(queue)?;
-        probe_groups::<9>(queue)
+        probe_groups::<8>(queue)
     });
     // Only the test of the whole range needs the number of groups.
     let mut images = images_of("whole_range::grouped", ImageFormat::SpirV);
     images.retain(|it| it.kernel.params.contains(&Param::End(0)));
     let forms = HashSet::<_>::from_iter(images.iter().map(|it| it.kernel.key));
-    assert_eq!(forms.len(), 10);
+    assert_eq!(forms.len(), 9);
 }
 
 #[kernel(group = 32)]
@@ -247,6 +246,29 @@ fn a_group_may_end_before_its_barrier_in_either_copy() {
                 let expected = (0..len).map(|id| id ^ usize::from(id / ITEMS < stays));
                 assert_eq!(out.to_vec()?, Vec::from_iter(expected));
                 Ok((0..len).map(|id| id + id / ITEMS).sum())
+            })?;
+        }
+        Ok(())
+    });
+}
+
+#[kernel]
+fn summed(#[index] id: usize, base: usize, fence: Fence, sum: &mut usize) {
+    let [a, b] = [base, base ^ 5].map(|it| pass(it.wrapping_add(id), fence));
+    *sum = a.wrapping_add(b);
+}
+
+#[test]
+fn of_many_items_that_panic_in_a_reduction_one_fills_the_report() {
+    on_each_device(|queue| {
+        for base in BASES {
+            let own = |id| vec![base.wrapping_add(id), (base ^ 5).wrapping_add(id)];
+            let values = Vec::from_iter((0..700).map(own));
+            probe(&values, |fence| {
+                let mut out = Buffer::filled(1, 0);
+                let sum = out.reduce(0, usize::wrapping_add);
+                summed::launch(queue, values.len(), base, fence, sum)?;
+                total(&out)
             })?;
         }
         Ok(())

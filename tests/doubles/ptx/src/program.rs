@@ -114,7 +114,20 @@ pub(crate) struct Meeting {
     pub to: Reg,
     /// Takes what `to` would, had every `value` been true.
     pub everyone: Reg,
+    pub product: Option<Product>,
 }
+
+/// What a lane brings to a matrix product, and takes from it.
+#[derive(Debug)]
+pub(crate) struct Product {
+    pub from: [Reg; 10],
+    pub to: [Reg; 4],
+    /// The results of one lane.
+    pub sums: fn(&Warp, usize) -> [u64; 4],
+}
+
+/// What each lane has in its [`Product::from`].
+pub(crate) type Warp = [[u64; 10]; WARP_SIZE as usize];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MeetingKind {
@@ -124,6 +137,8 @@ pub(crate) enum MeetingKind {
     Ballot,
     /// Lanes meet, and read one another's values.
     Shuffle,
+    /// A whole warp meets at one instruction, and multiplies matrices.
+    Product,
 }
 
 #[derive(Debug, Default)]

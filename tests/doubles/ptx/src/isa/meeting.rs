@@ -103,6 +103,7 @@ fn meet(code: &mut Builder<'_>, kind: MeetingKind, [key, value, lane]: [Reg; 3])
         lane,
         to,
         everyone,
+        product: None,
     })));
     [to, everyone]
 }

@@ -37,6 +37,7 @@ mod convert;
 mod float;
 mod format;
 mod integer;
+mod matrix;
 mod meeting;
 mod transfer;
 
@@ -69,6 +70,7 @@ pub(crate) fn decode<'a>(code: &mut Builder<'a>, it: &mut Instruction<'a>) -> Pa
         "bar" | "barrier" => meeting::barrier(code, it),
         "vote" => meeting::vote(code, it),
         "shfl" => meeting::shuffle(code, it),
+        "mma" => matrix::decode(code, it),
         "and" | "or" | "xor" | "not" | "shl" | "shr" | "shf" | "popc" | "clz" | "brev"
         | "bfind" | "bfe" | "bfi" | "prmt" | "lop3" => bits::decode(code, it),
         _ => match it.ty().map_err(|_| UNKNOWN)? {

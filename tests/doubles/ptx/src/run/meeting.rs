@@ -9,6 +9,7 @@ use crate::{FaultKind, JUNK};
 /// Says whether the whole block passed its barrier 0.
 pub(super) fn release(live: &mut [Thread<'_>]) -> Ran<bool> {
     for warp in live.chunk_by_mut(same_warp) {
+        multiply(warp)?;
         for index in 0..warp.len() {
             release_lanes(warp, index)?;
         }
@@ -83,6 +84,29 @@ fn release_lanes(warp: &mut [Thread<'_>], index: usize) -> Ran {
             _ => ayes,
         };
         thread.leave_meeting(result, everyone.into());
+    }
+    Ok(())
+}
+
+/// Completes a matrix product, which no lane may miss, even by having exited.
+fn multiply(warp: &mut [Thread<'_>]) -> Ran {
+    let meeting = warp[0].meeting();
+    let Some(product) = meeting.and_then(|it| it.product.as_ref()) else {
+        return Ok(());
+    };
+    let place = |thread: &Thread<'_>| thread.meeting().map(std::ptr::from_ref);
+    if warp.iter().any(|it| place(it) != place(&warp[0])) {
+        return Ok(());
+    }
+    if warp.len() < WARP_SIZE as usize {
+        return warp[0].diverged("a matrix product lacks lanes of its warp");
+    }
+    let offers = std::array::from_fn(|lane| product.from.map(|it| warp[lane].get(it)));
+    for (lane, thread) in warp.iter_mut().enumerate() {
+        for (to, sum) in product.to.into_iter().zip((product.sums)(&offers, lane)) {
+            thread.set(to, sum);
+        }
+        thread.leave_meeting(0, 0);
     }
     Ok(())
 }

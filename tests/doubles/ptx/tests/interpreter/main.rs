@@ -1,6 +1,7 @@
 //! The interpreter against plain Rust, on PTX from nvcc and LLVM, and on PTX with faults.
 
 mod faults;
+mod matrix;
 mod memory;
 mod scalar;
 

@@ -64,6 +64,52 @@ pub unsafe fn ballot(_vote: bool) -> u64 {
     unreachable!()
 }
 
+/// Whether [`multiply_f16`] and [`multiply_bf16`] work. If so, sub-groups have 32 or 64 items.
+#[inline(never)]
+pub fn has_matrix_unit() -> bool {
+    false
+}
+
+/// This item's four sums of `a * b + c`, for matrices that are spread over the sub-group. The result
+/// has their bits, and each other `u64` four `f16`s, with the first in the low bits.
+///
+/// | items | `a`, `b` | the item `l` has | of `a` | of `b` | of `c` |
+/// |---|---|---|---|---|---|
+/// | 32 | 16 × 16, 16 × 8 | `y = l / 4`, `x = l % 4` | the rows `y` and `y + 8`, from `4x` | the column `y`, from `4x` | the columns `2x` and `2x + 1` of the row `y`, then of `y + 8` |
+/// | 64 | 16 × 16, 16 × 16 | `y = l / 16`, `x = l % 16` | in `a0`, the row `x`, from `4y` | the column `x`, from `4y` | the column `x`, from `4y` |
+///
+/// # Safety
+/// [`has_matrix_unit`], the sub-group is full, and all its items call this together.
+#[inline(never)]
+pub unsafe fn multiply_f16(
+    _a0: u64,
+    _a1: u64,
+    _b: u64,
+    _c0: f32,
+    _c1: f32,
+    _c2: f32,
+    _c3: f32,
+) -> (u64, u64) {
+    unreachable!()
+}
+
+/// [`multiply_f16`] for `bf16`s.
+///
+/// # Safety
+/// As for that.
+#[inline(never)]
+pub unsafe fn multiply_bf16(
+    _a0: u64,
+    _a1: u64,
+    _b: u64,
+    _c0: f32,
+    _c1: f32,
+    _c2: f32,
+    _c3: f32,
+) -> (u64, u64) {
+    unreachable!()
+}
+
 /// Waits for the other items of the `level`, and orders their accesses to memory.
 ///
 /// # Safety

@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const F32_ATOMIC_ADD = 1 << 8;
         /// One instruction adds to an `f64` atomically.
         const F64_ATOMIC_ADD = 1 << 9;
+        /// A sub-group multiplies small matrices of `f16` or `bf16` in one instruction.
+        const MATRIX_UNITS = 1 << 10;
     }
 }
 
@@ -66,6 +68,7 @@ impl Capabilities {
             (Capabilities::I64_ATOMICS, "64-bit atomics"),
             (Capabilities::F32_ATOMIC_ADD, "atomic f32 addition"),
             (Capabilities::F64_ATOMIC_ADD, "atomic f64 addition"),
+            (Capabilities::MATRIX_UNITS, "matrix units"),
         ];
         let present = WORDS.iter().filter(|(flag, _)| self.contains(*flag));
         present.map(|&(_, words)| words).collect()

@@ -45,7 +45,7 @@ passes! {
     LowerPanics,
     /// Moves statics to global memory, and those over the limit to a hidden buffer.
     PlaceStatics,
-    /// Turns barriers, votes and shuffles into the target's instructions.
+    /// Turns barriers, votes, shuffles and matrix products into the target's instructions.
     LowerCollectives,
     /// Places local memory, and turns the code between barriers into loops over items.
     SplitAtBarriers,

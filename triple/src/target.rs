@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::targets::{Family, lookup, nvptx, spir};
-use crate::{Arch, ParseError, SubArch, TargetInfo, Triple};
+use crate::{Arch, Capabilities, ParseError, SubArch, TargetInfo, Triple};
 
 /// What one image is compiled for. It displays and parses as `TRIPLE:PROCESSOR`, followed by any
 /// `:+FEATURE` and `:-FEATURE`.
@@ -125,6 +125,16 @@ impl Target {
         runs.then_some(usize::from(sub_arch.is_some()) << 8 | image_age)
     }
 
+    /// The oldest target that has `wanted`, of those whose devices run this one's images.
+    pub fn oldest_with(&self, wanted: Capabilities) -> Option<Self> {
+        let processors = 0..self.family().processors().len();
+        let mut kin = processors.map(|processor| Self {
+            processor,
+            ..self.clone()
+        });
+        kin.find(|it| self.fit(it).is_some() && it.info().capabilities.contains(wanted))
+    }
+
     fn family(&self) -> &'static dyn Family {
         lookup(&self.triple)
     }
@@ -148,6 +158,20 @@ impl fmt::Display for Target {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_ptx_has_newer_kin_with_matrix_units() {
+        let host = "x86_64-unknown-linux-gnu".parse().unwrap();
+        let found = |entry| {
+            let target = &Target::parse_entry(entry, &host).unwrap()[0];
+            Some(target.oldest_with(Capabilities::MATRIX_UNITS)?.processor())
+        };
+        assert_eq!(["sm_50", "sm_75"].map(found), [Some("sm_80"); 2]);
+        for own in ["sm_80", "sm_90", "gfx90a", "gfx942", "gfx950"] {
+            assert_eq!(found(own), Some(own));
+        }
+        assert_eq!(["gfx1100", "spir64", "pvc", "x86-64"].map(found), [None; 4]);
+    }
     use crate::Capabilities;
 
     fn info(name: &str) -> TargetInfo {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tercet_bundle::Image;
-use tercet_triple::{Target, Triple};
+use tercet_triple::{Capabilities, Target, Triple};
 
 use crate::cache::Cache;
 use crate::crash::guard;
@@ -66,8 +66,15 @@ pub fn compile(build: Build<'_>) -> Result<Compiled, Error> {
 
     let identity = format!("{} {}", build.compiler_identity, build.toolchain.identity());
     let cache = Cache::new(build.cache, identity);
-    let pairs = |kernel| build.targets.iter().map(move |target| (kernel, target));
-    let jobs: Vec<(&Kernel, &Target)> = kernels.iter().flat_map(pairs).collect();
+    let with_matrix_units = add_matrix_units(build.targets);
+    let mut jobs: Vec<(&Kernel, &Target)> = Vec::new();
+    for kernel in &kernels {
+        let targets = match kernel.multiplies_matrices {
+            true => &with_matrix_units,
+            false => build.targets,
+        };
+        jobs.extend(targets.iter().map(|target| (kernel, target)));
+    }
     let results = workers::map(&jobs, |&(kernel, target)| {
         let mut images = cache.get_or_make((kernel.essence(), target, &program.support), || {
             guard(format_args!("`{}` for {target}", kernel.name), || {
@@ -88,6 +95,16 @@ pub fn compile(build: Build<'_>) -> Result<Compiled, Error> {
         warnings: warnings.collect(),
         images: images.into_iter().flatten().collect(),
     })
+}
+
+/// `targets`, and those that reach the matrix units of devices that would run an older one's images.
+fn add_matrix_units(targets: &[Target]) -> Vec<Target> {
+    let mut all = targets.to_vec();
+    for target in targets {
+        let newer = target.oldest_with(Capabilities::MATRIX_UNITS);
+        all.extend(newer.filter(|it| !all.contains(it)));
+    }
+    all
 }
 
 /// Says how each kernel runs on the last of the build's targets that has vectors.

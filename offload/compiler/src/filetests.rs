@@ -80,6 +80,7 @@ impl File {
                 items,
                 sub_group_size,
             }),
+            multiplies_matrices: false,
             args_size: 256,
             args_align: 8,
             params: header["params"].split(' ').map(parameter).collect(),

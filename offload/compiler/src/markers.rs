@@ -31,10 +31,13 @@ markers! {
     Agree = "agree",
     Ballot = "ballot",
     Barrier = "barrier",
+    HasMatrixUnit = "has_matrix_unit",
     HasShuffles = "has_shuffles",
     LocalArray = "local_array",
     LocalIndex = "local_index",
     Meet = "meet",
+    MultiplyBf16 = "multiply_bf16",
+    MultiplyF16 = "multiply_f16",
     Observe = "observe",
     Scratch = "scratch",
     Shuffle = "shuffle",
@@ -80,7 +83,13 @@ impl Marker {
         use Marker::*;
         matches!(
             self,
-            HasShuffles | LocalArray | LocalIndex | Scratch | SubGroupIndex | SubGroupSize
+            HasMatrixUnit
+                | HasShuffles
+                | LocalArray
+                | LocalIndex
+                | Scratch
+                | SubGroupIndex
+                | SubGroupSize
         )
     }
 
@@ -126,11 +135,13 @@ impl Level {
         }
     }
 
-    /// The items that `inst` waits for, if it is a barrier, vote, shuffle or ballot.
+    /// The items that `inst` waits for, if it is a barrier, vote, shuffle, ballot or matrix product.
     pub(crate) fn awaited_by(inst: Inst<'_>) -> Option<Self> {
         match Marker::of(inst)? {
             Marker::Barrier | Marker::Vote => Some(Self::of(inst)),
-            Marker::Shuffle | Marker::Ballot => Some(Self::SubGroup),
+            Marker::Shuffle | Marker::Ballot | Marker::MultiplyF16 | Marker::MultiplyBf16 => {
+                Some(Self::SubGroup)
+            }
             _ => None,
         }
     }

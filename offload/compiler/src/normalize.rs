@@ -12,6 +12,7 @@ use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{constant_data, pointers};
 use crate::dump::dump;
 use crate::llvm::{Context, Module};
+use crate::markers::Marker;
 use crate::message::Messages;
 use crate::program::{Program, Root};
 use crate::unit::{Parameter, body_of};
@@ -37,6 +38,8 @@ pub(crate) struct Kernel {
     pub(crate) dimensions: usize,
     pub(crate) float_mode: FloatMode,
     pub(crate) grouping: Option<Grouping>,
+    /// Whether it would use a target's matrix units.
+    pub(crate) multiplies_matrices: bool,
     pub(crate) args_size: usize,
     pub(crate) args_align: usize,
     /// The parameters of [`names::BODY`] after the item's id.
@@ -57,6 +60,7 @@ impl Kernel {
             dimensions,
             float_mode,
             grouping,
+            multiplies_matrices: _,
             args_size,
             args_align,
             params,
@@ -134,6 +138,7 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
         dimensions: signature.dimensions,
         float_mode: signature.float_mode,
         grouping: signature.grouping,
+        multiplies_matrices: !Marker::HasMatrixUnit.calls(&module).is_empty(),
         args_size: signature.size,
         args_align: signature.align,
         params,

@@ -42,6 +42,7 @@ pub mod group;
 mod launch;
 mod linked;
 pub mod local;
+pub mod matrix;
 mod panic;
 mod print;
 mod queue;

@@ -55,6 +55,7 @@ impl Family for Amdgcn {
         capabilities.set(Capabilities::BF16_CONVERSION, name == "gfx950");
         capabilities.set(Capabilities::F32_ATOMIC_ADD, !name.starts_with("gfx10"));
         capabilities.set(Capabilities::F64_ATOMIC_ADD, name.starts_with("gfx9"));
+        capabilities.set(Capabilities::MATRIX_UNITS, name.starts_with("gfx9"));
         TargetInfo {
             llvm_triple: triple.to_string(),
             llvm_processor: name,

@@ -50,6 +50,7 @@ impl Family for Nvptx {
         let (number, name, features) = PROCESSORS[processor];
         let mut capabilities = Capabilities::GPU;
         capabilities.set(Capabilities::BF16_CONVERSION, number >= 80);
+        capabilities.set(Capabilities::MATRIX_UNITS, number >= 80);
         capabilities |= Capabilities::F32_ATOMIC_ADD;
         capabilities.set(Capabilities::F64_ATOMIC_ADD, number >= 60);
         TargetInfo {

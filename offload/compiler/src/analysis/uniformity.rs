@@ -106,7 +106,7 @@ impl<'c> Uniformity<'c> {
         const OWN: Spread<'static> = (Level::Item, None);
         let operands = self.of_all(inst.operands());
         match (inst.opcode(), Marker::of(inst)) {
-            (_, Some(Marker::LocalIndex)) => OWN,
+            (_, Some(Marker::LocalIndex | Marker::MultiplyF16 | Marker::MultiplyBf16)) => OWN,
             (_, Some(Marker::SubGroupIndex | Marker::Ballot)) => (Level::SubGroup, None),
             (_, Some(Marker::Shuffle)) if self.level(inst.operand(1)) < Level::Item => {
                 (self.level(inst.operand(0)).min(Level::SubGroup), None)

@@ -2,12 +2,14 @@
 
 use std::marker::PhantomData;
 
+use super::function::flag;
 use super::sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic as Relaxed;
 use super::sys::core::*;
 use super::sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
 use super::sys::prelude::{LLVMBuilderRef, LLVMValueRef};
 use super::{
-    Block, Context, FloatPredicate, Function, Inst, IntPredicate, Opcode, Type, UNNAMED, Value,
+    Block, Context, FloatPredicate, Function, Inst, IntPredicate, Opcode, Position, Type, UNNAMED,
+    Value,
 };
 
 /// Inserts instructions at one place. An operation on constants gives a constant instead.
@@ -303,13 +305,36 @@ impl<'c> Builder<'c> {
     }
 
     /// Inline assembly that only computes a value of its operand's type.
-    pub(crate) fn assembly(
+    pub(crate) fn assembly(&self, text: &str, constraints: &str, operand: Value<'c>) -> Value<'c> {
+        *self.call_assembly(text, constraints, operand.ty(), &[operand], false)
+    }
+
+    /// Inline assembly that the lanes of a sub-group must run together, and so stays where it is.
+    pub(crate) fn collective_assembly(
         &self,
         text: &str,
         constraints: &str,
-        mut operand: Value<'c>,
+        result: Type<'c>,
+        operands: &[Value<'c>],
     ) -> Value<'c> {
-        let ty = operand.ty().function(&[operand.ty()]).0;
+        let call = self.call_assembly(text, constraints, result, operands, true);
+        for name in ["convergent", "nounwind"] {
+            let (at, attribute) = (Position::Function.index(), flag(*call, name));
+            llvm!(LLVMAddCallSiteAttribute(call.raw(), at, attribute));
+        }
+        *call
+    }
+
+    fn call_assembly(
+        &self,
+        text: &str,
+        constraints: &str,
+        result: Type<'c>,
+        operands: &[Value<'c>],
+        has_effects: bool,
+    ) -> Inst<'c> {
+        let types = Vec::from_iter(operands.iter().map(|it| it.ty()));
+        let ty = result.function(&types).0;
         let dialect = super::sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
         let code = llvm!(LLVMGetInlineAsm(
             ty,
@@ -317,18 +342,14 @@ impl<'c> Builder<'c> {
             text.len(),
             constraints.as_ptr().cast(),
             constraints.len(),
-            0,
+            has_effects.into(),
             0,
             dialect,
             0
         ));
-        Value::new(llvm!(LLVMBuildCall2(
-            self.0,
-            ty,
-            code,
-            &mut operand.0,
-            1,
-            UNNAMED
+        let (values, count) = raw_values(operands);
+        Inst::new(llvm!(LLVMBuildCall2(
+            self.0, ty, code, values, count, UNNAMED
         )))
     }
 

@@ -20,6 +20,15 @@ pub(crate) enum Approximation {
     Sin,
 }
 
+/// An item's part of `a * b + c`, as `tercet_devicelibs::markers::multiply_f16` lays it out.
+#[derive(Clone, Copy)]
+pub(crate) struct Product<'c> {
+    pub(crate) is_bf16: bool,
+    pub(crate) a: [Value<'c>; 2],
+    pub(crate) b: Value<'c>,
+    pub(crate) c: [Value<'c>; 4],
+}
+
 /// A code generator.
 pub(crate) trait Codegen {
     /// How items are launched, if as a hardware grid.
@@ -132,6 +141,16 @@ pub(crate) trait Grid {
         members: Value<'c>,
         lanes: u32,
     ) -> Result<Value<'c>, Error>;
+
+    /// The item's four sums of `product`, on a target that has matrix units.
+    fn multiply<'c>(
+        &self,
+        _module: &Module<'c>,
+        _builder: &Builder<'c>,
+        _product: Product<'c>,
+    ) -> Result<[Value<'c>; 4], Error> {
+        Err(Error::internal("the target has no matrix units"))
+    }
 
     /// Narrows an atomic instruction or a fence to `scope`.
     fn scope<'c>(&self, module: &Module<'c>, inst: Inst<'c>, scope: Scope) -> Result<(), Error>;

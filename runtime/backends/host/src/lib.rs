@@ -36,6 +36,7 @@ pub use panic::message as panic_message;
 
 /// The one `host` device.
 pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
-    let device = PoolDevice::<rust::RustKernel>::new(Backend::Host, None, Capabilities::all())?;
+    let capabilities = Capabilities::all() - Capabilities::MATRIX_UNITS;
+    let device = PoolDevice::<rust::RustKernel>::new(Backend::Host, None, capabilities)?;
     Ok(vec![Arc::new(device)])
 }

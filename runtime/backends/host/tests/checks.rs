@@ -44,6 +44,12 @@ fn divergent_collectives_name_both_lines() {
     fails(launch, line!() - 1, "item 3 of its group ends without");
     let launch = QUEUE.parallel_for(2.sub_groups::<4>(), (), |row, ()| if row.lane() > 0 { row.ballot(true); });
     fails(launch, line!() - 1, "item 0 of its group ends without");
+
+    let launch = QUEUE.parallel_for([8, 16].groups([8, 16]), (), |group, ()| {
+        let mut sums = tercet::matrix::Fragment::<f32, 4, 2>::new(group);
+        if group.local_index() > 0 { sums.multiply_add(group.sub_group(), |_| 1.0_f32, |_| 1.0) }
+    });
+    fails(launch, line!() - 2, "item 0 of its group ends without");
 }
 
 #[test]

@@ -97,5 +97,15 @@ impl SubGroup {
         self.ballot(vote) != 0
     }
 
+    /// Starts a collective that exchanges nothing through memory. `host` checks it at the barrier.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn meet<Kind>(&mut self) {
+        let meeting = self.team.meet::<Kind>();
+        if !markers::has_shuffles() {
+            meeting.barrier();
+        }
+    }
+
     collectives::collectives!();
 }

@@ -5,6 +5,7 @@ mod checkerboard;
 mod chunks;
 mod compose;
 mod each;
+mod fragments;
 mod grid;
 mod indexed;
 pub(crate) mod named;
@@ -22,6 +23,7 @@ pub(crate) use binder::Bound;
 pub use checkerboard::{Checkerboard, Square};
 pub use chunks::ChunksMut;
 pub use each::{Each, EachMut};
+pub use fragments::{FragmentMut, FragmentsMut};
 pub use grid::{Grid, GridMut};
 pub use indexed::{Gather, Offset, Permutation, ScatterMut, Segmented, SegmentedMut, Segments};
 pub use padded::Padded;
@@ -43,7 +45,7 @@ use crate::{Element, Result};
 /// | [`buf.each_mut()`](crate::Span::each_mut) | `&mut T` | likewise |
 /// | [`buf.chunks_mut(k)`](crate::Span::chunks_mut) | `&mut [T]` | one run for each item |
 /// | [`buf.strided_mut()`](crate::Span::strided_mut) | [`Stripe`] | every n-th element |
-/// | [`buf.shaped(..)`](crate::Span::shaped), [`shaped_mut`](crate::Span::shaped_mut) | [`Grid`], and more | arrays of two and three axes, slices, tiles and checkerboards |
+/// | [`buf.shaped(..)`](crate::Span::shaped), [`shaped_mut`](crate::Span::shaped_mut) | [`Grid`], and more | arrays of two and three axes, slices, tiles, checkerboards and matrix fragments |
 /// | [`buf.segments_mut(..)`](crate::Span::segments_mut), [`scatter_mut`](crate::Span::scatter_mut) | `&mut [T]`, `&mut T` | by a table that is checked once |
 /// | [`buf.per_group_mut()`](crate::Span::per_group_mut), [`group_chunks_mut`](crate::Span::group_chunks_mut) | `Option<&mut T>`, [`Shared`](crate::Shared) | what a group owns |
 /// | [`buf.reduce(..)`](crate::Span::reduce), [`sum`](crate::Span::sum) | `&mut T` | an accumulator |

@@ -18,6 +18,7 @@ mod launches;
 mod legalization;
 mod lockstep;
 mod math;
+mod matrices;
 #[cfg(target_arch = "x86_64")]
 mod native;
 mod panics;

@@ -56,9 +56,11 @@ pub(in crate::passes) fn choose_sub_groups(unit: &mut Unit<'_>) -> Result<(), Er
 
     let (module, word) = (&unit.module, unit.module.int(64));
     let is_whole_group = items == Some(size);
+    let has_matrix_unit = unit.available.contains(Capabilities::MATRIX_UNITS) && size == hardware;
     for call in Marker::ALL.iter().flat_map(|it| it.calls(module)) {
         let builder = Builder::before(call);
         let value = match Marker::of(call) {
+            Some(Marker::HasMatrixUnit) => call.ty().const_int(has_matrix_unit.into()),
             Some(Marker::HasShuffles) => call.ty().const_int(shuffles.into()),
             Some(Marker::SubGroupSize) => word.const_int(size),
             Some(Marker::SubGroupIndex) if is_whole_group => word.zero(),

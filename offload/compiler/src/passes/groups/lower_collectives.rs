@@ -1,4 +1,4 @@
-//! Barriers, votes and shuffles, on a device that runs a group's items side by side.
+//! Barriers, votes, shuffles and matrix products, on a device that runs a group's items side by side.
 
 use tercet_bundle::GroupInfo;
 use tercet_triple::Capabilities;
@@ -7,7 +7,7 @@ use crate::Error;
 use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Module, Opcode, Value};
 use crate::markers::{self, Level, Marker};
 use crate::passes::variable::Variable;
-use crate::targets::{self, Grid};
+use crate::targets::{self, Grid, Product};
 use crate::unit::Unit;
 
 /// Replaces those markers, and the item's local index, by the target's own operations.
@@ -57,6 +57,9 @@ pub(in crate::passes) fn lower_collectives(unit: &mut Unit<'_>) -> Result<(), Er
                 grid.shuffle(module, &builder, call.operand(0), lane, members)?
             }
             Some(Marker::Ballot) => lowering.ballot(&builder, call.operand(0))?,
+            Some(Marker::MultiplyF16 | Marker::MultiplyBf16) => {
+                lowering.multiply(&builder, call)?
+            }
             Some(Marker::Vote) if Level::of(call) == Level::SubGroup => {
                 let dead = lowering.ballot(&builder, call.operand(1))?;
                 builder.compare(IntPredicate::NE, dead, dead.ty().zero())
@@ -125,6 +128,25 @@ impl<'c> Lowering<'_, 'c> {
             .ballot(self.module, builder, vote, members, self.hardware)?;
         let own = builder.binary(Opcode::And, builder.resize(all, members.ty()), members);
         Ok(builder.binary(Opcode::LShr, own, builder.resize(first, own.ty())))
+    }
+
+    /// The marker's result is two words, which Rust returns in registers on every host.
+    fn multiply(&self, builder: &Builder<'c>, call: Inst<'c>) -> Result<Value<'c>, Error> {
+        let (half, word) = (self.module.int(32), self.module.int(64));
+        let product = Product {
+            is_bf16: Marker::MultiplyBf16.is(*call),
+            a: [0, 1].map(|at| call.operand(at)),
+            b: call.operand(2),
+            c: [3, 4, 5, 6].map(|at| call.operand(at)),
+        };
+        let sums = self.grid.multiply(self.module, builder, product)?;
+        let sums = sums.map(|it| builder.resize(builder.cast(Opcode::BitCast, it, half), word));
+        let mut result = call.ty().poison();
+        for (field, pair) in (0..).zip(sums.chunks(2)) {
+            let high = builder.binary(Opcode::Shl, pair[1], word.const_int(32));
+            result = builder.insert_field(result, builder.binary(Opcode::Or, pair[0], high), field);
+        }
+        Ok(result)
     }
 
     /// A dead item writes the number of the vote to the first word of local memory. A plain flag would

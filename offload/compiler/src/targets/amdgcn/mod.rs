@@ -2,7 +2,7 @@
 
 use tercet_bundle::MAX_GROUP_ITEMS;
 
-use super::{Approximation, Codegen, Grid, position_from, read_axis};
+use super::{Approximation, Codegen, Grid, Product, position_from, read_axis};
 use crate::llvm::{Builder, Function, Inst, Module, Opcode, Ordering, Scope, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
@@ -130,6 +130,31 @@ impl Grid for Amdgcn {
             module.intrinsic("amdgcn.ballot", &[module.int(lanes)])?,
             &[vote],
         ))
+    }
+
+    fn multiply<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        product: Product<'c>,
+    ) -> Result<[Value<'c>; 4], Error> {
+        let Product { is_bf16, a, b, c } = product;
+        let (name, element) = match is_bf16 {
+            true => ("amdgcn.mfma.f32.16x16x16bf16.1k", module.int(16)),
+            false => ("amdgcn.mfma.f32.16x16x16f16", module.f16()),
+        };
+        let [a, b] = [a[0], b].map(|it| builder.cast(Opcode::BitCast, it, element.vector(4)));
+        let mut sums = c[0].ty().vector(4).poison();
+        for (lane, sum) in (0..).zip(c) {
+            sums = builder.insert_lane(sums, sum, lane);
+        }
+        // The last three operands would broadcast or permute lanes.
+        let none = module.int(32).zero();
+        let sums = builder.call(
+            module.intrinsic(name, &[])?,
+            &[a, b, sums, none, none, none],
+        );
+        Ok([0, 1, 2, 3].map(|lane| builder.extract_lane(*sums, lane)))
     }
 
     fn scope<'c>(&self, _: &Module<'c>, inst: Inst<'c>, scope: Scope) -> Result<(), Error> {

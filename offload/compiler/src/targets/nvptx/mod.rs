@@ -1,8 +1,9 @@
 //! PTX, from LLVM's NVPTX back end.
 
 mod bytes;
+mod mma;
 
-use super::{Approximation, Codegen, Grid, position_from, read_axis};
+use super::{Approximation, Codegen, Grid, Product, position_from, read_axis};
 use crate::llvm::{
     self, Builder, Change, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value,
 };
@@ -158,6 +159,15 @@ impl Grid for Nvptx {
             module.intrinsic("nvvm.vote.ballot.sync", &[])?,
             &[members, vote],
         ))
+    }
+
+    fn multiply<'c>(
+        &self,
+        module: &Module<'c>,
+        builder: &Builder<'c>,
+        product: Product<'c>,
+    ) -> Result<[Value<'c>; 4], Error> {
+        Ok(mma::multiply(module, builder, product))
     }
 
     /// Before sm_70 only fences have a scope.

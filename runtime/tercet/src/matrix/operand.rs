@@ -1,0 +1,112 @@
+//! The types that fragments multiply and add.
+
+use tercet_devicelibs::markers;
+
+use super::{Layout, plain, unit};
+use crate::{Element, math};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A type of sums: `f32` or `f64`.
+pub trait Sum: Element + sealed::Sealed {
+    /// The empty sum.
+    const ZERO: Self;
+
+    /// `self * factor + sum`, rounded once.
+    fn mul_add(self, factor: Self, sum: Self) -> Self;
+}
+
+/// A type of factors: `f32`, `f64`, [`F16`] or [`Bf16`]. Matrix units take the last two.
+pub trait Operand: Element + sealed::Sealed {
+    /// What their products are summed in.
+    type Sum: Sum;
+
+    /// The same number.
+    fn widen(self) -> Self::Sum;
+
+    /// # Safety
+    /// The sub-group is full, and all its items call this together.
+    #[doc(hidden)]
+    #[inline]
+    unsafe fn multiply_add<const H: usize, const W: usize>(
+        sums: &mut [[Self::Sum; W]; H],
+        layout: Layout<H, W>,
+        a: impl Fn([usize; 2]) -> Self,
+        b: impl Fn([usize; 2]) -> Self,
+    ) {
+        plain::multiply_add(sums, layout, a, b);
+    }
+}
+
+macro_rules! sums {
+    ($($float:ty),+) => {$(
+        impl sealed::Sealed for $float {}
+
+        impl Sum for $float {
+            const ZERO: Self = 0.0;
+
+            #[inline]
+            fn mul_add(self, factor: Self, sum: Self) -> Self {
+                <$float>::mul_add(self, factor, sum)
+            }
+        }
+
+        impl Operand for $float {
+            type Sum = Self;
+
+            #[inline]
+            fn widen(self) -> Self {
+                self
+            }
+        }
+    )+};
+}
+
+sums!(f32, f64);
+
+macro_rules! halves {
+    ($($(#[$doc:meta])* $name:ident, $marker:ident, |$bits:ident| $widened:expr;)+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        #[repr(transparent)]
+        pub struct $name(pub u16);
+
+        impl sealed::Sealed for $name {}
+
+        impl Operand for $name {
+            type Sum = f32;
+
+            #[inline]
+            fn widen(self) -> f32 {
+                let Self($bits) = self;
+                $widened
+            }
+
+            #[inline]
+            unsafe fn multiply_add<const H: usize, const W: usize>(
+                sums: &mut [[f32; W]; H],
+                layout: Layout<H, W>,
+                a: impl Fn([usize; 2]) -> Self,
+                b: impl Fn([usize; 2]) -> Self,
+            ) {
+                if !markers::has_matrix_unit() {
+                    return plain::multiply_add(sums, layout, a, b);
+                }
+                unit::multiply_add(sums, layout, |at| a(at).0, |at| b(at).0, |[a0, a1], b, c| {
+                    // SAFETY: there is a unit, and the caller's promise holds for each call, since
+                    // all items make the same ones.
+                    unsafe { markers::$marker(a0, a1, b, c[0], c[1], c[2], c[3]) }
+                });
+            }
+        }
+    )+};
+}
+
+halves! {
+    /// The bits of an IEEE half-precision float, such as the `half` crate's `f16::to_bits` gives.
+    F16, multiply_f16, |bits| math::f16_to_f32(bits);
+    /// The bits of a bfloat16.
+    Bf16, multiply_bf16, |bits| f32::from_bits(u32::from(bits).wrapping_shl(16));
+}

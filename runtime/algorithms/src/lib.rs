@@ -20,6 +20,7 @@
 mod chain;
 mod compact;
 mod histogram;
+mod matmul;
 mod philox;
 mod reduce;
 mod scan;
@@ -28,6 +29,7 @@ mod sort;
 mod style;
 
 pub use chain::{Dense, ParIter, ParallelSpan, Source, indices};
+pub use matmul::{Factor, matmul};
 pub use philox::{Philox, philox};
 pub use sort::{RadixKey, sort, sort_by, sort_pairs};
 

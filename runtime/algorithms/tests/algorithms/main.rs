@@ -1,6 +1,7 @@
 //! Each algorithm against `std`, on every device, with seeded inputs.
 
 mod chains;
+mod matmul;
 mod random;
 mod scans;
 mod sorts;

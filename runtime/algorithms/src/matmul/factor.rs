@@ -1,0 +1,49 @@
+//! The types whose matrices can be multiplied.
+
+use half::{bf16, f16};
+use tercet::Element;
+use tercet::matrix::{Bf16, F16, Operand, Sum};
+
+/// An element that [`matmul`](super::matmul) multiplies: `f32`, `f64`, or the `half` crate's `f16`
+/// or `bf16`.
+pub trait Factor: Element + sealed::Sealed {
+    /// An element of the product: `f64` for `f64`, and otherwise `f32`.
+    type Sum: Sum;
+    #[doc(hidden)]
+    type Operand: Operand<Sum = Self::Sum>;
+    /// What fills up a row of `a`, and a column of `b`. Their product, -0, changes no sum's bits.
+    #[doc(hidden)]
+    const PADDING: [Self; 2];
+
+    #[doc(hidden)]
+    fn operand(self) -> Self::Operand;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! factors {
+    ($($factor:ty, $sum:ty, $padding:expr, |$it:ident| -> $operand:ty $body:block)+) => {$(
+        impl sealed::Sealed for $factor {}
+
+        impl Factor for $factor {
+            type Sum = $sum;
+            type Operand = $operand;
+            const PADDING: [Self; 2] = $padding;
+
+            #[inline]
+            fn operand(self) -> $operand {
+                let $it = self;
+                $body
+            }
+        }
+    )+};
+}
+
+factors! {
+    f32, f32, [-0.0, 0.0], |it| -> f32 { it }
+    f64, f64, [-0.0, 0.0], |it| -> f64 { it }
+    f16, f32, [f16::NEG_ZERO, f16::ZERO], |it| -> F16 { F16(it.to_bits()) }
+    bf16, f32, [bf16::NEG_ZERO, bf16::ZERO], |it| -> Bf16 { Bf16(it.to_bits()) }
+}

@@ -1,0 +1,128 @@
+//! Matrix products against a plain loop.
+
+use half::{bf16, f16};
+use tercet::Capabilities;
+use tercet::prelude::*;
+use tercet_algorithms::{Factor, matmul};
+
+/// `[m, n, k]`. A CPU has bands of 6 rows, panels of 32 columns, and slices of 384 terms, whose blocks
+/// have 8 panels of `f32`. A GPU has fragments of 8 x 8, tiles of 128 x 128, and slices of 16 terms.
+const SIZES: &[[usize; 3]] = &[
+    [1, 1, 1],
+    [5, 31, 15],
+    [6, 32, 16],
+    [7, 33, 17],
+    [127, 129, 16],
+    [128, 128, 16],
+    [129, 127, 17],
+    [130, 131, 35],
+    [9, 8, 385],
+    [1, 1, 769],
+    [7, 257, 384],
+    [0, 3, 2],
+    [3, 0, 2],
+    [3, 2, 0],
+];
+
+fn on_each_device(test: impl Fn(&Queue) -> tercet::Result<()>) {
+    let devices = match std::env::var_os("TERCET_DEVICE") {
+        Some(_) => vec![Device::preferred().unwrap()],
+        None => Device::all(),
+    };
+    for device in devices {
+        println!("on {device}");
+        Queue::on(&device).and_then(|queue| test(&queue)).unwrap();
+    }
+}
+
+/// Compares bits. `exact` gives a factor's value, and `factor` one that is near a number.
+fn check<T, S>(factor: fn(f64) -> T, exact: fn(T) -> S)
+where
+    T: Factor<Sum = S>,
+    S: tercet::matrix::Sum + From<f32> + Into<f64>,
+{
+    on_each_device(|queue| {
+        // A matrix unit may round in any way, so it gets sums that need no rounding.
+        let capabilities = queue.device().capabilities();
+        let is_whole = size_of::<T>() == 2 && capabilities.contains(Capabilities::MATRIX_UNITS);
+        let mut random = fastrand::Rng::with_seed(8);
+        let mut matrix = |len| {
+            let number = |_| random.f64() * 64.0 - 32.0;
+            let numbers = (0..len).map(number);
+            Vec::from_iter(numbers.map(|it| factor(if is_whole { it.round() } else { it })))
+        };
+        for &[m, n, k] in SIZES {
+            let (a, b) = (matrix(m * k), matrix(k * n));
+            let mut c = Buffer::filled(m * n, S::from(f32::NAN));
+            matmul(
+                queue,
+                [m, n, k],
+                &Buffer::from_slice(&a),
+                &Buffer::from_slice(&b),
+                &mut c,
+            )?;
+            for (at, found) in c.to_vec()?.into_iter().enumerate() {
+                let term = |sum, i| exact(a[at / n * k + i]).mul_add(exact(b[i * n + at % n]), sum);
+                let (found, expected): (f64, f64) =
+                    (found.into(), (0..k).fold(S::ZERO, term).into());
+                assert!(
+                    found.to_bits() == expected.to_bits(),
+                    "{found} is not {expected}, at {at} of {:?}",
+                    [m, n, k]
+                );
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn f32_products_have_the_bits_of_a_plain_loop() {
+    check(|it| it as f32, |it| it);
+}
+
+#[test]
+fn f64_products_have_the_bits_of_a_plain_loop() {
+    check(|it| it, |it| it);
+}
+
+#[test]
+fn f16_products_are_summed_in_f32() {
+    check(f16::from_f64, f16::to_f32);
+}
+
+#[test]
+fn bf16_products_are_summed_in_f32() {
+    check(bf16::from_f64, bf16::to_f32);
+}
+
+#[test]
+fn padding_spreads_no_infinity_and_keeps_the_sign_of_zero() {
+    on_each_device(|queue| {
+        let a = Buffer::from_slice(&[-1e-30, f32::INFINITY]);
+        let (b, mut c) = (Buffer::from_slice(&[1e-30_f32]), Buffer::filled(2, 1.0));
+        matmul(queue, [2, 1, 1], &a, &b, &mut c)?.wait()?;
+        let found = Vec::from_iter(c.to_vec()?.into_iter().map(f32::to_bits));
+        assert_eq!(found, [-0.0, f32::INFINITY].map(f32::to_bits));
+        Ok(())
+    });
+}
+
+#[test]
+fn lengths_must_fit_the_sizes() {
+    let queue = Queue::new().unwrap();
+    let (six, mut c) = (Buffer::filled(6, 1.0_f32), Buffer::filled(4, 7.0));
+    let mut error = |sizes| {
+        matmul(&queue, sizes, &six, &six, &mut c)
+            .unwrap_err()
+            .to_string()
+    };
+    assert_eq!(
+        error([2, 2, 2]),
+        "the matrix `a` of `matmul` is invalid: it has 6 elements, and 2 x 2 needs 4"
+    );
+    assert!(error([2, 1, 3]).starts_with("the matrix `b`"));
+    assert!(error([3, 3, 2]).starts_with("the matrix `c`"));
+    assert!(error([usize::MAX, 3, 2]).ends_with("x 2 is more elements than a usize can count"));
+    assert_eq!(c.to_vec().unwrap(), [7.0; 4]);
+}

@@ -180,6 +180,7 @@ pub mod __private {
 #[doc = include_str!("../../../docs/panics.md")]
 #[doc = include_str!("../../../docs/views.md")]
 #[doc = include_str!("../../../docs/groups.md")]
+#[doc = include_str!("../../../docs/matrices.md")]
 #[doc = include_str!("../../../docs/soundness.md")]
 #[doc = include_str!("../../../README.md")]
 struct Manual;

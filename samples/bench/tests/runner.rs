@@ -65,7 +65,7 @@ fn the_algorithms_for_a_gpu_are_right_on_the_cuda_double() {
 fn the_library_plans_are_right() {
     let device = if is_expected("cpu") { "cpu" } else { "host" };
     let contenders = ["rayon", "tercet", "rdst", "voracious"];
-    assert_eq!(right(device, contenders, "library"), [6, 6, 1, 1]);
+    assert_eq!(right(device, contenders, "library"), [8, 8, 1, 1]);
 }
 
 #[test]

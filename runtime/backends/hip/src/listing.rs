@@ -24,8 +24,7 @@ struct Properties {
 pub(crate) fn list() -> Result<Vec<Arc<dyn tercet_hal::Device>>> {
     let hip = Hip::open()?;
     // SAFETY: the call writes one integer.
-    let count =
-        written(|count| unsafe { call!(hip.hipGetDeviceCount(count)) })?;
+    let count = written(|count| unsafe { call!(hip.hipGetDeviceCount(count)) })?;
     if count < 1 {
         return Err(no_driver(NO_GPU));
     }

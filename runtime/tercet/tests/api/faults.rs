@@ -166,7 +166,11 @@ fn every_driver_call_fails_in_turn() {
         assert_eq!(field(&clean, "errors"), Some(0), "{clean}");
         let (calls, mut noticed) = (field(&clean, "calls").unwrap(), 0);
         // Each run on Level Zero's double compiles for seconds. That back end's own tests fail every call.
-        let step = if device.backend() == Backend::LevelZero { 23 } else { 1 };
+        let step = if device.backend() == Backend::LevelZero {
+            23
+        } else {
+            1
+        };
         for nth in (1..=calls).step_by(step) {
             // The back ends' own tests give each call every code.
             let code = [vendor.unknown, vendor.out_of_memory, vendor.lost][nth % 3];

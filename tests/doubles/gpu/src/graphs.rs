@@ -36,7 +36,11 @@ impl Gpu {
     ) -> Result<Handle> {
         let graph = self.graphs.get(graph)?;
         // SAFETY: the caller's promise.
-        let after = (count > 0).then(|| unsafe { after.as_ref() }).flatten();
+        let after = if count > 0 {
+            unsafe { after.as_ref() }
+        } else {
+            None
+        };
         let is_chained =
             count == usize::from(after.is_some()) && after == graph.objects.keys().last();
         require(

@@ -1,18 +1,21 @@
 //! The algorithms of `tercet-algorithms`, whose peers are libraries.
 
+mod products;
 mod sequences;
 mod sorts;
 
 use super::prelude::*;
 pub use sorts::copied;
 
-pub const ALL: [&Plan; 6] = [
+pub const ALL: [&Plan; 8] = [
     &sequences::SUM,
     &sequences::SCAN,
     &sequences::FILTER,
     &sequences::BINS,
     &sorts::SORT,
     &sorts::SORT_BY,
+    &products::GEMM,
+    &products::GEMM_BF16,
 ];
 
 /// One whose result must match bit for bit, and whose work is its `n` elements.

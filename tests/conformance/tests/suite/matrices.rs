@@ -45,11 +45,13 @@ fn both_formats(
 fn fragments_hold_each_element_of_a_product_once() {
     let [m, n, k] = [37, 67, 2 * DEPTH];
     let (a, b) = (integers(m * k, 1), integers(k * n, 2));
-    let mut expected = vec![-1.0; (m + 2) * (n + 3)];
+    // Whole tiles fit around the product, so that a store beyond its edge shows.
+    let [height, width] = [m + 32, n + 64];
+    let mut expected = vec![-1.0; height * width];
     for (row, column) in (0..m * n).map(|at| (at / n, at % n)) {
         let product: f32 = (0..k).map(|i| a[row * k + i] * b[i * n + column]).sum();
         let start = (100 * (row % 32) + column % 64) as f32;
-        expected[(row + 1) * (n + 3) + column + 2] = start + product;
+        expected[(row + 1) * width + column + 2] = start + product;
     }
     let halves = |it: f32| {
         (
@@ -60,14 +62,19 @@ fn fragments_hold_each_element_of_a_product_once() {
     let [a, b] = [a, b].map(|it| Buffer::from_fn(it.len(), |at| halves(it[at])));
     on_each_device(|queue| {
         let mut c = Buffer::filled(expected.len(), -1.0);
-        let inside = c.shaped_mut([m + 2, n + 3]).slice([1..m + 1, 2..n + 2]);
+        let inside = c.shaped_mut([height, width]).slice([1..m + 1, 2..n + 2]);
         let (range, a, b) = (
             [m.div_ceil(4), n.div_ceil(2)],
             a.shaped([m, k]),
             b.shaped([k, n]),
         );
         both_formats::launch(queue, range, a, b, inside.fragments_mut())?;
-        assert_eq!(c.to_vec()?, expected);
+        let wrong = c
+            .to_vec()?
+            .iter()
+            .zip(&expected)
+            .position(|it| it.0 != it.1);
+        assert_eq!(wrong, None);
         Ok(())
     });
 }

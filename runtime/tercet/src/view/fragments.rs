@@ -1,9 +1,5 @@
 //! The places in a matrix that work-items' fragments go to.
 
-use std::ptr;
-
-use tercet_devicelibs::markers;
-
 use super::grid::Window;
 use super::{Binder, GridMut, ShapedMut, View, WorkItem, WritePtr};
 use crate::Result;
@@ -42,19 +38,7 @@ impl<S: Sum, const H: usize, const W: usize> FragmentMut<'_, S, H, W> {
                 }
             });
         });
-        // These are the sub-groups of the images that OpenCL devices get.
-        if markers::has_shuffles() && markers::sub_group_size() < 32 {
-            keep_join();
-        }
     }
-}
-
-/// Keeps the block in which the ways around the last store join. If they join only where a panic's way
-/// does, after a loop, PoCL lets a group's first item decide that store for all.
-#[inline]
-fn keep_join() {
-    // SAFETY: it is a variable of this function.
-    unsafe { ptr::write_volatile(&mut 0_u32, 1) };
 }
 
 // SAFETY: groups' tiles neither overlap nor leave the window, and in a group of a multiple of `GRAIN`

@@ -217,3 +217,40 @@ fn a_loop_keeps_its_floats_in_order() {
         Ok(())
     });
 }
+
+/// PoCL left out the first item's store, or let every item make it.
+#[test]
+fn branches_after_a_loop_that_a_whole_group_may_skip() {
+    let rounds = std::hint::black_box(5);
+    on_each_device(|queue| {
+        let x = Buffer::from_fn(16, |i| i as u32);
+        for skips in [false, true] {
+            let (mut near, mut far) = (Buffer::filled(8, 0), Buffer::filled(8, 0));
+            let views = (&x, near.each_mut(), far.each_mut());
+            queue.parallel_for(8.groups(8), views, move |group, (x, near, far)| {
+                if skips {
+                    return;
+                }
+                let id = group.local_id();
+                let term = |round: usize| x.get(round.wrapping_add(id)).copied().unwrap_or(0);
+                let sum = (0..rounds).fold(1_u32, |sum, round| sum.wrapping_mul(3) ^ term(round));
+                if id < rounds {
+                    *far = 1;
+                    if id < 3 {
+                        *near = sum;
+                    }
+                }
+            })?;
+            let sum = |id| (0..5).fold(1, |sum, round| (sum * 3) ^ (round + id));
+            let expected = [
+                [sum(0), sum(1), sum(2), 0, 0, 0, 0, 0],
+                [1, 1, 1, 1, 1, 0, 0, 0],
+            ];
+            assert_eq!(
+                [near.to_vec()?, far.to_vec()?],
+                if skips { [[0; 8]; 2] } else { expected }
+            );
+        }
+        Ok(())
+    });
+}

@@ -35,11 +35,10 @@ impl Gpu {
         grid: Grid,
     ) -> Result<Handle> {
         let graph = self.graphs.get(graph)?;
-        // SAFETY: the caller's promise.
-        let after = if count > 0 {
-            unsafe { after.as_ref() }
-        } else {
-            None
+        let after = match count {
+            0 => None,
+            // SAFETY: the caller's promise.
+            _ => unsafe { after.as_ref() },
         };
         let is_chained =
             count == usize::from(after.is_some()) && after == graph.objects.keys().last();

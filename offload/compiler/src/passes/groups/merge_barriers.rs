@@ -9,8 +9,9 @@ use tercet_triple::Capabilities;
 
 use crate::analysis::cfg::{loops, reverse_post_order};
 use crate::analysis::graph::Search;
-use crate::llvm::{Block, Builder, Function, Inst, Opcode, Position, Value};
+use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Module, Opcode, Position, Value};
 use crate::passes::variable::Variable;
+use crate::targets::Grid;
 use crate::unit::Unit;
 use crate::{Error, targets};
 
@@ -32,6 +33,10 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
     let is_straight = loops(entry).is_empty();
     let is_safe = |it: Block<'c>| it == entry.entry_block() || is_straight && is_on_every_way(it);
     if barriers.iter().all(|it| is_safe(it.block())) {
+        // Shuffles need a GPU, and an item with no group has already left if it is past the end.
+        if !is_straight && unit.group.is_some() && !unit.requires.contains(Capabilities::SHUFFLES) {
+            seem_to_diverge(module, grid, entry)?;
+        }
         return Ok(());
     }
     if unit.available.contains(Capabilities::FREE_BARRIERS) {
@@ -77,6 +82,31 @@ pub(in crate::passes) fn merge_barriers<'c>(unit: &mut Unit<'c>) -> Result<(), E
     builder.switch(place.get(&builder), choose, &[(half.zero(), end)]);
     Builder::at_end(end).ret(None);
     unit.run_passes("function(sroa,early-cse)")
+}
+
+/// Ends the entry block with a way out that depends on the item, and that none takes. PoCL adds barriers
+/// of its own to a loop that it sees all items run together, and may then get the branches after it wrong.
+fn seem_to_diverge<'c>(
+    module: &Module<'c>,
+    grid: &dyn Grid,
+    entry: Function<'c>,
+) -> Result<(), Error> {
+    let Some(last) = entry.entry_block().terminator() else {
+        return Ok(());
+    };
+    let (builder, out) = (
+        Builder::at_end(Block::split_before(last)),
+        entry.append_block(),
+    );
+    let position = grid.position(module, &builder, 0)?;
+    let never = builder.compare(
+        IntPredicate::EQ,
+        position,
+        position.ty().const_int(u64::MAX),
+    );
+    builder.branch(never, out, last.block());
+    Builder::at_end(out).ret(None);
+    Ok(())
 }
 
 /// Whether every way through the function passes `block`.

@@ -6,7 +6,7 @@ use tercet_bundle::{Image, Param};
 use tercet_double_support::{Failure, Result};
 use tercet_hip_sys::hipErrorNotSupported;
 use tercet_ptx_interpreter::{JUNK, Kernel, Launch, Memory, Module as Ptx};
-use tercet_triple::ImageFormat;
+use tercet_triple::{Capabilities, ImageFormat};
 
 use crate::bundle::IMAGES;
 use crate::device::Module;
@@ -20,7 +20,15 @@ pub(crate) struct Twin {
 impl Twin {
     pub fn load(original: &Image<'_>, memory: &mut Memory) -> Result<Self> {
         let candidates = IMAGES.iter().filter(|it| can_stand_for(it, original));
-        let image = candidates.max_by_key(|it| it.kernel.params.len());
+        // Matrix units round in their own way.
+        let has_units = |it: &Image<'_>| {
+            it.target
+                .info()
+                .capabilities
+                .contains(Capabilities::MATRIX_UNITS)
+        };
+        let image = candidates
+            .max_by_key(|it| (has_units(it) == has_units(original), it.kernel.params.len()));
         let image = image.ok_or_else(|| {
             unsupported(
                 original,

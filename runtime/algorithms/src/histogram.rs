@@ -5,7 +5,7 @@ use tercet::atomic::Ordering::Relaxed;
 use tercet::prelude::*;
 
 use crate::chain::{Input, ParIter, Source};
-use crate::style::{GROUP, RUN, groups, is_cpu, run_of, share};
+use crate::style::{GROUP, RUN, STREAMS, groups, is_cpu, run_of, share};
 
 /// The most bins that a group counts in local memory. Every device has twice the room.
 const LOCAL_BINS: usize = 4096;
@@ -45,10 +45,18 @@ impl<S: Source<Item = usize>> ParIter<'_, S> {
             let views = (input, tables.chunks_mut(width));
             queue.parallel_for(groups::<1>(runs), views, move |group, (input, table)| {
                 let table = &mut table[..bins];
-                input.visit(run_of(group.id(), run, input.len()), |_, bin| {
+                let mut count = |bin: Option<usize>| {
                     bin.into_iter()
                         .for_each(|bin| table[bin] = table[bin].wrapping_add(1));
-                });
+                };
+                let own = run_of(group.id(), run, input.len());
+                let steps = own.len() / STREAMS;
+                for at in own.start..own.start + steps {
+                    // SAFETY: the streams lie in the run.
+                    (0..STREAMS)
+                        .for_each(|it| count(unsafe { input.get_unchecked(at + it * steps) }));
+                }
+                input.visit(own.start + STREAMS * steps..own.end, |_, bin| count(bin));
             })?;
         } else {
             let views = (

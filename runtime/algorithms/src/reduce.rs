@@ -7,12 +7,14 @@ use tercet::Result;
 use tercet::prelude::*;
 
 use crate::chain::{Input, ParIter, Source};
-use crate::style::run_of;
+use crate::style::{STREAMS, run_of};
 
 /// The work-items that share a block. Neighbours read neighbouring items.
 const WIDTH: usize = 32;
 /// The items that each work-item combines.
 const TERMS: usize = 64;
+/// With more blocks than this, which fill a GPU, they get longer, so that their trees cost less.
+const BLOCKS: usize = 4096;
 
 impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
     /// Combines the items, in order, by an associative operation that `identity` leaves alone.
@@ -58,20 +60,23 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
         identity: T,
         combine: impl Fn(T, T) -> T + Element,
     ) -> Result<Event> {
-        let range = [self.source.positions()?.div_ceil(TERMS * WIDTH), WIDTH];
+        // The items are cut into streams of whole rows, and the first blocks share out the rest.
+        let rows = self.source.positions()? / (STREAMS * WIDTH);
+        let depth = (rows / BLOCKS).clamp(TERMS / STREAMS, TERMS);
+        let range = [rows.div_ceil(depth).max(STREAMS), WIDTH];
         let views = (Input(self.source), to.reduce(identity, combine));
         self.queue
             .parallel_for(range, views, move |[block, lane], (input, total)| {
-                let start = block * TERMS * WIDTH;
                 let mut add =
                     |item: Option<T>| *total = item.map_or(*total, |it| combine(*total, it));
-                let rows = ((input.len() - start) / WIDTH).min(TERMS);
-                for row in 0..rows {
-                    // SAFETY: the row is whole, and the lane is below the width.
-                    add(unsafe { input.get_unchecked(start + row * WIDTH + lane) });
+                for row in run_of(block, depth, rows) {
+                    for stream in 0..STREAMS {
+                        // SAFETY: each stream has the row, and the lane is below the width.
+                        add(unsafe { input.get_unchecked((stream * rows + row) * WIDTH + lane) });
+                    }
                 }
-                if rows < TERMS {
-                    add(input.get(start + rows * WIDTH + lane));
+                if block < STREAMS {
+                    add(input.get((STREAMS * rows + block) * WIDTH + lane));
                 }
             })
     }

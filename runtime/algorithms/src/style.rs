@@ -11,6 +11,9 @@ pub(crate) const GROUP: usize = 256;
 /// The fewest elements that are worth a thread of a CPU.
 pub(crate) const RUN: usize = 1 << 14;
 
+/// A core reads memory faster from several places at once.
+pub(crate) const STREAMS: usize = 4;
+
 pub(crate) fn is_cpu(queue: &Queue) -> bool {
     queue.device().kind() == DeviceKind::Cpu
 }

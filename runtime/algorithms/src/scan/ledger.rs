@@ -16,8 +16,8 @@ use super::Scan;
 /// The states of a tile, after 0. Each is also the number of values in its record.
 pub(super) const HAS_TOTAL: u32 = 1;
 pub(super) const HAS_PREFIX: u32 = 2;
-/// How often to ask for a total.
-const PATIENCE: usize = 1 << 12;
+/// How often to ask for a total. On a CPU that takes about as long as working it out.
+const PATIENCE: usize = 1 << 15;
 
 pub(super) struct Records<T> {
     /// The next tile to take, and then each tile's state.

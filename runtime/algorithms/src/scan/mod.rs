@@ -9,8 +9,11 @@ use tercet::prelude::*;
 use tercet::view::Unchecked;
 
 use crate::chain::{Dense, Input, ParIter, ParallelSpan, Read, Reader};
-use crate::style::{GROUP, RUN, groups, is_cpu, run_of};
+use crate::style::{GROUP, groups, is_cpu, run_of};
 use ledger::{LedgerItem, Records};
+
+/// A CPU's tile. It stays in a core's cache, and is long enough that groups seldom wait for each other.
+const RUN: usize = 1 << 16;
 
 impl<T: Element, S: Dense<Item = T>> ParIter<'_, S> {
     /// Gives each element of `to` the reduction of the items up to and including its own.

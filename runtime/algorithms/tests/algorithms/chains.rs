@@ -8,8 +8,8 @@ use crate::{SAME, affine, around, assert_same, compose, random};
 #[test]
 fn a_fused_sum_agrees_with_an_iterator() {
     around(
-        &[32, 2048, 16_384],
-        &[32, 2048, 16_384],
+        &[32, 128, 2048, 16_384],
+        &[32, 128, 2048, 16_384],
         |queue, len, rng| {
             let ((xs, x), (ys, y)) = (random(len, || rng.i16(..)), random(len, || rng.u8(..)));
             let term = |(i, (x, y)): (usize, (i16, u8))| i as i64 * i64::from(x) - i64::from(y);
@@ -35,14 +35,14 @@ fn a_fused_sum_agrees_with_an_iterator() {
     );
 }
 
-/// It is long enough for a second level of partial sums.
+/// It is long enough for longer blocks, and for a second level of partial sums.
 #[test]
 fn a_float_sum_has_the_same_bits_on_every_device() {
-    let x = Buffer::from_fn(257 * 16_384 + 5, |i| 1.0 / (i % 1001 + 1) as f32);
+    let x = Buffer::from_fn(17 * 4096 * 128 + 5, |i| 1.0 / (i % 1001 + 1) as f32);
     let exact: f64 = x.as_slice().unwrap().iter().map(|&it| f64::from(it)).sum();
     let devices = Device::all()
         .into_iter()
-        .filter(|it| it.to_string() != "cuda:1");
+        .filter(|it| !it.to_string().ends_with(":1") || it.backend() == Backend::OpenCl);
     let sums =
         Vec::from_iter(devices.map(|it| x.par_iter(&Queue::on(&it).unwrap()).sum().unwrap()));
     assert!(sums.iter().all(|&it| it == sums[0]), "{sums:?}");

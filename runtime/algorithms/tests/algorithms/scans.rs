@@ -28,7 +28,7 @@ fn check<T: Element + PartialEq + std::fmt::Debug>(
 #[test]
 fn scans_keep_the_order_of_their_items() {
     around(
-        &[16_384, 20 * 16_384],
+        &[65_536, 5 * 65_536],
         &[7, 1792, 5 * 1792],
         |queue, len, rng: &mut Rng| check(queue, random(len, || affine(rng)), SAME, compose),
     );
@@ -36,7 +36,7 @@ fn scans_keep_the_order_of_their_items() {
 
 #[test]
 fn scans_take_elements_of_any_size() {
-    around(&[16_384], &[256, 3840], |queue, len, rng| {
+    around(&[65_536], &[256, 3840], |queue, len, rng| {
         check(queue, random(len, || rng.u8(..)), 0, u8::wrapping_add)?;
         check(queue, random(len, || [rng.u64(..); 3]), [0; 3], |a, b| {
             [a[0] ^ b[0], a[1].max(b[1]), a[2].wrapping_add(b[2])]
@@ -46,7 +46,7 @@ fn scans_take_elements_of_any_size() {
 
 #[test]
 fn a_panic_in_one_tile_does_not_hang_the_others() {
-    around(&[100_000], &[8000], |queue, len, _| {
+    around(&[200_000], &[8000], |queue, len, _| {
         let items = indices(queue, len).map(|i| 1000 / i.abs_diff(50));
         let event = items.inclusive_scan(&mut Buffer::filled(len, 0), 0, usize::max)?;
         assert_eq!(

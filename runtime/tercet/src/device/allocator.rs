@@ -15,6 +15,9 @@ const SHARE: u64 = 8;
 /// It keeps at most this many blocks.
 const MAX_BLOCKS: usize = 1024;
 
+/// The system's allocator reuses smaller blocks by itself. It maps larger ones afresh, and faults in each page.
+const MIN_HOST_BYTES: usize = 1 << 20;
+
 /// The kind, the alignment and the size.
 type Class = (u8, usize, usize);
 
@@ -50,7 +53,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         let most = self.device.limits().memory_bytes / SHARE;
-        let is_pooled = !self.device.uses_host_memory() && self.generation == generation();
+        let is_pooled = self.device.pools(self.class.2) && self.generation == generation();
         if is_pooled && self.class.2 as u64 <= most {
             // The lock is released before the driver frees these.
             let _evicted = lock(&self.device.0.idle).give(self.class, &self.memory, most);
@@ -62,6 +65,11 @@ impl Device {
     /// Frees the memory that Tercet keeps for later buffers, so that other libraries can have it.
     pub fn release_memory(&self) {
         let _freed = std::mem::take(&mut *lock(&self.0.idle));
+    }
+
+    /// Whether blocks of this size gain by the pool.
+    pub(crate) fn pools(&self, bytes: usize) -> bool {
+        !self.uses_host_memory() || bytes >= MIN_HOST_BYTES
     }
 
     /// Before it gives up, it waits for the device's tasks, which may hold buffers that were dropped.

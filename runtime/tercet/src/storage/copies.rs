@@ -22,6 +22,8 @@ use crate::{Device, Error, Result, lock};
 pub(super) struct Copies {
     layout: Layout,
     host: OnceLock<Arc<dyn Memory>>,
+    /// What that is, if `host` or `cpu` allocated it.
+    host_block: OnceLock<Block>,
     /// Whether the host's copy is the user's own slice, which a failed transfer must not tear.
     is_lent: bool,
     state: Mutex<State>,
@@ -53,6 +55,7 @@ impl Copies {
         Self {
             layout,
             host: OnceLock::new(),
+            host_block: OnceLock::new(),
             is_lent: false,
             state: Mutex::default(),
             moving: Mutex::default(),
@@ -74,6 +77,13 @@ impl Copies {
     /// The copy at `place`, which the first call allocates.
     pub(super) fn memory(&self, place: Place<'_>) -> Result<Arc<dyn Memory>> {
         let Some(device) = with_own_memory(place) else {
+            if let Some(device) =
+                place.filter(|it| !self.has_host() && it.pools(self.layout.size()))
+            {
+                let block = device.allocate(self.layout, MemoryKind::Device)?;
+                self.host
+                    .get_or_init(|| Arc::clone(self.host_block.get_or_init(|| block).memory()));
+            }
             return self.host().cloned();
         };
         if let Some(replica) = lock(&self.state).replica(device) {

@@ -75,6 +75,18 @@ fn growing_keeps_each_element_wherever_it_is() {
 }
 
 #[test]
+fn the_pool_gives_a_block_to_one_buffer_at_a_time() {
+    let (queue, len) = (host(), (1 << 18) + 77);
+    let filled = |value: u32| Buffer::filled_on(&queue, len, value).unwrap();
+    let kept = filled(1);
+    for value in 2..5 {
+        let [a, b] = [value, value + 9].map(filled);
+        let ends = [&kept, &a, &b].map(|it| it.as_slice().unwrap()[len - 1]);
+        assert_eq!(ends, [1, value, value + 9]);
+    }
+}
+
+#[test]
 fn absurd_sizes_are_refused_and_the_device_goes_on() {
     on_every_device(|queue| {
         for len in [usize::MAX, usize::MAX / 4, 1 << 58] {

@@ -241,7 +241,7 @@ fn branches_after_a_loop_that_a_whole_group_may_skip() {
                     }
                 }
             })?;
-            let sum = |id| (0..5).fold(1, |sum, round| (sum * 3) ^ (round + id));
+            let sum = |id: u32| (0..5_u32).fold(1_u32, |sum, round| (sum * 3) ^ (round + id));
             let expected = [
                 [sum(0), sum(1), sum(2), 0, 0, 0, 0, 0],
                 [1, 1, 1, 1, 1, 0, 0, 0],

@@ -278,6 +278,14 @@ fn of_many_items_that_panic_in_a_reduction_one_fills_the_report() {
 #[test]
 fn a_reduction_reports_the_one_element_that_is_missing() {
     on_each_device(|queue| {
+        let device = queue.device();
+        if device.backend() == Backend::LevelZero
+            && device.name().contains("test double")
+            && (device.capabilities()).contains(tercet::Capabilities::SHUFFLES)
+        {
+            println!("skipped: the runtime behind the double aborts on this kernel's shuffles");
+            return Ok(());
+        }
         for (rows, columns) in [(1, 1), (8, 32), (9, 33)] {
             let len = 3 * rows * columns;
             for lens @ [a, b] in [[len, len], [len - 1, len], [len, len - 1]] {

@@ -29,7 +29,11 @@ fn generated_kernels_match_plain_rust() -> tercet::Result<()> {
     let mut failing = Vec::new();
     for device in devices() {
         let queue = Queue::on(&device)?;
-        let mut matches = 0;
+        let (mut cases, mut matches) = (cases.clone(), 0);
+        if device.backend() == Backend::LevelZero && device.name().contains("test double") {
+            // The runtime behind the double crashes on a GPU's image of this one.
+            cases.retain(|case| case.name != "1000018");
+        }
         for case in &cases {
             // If a driver crashes, `--nocapture` shows on which kernel.
             eprint!("{} ", case.name);

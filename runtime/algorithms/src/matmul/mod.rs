@@ -6,8 +6,9 @@ mod tiled;
 
 use tercet::matrix::Sum;
 use tercet::prelude::*;
-use tercet::{DeviceKind, Error, Result};
+use tercet::{Error, Result};
 
+use crate::style::is_cpu;
 pub use factor::Factor;
 
 /// Sets `c`, of `m` × `n`, to the product of `a`, of `m` × `k`, and `b`, of `k` × `n`. All are stored
@@ -39,9 +40,9 @@ pub fn matmul<T: Factor>(
     if [m, n, k].contains(&0) {
         return queue.fill(c, T::Sum::ZERO);
     }
-    match queue.device().kind() {
-        DeviceKind::Cpu => packed::launch(queue, [m, n, k], a, b, c),
-        _ => tiled::launch(queue, [m, n, k], a, b, c),
+    match is_cpu(queue) {
+        true => packed::launch(queue, [m, n, k], a, b, c),
+        false => tiled::launch(queue, [m, n, k], a, b, c),
     }
 }
 

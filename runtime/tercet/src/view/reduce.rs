@@ -139,14 +139,11 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
 fn keep_partials<T: Element>(result: &mut Span<T>, groups: usize, identity: T) -> Result<()> {
     let lens = std::iter::successors(Some(groups), |len| Some(len.div_ceil(FAN_IN).max(1)));
     let lens = lens.take_while(|&len| len != 1);
-    let sound = result
-        .partials()
-        .iter()
-        .filter(|it| !it.storage().is_known_poisoned());
-    if !sound.map(|it| it.len()).eq(lens.clone()) || result.partials().len() != lens.clone().count()
-    {
+    let kept = result.partials();
+    let is_poisoned = kept.iter().any(|it| it.storage().is_known_poisoned());
+    if is_poisoned || !kept.iter().map(|it| it.len()).eq(lens.clone()) {
         let fresh = lens.map(|len| Buffer::try_from_fn(len, |_| identity));
-        *result.partials() = fresh.collect::<Result<_>>()?;
+        *kept = fresh.collect::<Result<_>>()?;
     }
     Ok(())
 }

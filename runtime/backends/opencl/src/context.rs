@@ -1,7 +1,7 @@
 //! An opened device, and the objects that its launches reuse.
 
 use std::ptr;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device as RawDevice;
@@ -57,6 +57,7 @@ pub(crate) struct Context {
     pub(crate) handle: Handle,
     pools: Mutex<Weak<Pools>>,
     only_queue: Mutex<Weak<Queue>>,
+    enqueuing: Mutex<()>,
     abandoned: OnceLock<Error>,
 }
 
@@ -70,6 +71,7 @@ impl Context {
             handle: unsafe { Handle::new(raw, release_context) },
             pools: Mutex::default(),
             only_queue: Mutex::default(),
+            enqueuing: Mutex::default(),
             abandoned: OnceLock::new(),
         })))
     }
@@ -83,6 +85,11 @@ impl Context {
     /// Gives up a device that does not say whether its work is over. Its memory is never freed.
     pub(crate) fn abandon(&self, cause: DriverCall) -> Error {
         self.abandoned.get_or_init(|| lost(cause)).clone()
+    }
+
+    /// Keeps other streams from enqueuing, where buffers have [parts](crate::buffer::Buffer).
+    pub(crate) fn enqueuing(&self) -> Option<MutexGuard<'_, ()>> {
+        (!self.hardware.has_svm).then(|| lock(&self.enqueuing))
     }
 
     pub(crate) fn pools(&self) -> Arc<Pools> {

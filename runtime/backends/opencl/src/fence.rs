@@ -13,7 +13,6 @@ use tercet_hal::{self as hal, Outcome, Result};
 use crate::context::Pools;
 use crate::error::unsupported;
 use crate::event::Event;
-use crate::handle::Handle;
 use crate::memory::Memory;
 use crate::report::Report;
 
@@ -24,7 +23,6 @@ pub(crate) struct Scratch {
     pub(crate) spill: Option<(Layout, Memory)>,
     /// Where those two go back to.
     pub(crate) pools: Option<Arc<Pools>>,
-    pub(crate) sub_buffers: Vec<Handle>,
 }
 
 /// The commands of one submission, as they are enqueued.

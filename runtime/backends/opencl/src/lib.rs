@@ -9,6 +9,7 @@
 //! - **A wait that fails is tried in every other way.** If none works, the device is lost and its
 //!   memory is never freed.
 
+mod buffer;
 mod compile;
 mod context;
 mod device;

@@ -8,15 +8,13 @@ use std::sync::Arc;
 use opencl3::command_queue::{
     enqueue_copy_buffer, enqueue_read_buffer, enqueue_svm_mem_cpy, enqueue_write_buffer,
 };
-use opencl3::memory::{
-    CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_READ_WRITE, create_buffer, create_sub_buffer,
-    release_mem_object,
-};
-use opencl3::types::{CL_NON_BLOCKING, cl_buffer_region};
-use tercet_hal::{self as hal, MemoryKind, Region, Result};
+use opencl3::memory::{CL_MEM_READ_WRITE, create_buffer, release_mem_object};
+use opencl3::types::CL_NON_BLOCKING;
+use tercet_hal::{self as hal, MemoryKind, Result};
 
+use crate::buffer::Buffer;
 use crate::context::Context;
-use crate::error::{failed, failed_allocating, out_of_memory, unsupported};
+use crate::error::{failed_allocating, out_of_memory, unsupported};
 use crate::event::Event;
 use crate::handle::Handle;
 use crate::queue::Queue;
@@ -25,7 +23,7 @@ use crate::svm::Svm;
 pub(crate) enum Memory {
     Svm(Svm),
     /// Only a device without shared virtual memory has these.
-    Buffer(Handle),
+    Buffer(Buffer),
 }
 
 /// One side of a copy.
@@ -69,14 +67,17 @@ impl Memory {
         unsafe {
             let raw = create_buffer(owner, CL_MEM_READ_WRITE, size, ptr::null_mut());
             let raw = raw.map_err(failed_allocating("clCreateBuffer", bytes))?;
-            Ok(Self::Buffer(Handle::new(raw, release_mem_object)))
+            Ok(Self::Buffer(Buffer::new(Handle::new(
+                raw,
+                release_mem_object,
+            ))))
         }
     }
 
     pub(crate) fn at(&self, offset: usize) -> Place<'_> {
         match self {
             Self::Svm(svm) => Place::Address(svm.at(offset)),
-            Self::Buffer(buffer) => Place::Buffer(buffer, offset),
+            Self::Buffer(buffer) => Place::Buffer(&buffer.whole, offset),
         }
     }
 }
@@ -100,29 +101,6 @@ impl hal::Memory for Memory {
 impl Place<'_> {
     pub(crate) fn host<T>(address: *const T) -> Self {
         Self::Address(address.cast_mut().cast())
-    }
-}
-
-/// The sub-buffer for `region` of `buffer`, unless the launch can be given the whole.
-///
-/// It cannot if another of its `regions` is a sub-buffer, since using both at once is undefined.
-pub(crate) fn sub_buffer(
-    buffer: &Handle,
-    region: &Region,
-    regions: &[Option<Region>],
-) -> Result<Option<Handle>> {
-    let is_part = |it: &Region| it.offset > 0 && Arc::ptr_eq(&it.memory, &region.memory);
-    if region.len == 0 || !regions.iter().flatten().any(is_part) {
-        return Ok(None);
-    }
-    let (origin, size) = (region.offset, region.len);
-    let part = cl_buffer_region { origin, size };
-    let (kind, part) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const part).cast());
-    // SAFETY: the description is of that kind, and the buffer that is made is ours.
-    unsafe {
-        let raw = create_sub_buffer(buffer.raw(), CL_MEM_READ_WRITE, kind, part);
-        let raw = raw.map_err(failed("clCreateSubBuffer"))?;
-        Ok(Some(Handle::new(raw, release_mem_object)))
     }
 }
 

@@ -104,7 +104,7 @@ impl Arguments<'_> {
     pub(crate) fn push_memory(&mut self, memory: Option<&Memory>) -> Result<()> {
         match memory {
             Some(Memory::Svm(svm)) => self.push_svm(svm.at(0)),
-            Some(Memory::Buffer(buffer)) => self.push_buffer(buffer),
+            Some(Memory::Buffer(buffer)) => self.push_buffer(&buffer.whole),
             None => self.push::<cl_mem>(&ptr::null_mut()),
         }
     }

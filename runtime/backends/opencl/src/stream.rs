@@ -11,7 +11,7 @@ use tercet_hal::{self as hal, Argument, Grid, Launch, MemoryKind, Result};
 use crate::error::failed;
 use crate::event::Event;
 use crate::fence::{Commands, Fence};
-use crate::memory::{Memory, Place, copy, sub_buffer};
+use crate::memory::{Memory, Place, copy};
 use crate::module::Kernel;
 use crate::queue::Queue;
 use crate::report::Report;
@@ -32,7 +32,11 @@ impl Stream {
         exit::watch_thread();
         let mut commands = Commands::default();
         let start = |()| flush(self.queue.raw()).map_err(failed("clFlush"));
-        if let Err(error) = enqueue(&mut commands).and_then(start) {
+        let enqueued = {
+            let _turn = self.queue.context.enqueuing();
+            enqueue(&mut commands)
+        };
+        if let Err(error) = enqueued.and_then(start) {
             commands.cancel();
             return Err(error);
         }
@@ -91,6 +95,8 @@ impl Stream {
         grid: &Grid,
         commands: &mut Commands,
     ) -> Result<()> {
+        // These must not pass for idle until the launch is enqueued.
+        let mut parts = Vec::new();
         let mut arguments = kernel.arguments();
         for &param in &kernel.program.image.kernel.params {
             // SAFETY: the parameter is the kernel's, and the device has memory of its own.
@@ -98,10 +104,11 @@ impl Stream {
                 Argument::Word(word) => arguments.push_word(word),
                 Argument::Buffer(region) => match downcast(BACKEND, &*region.memory)? {
                     Memory::Svm(svm) => arguments.push_svm(svm.at(region.offset)),
-                    Memory::Buffer(whole) => {
-                        let part = sub_buffer(whole, region, launch.buffers)?;
-                        let pushed = arguments.push_buffer(part.as_ref().unwrap_or(whole));
-                        commands.scratch.sub_buffers.extend(part);
+                    Memory::Buffer(buffer) => {
+                        let part = buffer.part(region, launch.buffers)?;
+                        let pushed =
+                            arguments.push_buffer(part.as_deref().unwrap_or(&buffer.whole));
+                        parts.extend(part);
                         pushed
                     }
                 },

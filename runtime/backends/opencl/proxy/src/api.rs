@@ -45,6 +45,7 @@ exports! {
     clFinish(a)
     clCreateBuffer(a b c d e)
     clCreateSubBuffer(a b c d e)
+    clGetMemObjectInfo(a b c d e)
     clReleaseMemObject(a)
     clSVMAlloc(a b c d)
     clSVMFree(a b)

@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 use std::thread;
 
 use tercet_bundle::Param;
-use tercet_hal::{Error, MemoryKind};
+use tercet_hal::{Error, MemoryKind, Region};
 
 use crate::child::with_svm;
 use crate::kernel::{Body, code, image, spirv};
@@ -95,5 +95,39 @@ fn a_buffer_may_be_empty_but_not_over_the_limits() {
             "{error:?}"
         );
         assert!(allocate(limits.allocation_bytes + 1).is_err());
+    });
+}
+
+/// PoCL's command on a buffer uses all its sub-buffers, even one that another thread is releasing.
+#[test]
+fn parts_come_and_go_while_another_thread_copies_to_the_whole() {
+    const PARTS: usize = 100;
+    with_svm(&["none"], |device, _| {
+        let align = device.info().offset_align;
+        let whole = allocate(&*device, (PARTS + 1) * align, MemoryKind::Device).unwrap();
+        let rig = Rig::new(device, Body::Step, 0).unwrap();
+        let step_on = |part: Region| {
+            let stream = &mut *rig.stream().unwrap();
+            write(stream, &part, 7).unwrap();
+            // SAFETY: there is one group, and all outlives the wait.
+            let fence = unsafe { rig.launch_on(stream, &part, 1) }.unwrap();
+            fence.wait().unwrap();
+            assert_eq!(read(stream, &part), Ok(step(7)));
+        };
+        let before = live_objects();
+        thread::scope(|scope| {
+            let parts = (0..30 * PARTS).map(|it| word_at(&whole, (1 + it % PARTS) * align));
+            let launcher = scope.spawn(|| parts.for_each(step_on));
+            let stream = &mut *rig.stream().unwrap();
+            while !launcher.is_finished() {
+                write(stream, &word_at(&whole, 0), 1).unwrap();
+            }
+        });
+        // A new part lets go of those that are idle.
+        step_on(Region {
+            len: 16,
+            ..word_at(&whole, align)
+        });
+        assert!(live_objects() - before < PARTS);
     });
 }

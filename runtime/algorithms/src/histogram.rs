@@ -1,14 +1,18 @@
 //! Counting the items of a chain by value. Runs of them are counted into tables, which are then added up.
 
+use std::ops::Range;
+
 use tercet::Result;
 use tercet::atomic::Ordering::Relaxed;
 use tercet::prelude::*;
 
-use crate::chain::{Input, ParIter, Source};
+use crate::chain::{Input, ParIter, Read, Reader, Source};
 use crate::style::{GROUP, RUN, STREAMS, groups, is_cpu, run_of, share};
 
 /// The most bins that a group counts in local memory. Every device has twice the room.
 const LOCAL_BINS: usize = 4096;
+/// The most bins that a CPU counts on its stack.
+const BYTE_BINS: usize = 256;
 /// A table counts no more items than this, so cannot overflow.
 const MAX_RUN: usize = 1 << 31;
 
@@ -44,19 +48,22 @@ impl<S: Source<Item = usize>> ParIter<'_, S> {
         } else if is_cpu(queue) {
             let views = (input, tables.chunks_mut(width));
             queue.parallel_for(groups::<1>(runs), views, move |group, (input, table)| {
-                let table = &mut table[..bins];
-                let mut count = |bin: Option<usize>| {
-                    bin.into_iter()
-                        .for_each(|bin| table[bin] = table[bin].wrapping_add(1));
-                };
-                let own = run_of(group.id(), run, input.len());
-                let steps = own.len() / STREAMS;
-                for at in own.start..own.start + steps {
-                    // SAFETY: the streams lie in the run.
-                    (0..STREAMS)
-                        .for_each(|it| count(unsafe { input.get_unchecked(at + it * steps) }));
+                let (table, own) = (&mut table[..bins], run_of(group.id(), run, input.len()));
+                if bins > BYTE_BINS {
+                    return visit_streams(own, input, |_, bin| increment(&mut table[bin]));
                 }
-                input.visit(own.start + STREAMS * steps..own.end, |_, bin| count(bin));
+                // Their size is known, so the check of a bin that is a byte folds away. With one for
+                // each stream, equal items seldom wait for each other.
+                let mut small = [[0; BYTE_BINS]; STREAMS];
+                visit_streams(own, input, |stream, bin| increment(&mut small[stream][bin]));
+                for bin in 0..BYTE_BINS {
+                    let count = small
+                        .iter()
+                        .fold(0, |sum: u32, it| sum.wrapping_add(it[bin]));
+                    if count > 0 {
+                        table[bin] = count;
+                    }
+                }
             })?;
         } else {
             let views = (
@@ -87,6 +94,33 @@ impl<S: Source<Item = usize>> ParIter<'_, S> {
         }
         add_up(queue, &tables, counts)
     }
+}
+
+/// Calls `count` on each item at the positions `own`, with the number of the stream that read it.
+#[inline]
+fn visit_streams(
+    own: Range<usize>,
+    input: Reader<impl Read<Item = usize>>,
+    mut count: impl FnMut(usize, usize),
+) {
+    let own = own.start..own.end.min(input.len());
+    let steps = own.len() / STREAMS;
+    for at in own.start..own.start + steps {
+        for stream in 0..STREAMS {
+            // SAFETY: the streams lie in `own`, and that in the input.
+            if let Some(bin) = unsafe { input.get_unchecked(at + stream * steps) } {
+                count(stream, bin);
+            }
+        }
+    }
+    input.visit(own.start + STREAMS * steps..own.end, |_, bin| {
+        bin.into_iter().for_each(|bin| count(0, bin))
+    });
+}
+
+#[inline]
+fn increment(count: &mut u32) {
+    *count = count.wrapping_add(1);
 }
 
 fn add_up(queue: &Queue, tables: &Span<u32>, counts: &mut Span<usize>) -> Result<Event> {

@@ -123,7 +123,7 @@ fn a_partition_keeps_the_order_of_both_sides() {
 #[test]
 fn a_histogram_counts_into_few_bins_or_many() {
     around(&[16_384, 131_072], &[256, 16_384], |queue, len, rng| {
-        for bins in [1, 300, 4096, 4097] {
+        for bins in [1, 100, 256, 257, 4096, 4097] {
             let (xs, x) = random(len, || rng.u16(..bins).min(rng.u16(..bins)));
             let (mut counts, mut expected) = (Buffer::filled(bins.into(), 9), vec![0; bins.into()]);
             x.par_iter(queue)

@@ -14,7 +14,8 @@ const FIRST_WIDTH: usize = 8;
 
 /// Sorts `elements` by a total order. Equal ones keep their order. It does not wait.
 ///
-/// If `compare` is no total order, or panics, some elements may be lost and others repeated.
+/// If `compare` is no total order, that is a kernel panic, or else some elements may be lost and others
+/// repeated. Compare floats with `total_cmp`.
 ///
 /// ```
 /// # use {tercet::prelude::*, tercet_algorithms::*};
@@ -129,6 +130,7 @@ fn merge<T: Copy>(
         bisect(left, right, skipped, &is_less),
         bisect(left, right, through, &is_less),
     );
+    check_order(start <= end && end - start <= to.len());
     let (mut left, mut right) = (&left[start..end], &right[skipped - start..through - end]);
     while !left.is_empty() && !right.is_empty() {
         // No end can use up a side in this many steps.
@@ -152,8 +154,17 @@ fn merge<T: Copy>(
             (i, j) = (i + usize::from(!takes_b), j + usize::from(takes_b));
             (k, l) = (k - usize::from(takes_c), l - usize::from(!takes_c));
         }
+        check_order(i <= k && j <= l);
         (left, right, to) = (&left[i..k], &right[j..l], middle);
     }
     let rest = if left.is_empty() { right } else { left };
     to.iter_mut().zip(rest).for_each(|(to, from)| *to = *from);
+}
+
+#[inline]
+fn check_order(is_consistent: bool) {
+    assert!(
+        is_consistent,
+        "the comparator of `sort_by` is not a total order"
+    );
 }

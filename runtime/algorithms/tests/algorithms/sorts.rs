@@ -95,3 +95,14 @@ fn a_comparator_sorts_stably() {
         },
     );
 }
+
+#[test]
+fn a_comparator_that_is_no_order_is_blamed() {
+    let queue = Queue::on(&"host".parse().unwrap()).unwrap();
+    let mut x = Buffer::from_slice(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, f32::NAN, 0.0]);
+    let sorted = sort_by(&queue, &mut x, |a, b| {
+        a.partial_cmp(b).unwrap_or(Ordering::Equal)
+    });
+    let error = sorted.and_then(|_| queue.wait()).unwrap_err().to_string();
+    assert!(error.contains("is not a total order"), "{error}");
+}

@@ -26,6 +26,8 @@ pub fn sort<K: RadixKey>(queue: &Queue, keys: &mut Span<K>) -> Result<Event> {
 
 /// Sorts `keys`, and moves each of `values` with its key. Equal keys keep their order.
 ///
+/// It works in place, so if memory runs out part of the way, both spans hold unspecified elements.
+///
 /// ```
 /// # use {tercet::prelude::*, tercet_algorithms::*};
 /// let (mut keys, mut values) = (Buffer::from_slice(&[2.5, -1.0, 2.5]), Buffer::from_slice(b"abc"));

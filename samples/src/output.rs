@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Cursor, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::{Context, Result, ensure};
 use image::{DynamicImage, ImageFormat};
@@ -30,6 +30,12 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Finds a mistyped path before a long run, and not after it.
 pub fn check_folder(path: &Path) -> Result<()> {
+    let is_folder = path.is_dir() || path.to_string_lossy().ends_with(is_separator);
+    ensure!(
+        !is_folder,
+        "cannot write {}: it is a folder",
+        path.display()
+    );
     let is_there = path.with_file_name(".").is_dir();
     ensure!(is_there, "cannot write {}: no such folder", path.display());
     Ok(())

@@ -40,7 +40,12 @@ pub fn parse(text: &str) -> Result<Matrix> {
             count <= promised,
             "line {number}: line {sizes_at} promises only {promised} entries"
         );
-        listed.entry((row, column)).or_insert((0.0, number)).0 += value;
+        let sum = &mut listed.entry((row, column)).or_insert((0.0, number)).0;
+        *sum += value;
+        ensure!(
+            sum.is_finite(),
+            "line {number}: the entries at this place add up to infinity"
+        );
     }
     ensure!(
         count == promised,

@@ -16,8 +16,8 @@ pub struct Cells {
 
 impl Cells {
     pub fn new(space: Space) -> Result<Self> {
-        // That is twice as dense as the solid, so a gas may condense anywhere.
-        let room = (2.0 * (space.side / space.cells as f32).powi(3)) as usize;
+        // That holds the densest crystal, wherever its planes lie, so a gas may condense anywhere.
+        let room = (1.25 * (space.side / space.cells as f32 + 0.75).powi(3)) as usize;
         let cells = (space.cells as usize).pow(3);
         Ok(Self {
             room,

@@ -99,6 +99,11 @@ fn the_line_of_a_bad_file_is_named() {
         ("2 2 2", "2 2", "line 6: expected a row, a column and a"),
         ("2 2 2", "2 2 2,5", "line 6: `2,5` is not a finite number"),
         ("2 2 2", "2 2 nan", "line 6: `nan` is not a finite number"),
+        (
+            "1 1 2\n2 2 2",
+            "1 1 1e308\n1 1 1e308",
+            "line 6: the entries at",
+        ),
         ("3 2 -1", "1 2 -1", "line 9: (1, 2) mirrors line 8"),
     ] {
         fail(good.replace(from, to), message);
@@ -126,6 +131,7 @@ fn a_failure_says_why_and_leaves_the_files() {
         ("flat.mtx --output x.mtx", "not positive definite"),
         ("a.mtx --output ./a.mtx", "would replace the input"),
         ("a.mtx --output absent/x.mtx", "no such folder"),
+        ("a.mtx --output absent/", "it is a folder"),
         ("absent.mtx", "cannot read absent.mtx"),
         ("a.mtx --class S", "cannot be used with"),
         ("--class S --output x.mtx", "cannot be used with"),

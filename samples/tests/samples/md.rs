@@ -48,6 +48,15 @@ fn every_device_moves_the_atoms_to_the_same_bits() {
 }
 
 #[test]
+fn a_dense_crystal_fits_the_narrowest_cells() {
+    let folder = Folder::new("md-dense");
+    let device = folder.fastest();
+    folder.succeed(&format!(
+        "md --size 14 --density 0.95 --steps 1 --device {device}"
+    ));
+}
+
+#[test]
 fn a_bad_setting_is_named() {
     let folder = Folder::new("md-bad");
     folder.fail("md --device host --size 4", "a --size of 5 or more");

@@ -5,6 +5,7 @@ use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Fields, Result, Type, parse_quote, parse_quote_spanned};
 
+use crate::library::Tercet;
 use crate::lifetimes;
 use crate::nest::nest;
 
@@ -29,7 +30,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let tuple = nest(fields.iter().map(|field| unborrowed(&field.ty)));
     let views = nest(members.iter().map(|member| {
         let label = format!("{name}.{}", quote!(#member));
-        quote!(::tercet::__private::Named(#label, self.#member))
+        quote!(#Tercet::__private::Named(#label, self.#member))
     }));
     let locals: Vec<_> = (0..members.len())
         .map(|at| format_ident!("__field_{at}"))
@@ -40,17 +41,17 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
         // SAFETY: it binds and yields exactly what the tuple of its fields does.
         #[automatically_derived]
-        unsafe impl #impl_generics ::tercet::View for #name #arguments #where_clause {
-            ::tercet::__view_like!(#tuple);
+        unsafe impl #impl_generics #Tercet::View for #name #arguments #where_clause {
+            #Tercet::__view_like!(#tuple);
             type Item<'item> = #item_name #item_arguments;
 
-            fn bind(self, __binder: &mut ::tercet::view::Binder) -> ::tercet::Result<Self::Raw> {
+            fn bind(self, __binder: &mut #Tercet::view::Binder) -> #Tercet::Result<Self::Raw> {
                 __binder.bind(#views)
             }
 
             #[inline]
-            unsafe fn item<'item>(__raw: &'item mut Self::Raw, __item: ::tercet::view::WorkItem) -> Self::Item<'item> {
-                let #pattern = unsafe { <#tuple as ::tercet::View>::item(__raw, __item) };
+            unsafe fn item<'item>(__raw: &'item mut Self::Raw, __item: #Tercet::view::WorkItem) -> Self::Item<'item> {
+                let #pattern = unsafe { <#tuple as #Tercet::View>::item(__raw, __item) };
                 #item_name { #(#members: #locals),* }
             }
         }
@@ -66,7 +67,7 @@ fn item_struct(
     let mut fields = fields.clone();
     for field in &mut fields {
         let view = unborrowed(&field.ty);
-        field.ty = parse_quote_spanned!(view.span()=> <#view as ::tercet::View>::Item<'item>);
+        field.ty = parse_quote_spanned!(view.span()=> <#view as #Tercet::View>::Item<'item>);
         field.attrs.retain(|it| it.path().is_ident("doc"));
     }
     let where_clause = &generics.where_clause;

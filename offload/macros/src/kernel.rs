@@ -8,6 +8,7 @@ use syn::{
     Type,
 };
 
+use crate::library::Tercet;
 use crate::nest::nest;
 use crate::options::Options;
 use crate::parameter::{Parameter, Role, is_index};
@@ -60,17 +61,17 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
         id,
     } = options::apply(options, quote!(#range))?;
     let range_type = match (id, index) {
-        (Some(id), _) => quote!(::tercet::LaunchRange<Id = #id>),
+        (Some(id), _) => quote!(#Tercet::LaunchRange<Id = #id>),
         (None, Some(Parameter { ty, .. })) => {
-            quote!(for<'item> ::tercet::LaunchRange<Index<'item> = #ty>)
+            quote!(for<'item> #Tercet::LaunchRange<Index<'item> = #ty>)
         }
-        (None, None) => quote!(::tercet::LaunchRange),
+        (None, None) => quote!(#Tercet::LaunchRange),
     };
     let passed = parameters.iter().filter(|it| it.role != Role::Index);
     let inputs = passed.map(|Parameter { name, ty, .. }| quote!(#name: #ty));
     let views = nest(view_names(&parameters).map(|name| {
         let label = name.unraw().to_string();
-        quote!(::tercet::__private::Named(#label, #name))
+        quote!(#Tercet::__private::Named(#label, #name))
     }));
     let body = specialize::dispatch(name, &parameters, &|constants| {
         let closure = closure(sig, &generics, &parameters, constants);
@@ -96,10 +97,10 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
                 clippy::undocumented_unsafe_blocks
             )]
             #vis #unsafety fn launch #generics (
-                #queue: &::tercet::Queue,
+                #queue: &#Tercet::Queue,
                 #range: impl #range_type,
                 #(#inputs,)*
-            ) -> ::tercet::Result<::tercet::Event> #where_clause {
+            ) -> #Tercet::Result<#Tercet::Event> #where_clause {
                 #body
             }
         }

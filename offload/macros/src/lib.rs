@@ -2,6 +2,7 @@
 
 mod derive_view;
 mod kernel;
+mod library;
 mod lifetimes;
 mod nest;
 mod options;

@@ -5,6 +5,8 @@ use quote::quote;
 use syn::parse::Parser;
 use syn::{Error, Expr, Result};
 
+use crate::library::Tercet;
+
 /// What the options do to a launch's range.
 pub(crate) struct Options {
     /// The range, passed through the method of `LaunchRange` that each option names.
@@ -18,18 +20,18 @@ pub(crate) fn apply(options: TokenStream, mut range: TokenStream) -> Result<Opti
     let parser = syn::meta::parser(|option| {
         let name = &option.path;
         range = if name.is_ident("contract") || name.is_ident("fast_math") {
-            quote!(::tercet::LaunchRange::#name(#range))
+            quote!(#Tercet::LaunchRange::#name(#range))
         } else if name.is_ident("stack") {
             let bytes: Expr = option.value()?.parse()?;
-            quote!(::tercet::LaunchRange::stack::<{ #bytes }>(#range))
+            quote!(#Tercet::LaunchRange::stack::<{ #bytes }>(#range))
         } else if name.is_ident("group") {
             let (size, position) = fixed_shape(option.value()?.parse()?)?;
             id = Some(position);
-            quote!(::tercet::LaunchRange::groups(#range, ::tercet::shape::#size))
+            quote!(#Tercet::LaunchRange::groups(#range, #Tercet::shape::#size))
         } else if name.is_ident("sub_group") {
             let size: Expr = option.value()?.parse()?;
             id = Some(quote!(usize));
-            quote!(::tercet::LaunchRange::sub_groups::<{ #size }>(#range))
+            quote!(#Tercet::LaunchRange::sub_groups::<{ #size }>(#range))
         } else {
             return Err(option.error("expected `contract`, `fast_math`, `stack = BYTES`, `group = SIZE` or `sub_group = SIZE`"));
         };

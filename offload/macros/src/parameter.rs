@@ -9,6 +9,7 @@ use syn::{
     WherePredicate, parse_quote, parse_quote_spanned,
 };
 
+use crate::library::Tercet;
 use crate::{lifetimes, specialize};
 
 pub(crate) struct Parameter {
@@ -56,8 +57,9 @@ impl Parameter {
             let (ty, bound) = require_element(item);
             (Role::Value, ty, bound)
         } else {
+            let tercet = Tercet::at(span);
             let view =
-                parse_quote_spanned!(span=> impl for<'item> ::tercet::View<Item<'item> = #item>);
+                parse_quote_spanned!(span=> impl for<'item> #tercet::View<Item<'item> = #item>);
             (Role::View, view, None)
         };
         let values = match argument
@@ -107,13 +109,14 @@ fn require_element(mut ty: Type) -> (Type, Option<WherePredicate>) {
 
     impl VisitMut for Bounder {
         fn visit_type_impl_trait_mut(&mut self, ty: &mut TypeImplTrait) {
-            ty.bounds.insert(0, parse_quote!(::tercet::Element));
+            ty.bounds.insert(0, parse_quote!(#Tercet::Element));
             self.0 = true;
         }
     }
 
     let mut bounder = Bounder(false);
     bounder.visit_type_mut(&mut ty);
-    let bound = (!bounder.0).then(|| parse_quote_spanned!(ty.span()=> #ty: ::tercet::Element));
+    let tercet = Tercet::at(ty.span());
+    let bound = (!bounder.0).then(|| parse_quote_spanned!(ty.span()=> #ty: #tercet::Element));
     (ty, bound)
 }

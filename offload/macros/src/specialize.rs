@@ -5,6 +5,7 @@ use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, Expr, Ident, Result, Token};
 
+use crate::library::Tercet;
 use crate::parameter::Parameter;
 
 /// Each combination is compiled for every target.
@@ -72,7 +73,7 @@ fn choose(
     let [kernel, parameter] = [kernel, name].map(Ident::to_string);
     quote! {
         #(if #name == const { #values } { #launches } else)* {
-            ::core::result::Result::Err(::tercet::Error::NotSpecialized {
+            ::core::result::Result::Err(#Tercet::Error::NotSpecialized {
                 kernel: #kernel,
                 parameter: #parameter,
                 value: ::std::format!("{:?}", #name),

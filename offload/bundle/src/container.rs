@@ -12,6 +12,11 @@ const PAIR_SIZE: usize = 16;
 const ALIGN: usize = 8;
 const PRODUCER_SYCL: u16 = 8;
 
+/// Whether `bytes` start as a bundle does.
+pub fn is_bundle(bytes: &[u8]) -> bool {
+    bytes.starts_with(&MAGIC)
+}
+
 /// One record. `trailer` follows the image, where LLVM's tools ignore it.
 #[derive(Debug)]
 pub(crate) struct Record<'a> {
@@ -62,7 +67,7 @@ impl<'a> Record<'a> {
     /// Reads the record at the start of `bytes`, and returns it with the bytes after it. Its
     /// trailer includes any padding.
     pub(crate) fn read(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), BundleError> {
-        if !bytes.starts_with(&MAGIC) || slice(bytes, 4, 4)? != VERSION.to_le_bytes() {
+        if !is_bundle(bytes) || slice(bytes, 4, 4)? != VERSION.to_le_bytes() {
             return Err(corrupt("header"));
         }
         let (bytes, rest) = bytes

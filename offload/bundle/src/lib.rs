@@ -16,6 +16,7 @@ mod linkage;
 mod param;
 pub mod report;
 
+pub use container::is_bundle;
 pub use error::BundleError;
 pub use group::{GroupInfo, LOCAL_ALIGN, MAX_GROUP_ITEMS};
 pub use image::{Entry, FORMAT_VERSION, Image, read, write};

@@ -4,29 +4,25 @@
 //! wrapper, and as the [`wrapper`] it gives each crate a device compile beside its host compile.
 //! It also stands in for the linker, to hold a link back: see [`held_link`].
 
-mod cargo_args;
 mod command;
-mod device;
 mod emit;
-mod held_link;
-mod invocation;
-mod kernels;
 mod mailbox;
-mod report;
-mod rustc_args;
 mod settings;
-mod targets;
+mod window;
+mod workspace;
 mod wrapper;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+
+use wrapper::held_link;
 
 fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
     let result = match args.split_first() {
         _ if held_link::is_linker() => held_link::run(&args),
         Some((first, rest)) if first == "tercet" => command::run(rest),
-        Some(_) if settings::is_set() => wrapper::run(&args),
+        _ if wrapper::is_wanted(&args) => wrapper::run(&args),
         _ => command::run(&args),
     };
     result.unwrap_or_else(|error| {

@@ -1,15 +1,15 @@
 //! What the command tells the wrapper, through cargo's environment.
 
-use std::collections::BTreeMap;
-use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::UNIX_EPOCH;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::device;
+use crate::wrapper::device;
 
 /// The variable that holds the [`Settings`]. Each executable's dep-info names it, so cargo builds
 /// the executable again when they change.
@@ -17,7 +17,7 @@ pub(crate) const VARIABLE: &str = "TERCET_WRAPPER_SETTINGS";
 /// The variable that holds the user's own rustc wrapper, which ours runs in turn.
 const INNER_WRAPPER: &str = "TERCET_INNER_WRAPPER";
 
-/// All that a bundle depends on, apart from the code.
+/// All that a bundle depends on, apart from the code and the manifests.
 #[derive(Debug, Deserialize, Serialize)]
 pub(crate) struct Settings {
     /// A string that changes whenever this tool does.
@@ -25,8 +25,8 @@ pub(crate) struct Settings {
     pub(crate) mode: Mode,
     /// Whether to say how each kernel runs on the CPU.
     pub(crate) remarks: bool,
-    /// The offload targets of each workspace member, by the folder of its manifest.
-    pub(crate) targets: BTreeMap<String, String>,
+    /// The value of `--offload-targets`.
+    pub(crate) targets: Option<String>,
 }
 
 /// How far kernels are taken.
@@ -48,7 +48,7 @@ pub(crate) enum Mode {
     },
 }
 
-/// Whether cargo started this process as its rustc wrapper.
+/// Whether this process runs under `cargo tercet`.
 pub(crate) fn is_set() -> bool {
     env::var_os(VARIABLE).is_some()
 }
@@ -58,32 +58,51 @@ pub(crate) fn inner_wrapper() -> Option<OsString> {
 }
 
 impl Settings {
-    /// Makes `cargo` use this executable as its rustc wrapper.
-    pub(crate) fn install(&self, cargo: &mut Command) -> Result<()> {
+    pub(crate) fn new(mode: Mode) -> Result<Self> {
+        Ok(Self {
+            tool: tool_identity()?,
+            mode,
+            remarks: false,
+            targets: None,
+        })
+    }
+
+    /// Makes `cargo` use this executable as its rustc wrapper, around the one that is `configured`.
+    pub(crate) fn install(&self, cargo: &mut Command, configured: Option<&Path>) -> Result<()> {
         let tool = env::current_exe().context("cannot find cargo-tercet's own path")?;
-        // Under another `cargo tercet`, the wrapper in the environment is ours.
-        let inner = if is_set() {
-            inner_wrapper()
-        } else {
-            env::var_os("RUSTC_WRAPPER").or(env::var_os("CARGO_BUILD_RUSTC_WRAPPER"))
+        let inner = match configured {
+            // Under another `cargo tercet`, the wrapper in the environment is ours.
+            _ if is_set() => inner_wrapper(),
+            Some(ours) if ours.ends_with(env!("CARGO_BIN_NAME")) => None,
+            other => other.map(Into::into),
         };
-        let value = serde_json::to_string(self)?;
         cargo
-            .env(VARIABLE, value)
+            .env(VARIABLE, serde_json::to_string(self)?)
             .env(INNER_WRAPPER, inner.unwrap_or_default())
-            .env("RUSTC_WRAPPER", tool);
-        cargo.env(device::VERSION_VARIABLE, device::VERSION);
+            .env("RUSTC_WRAPPER", tool)
+            .env(device::VERSION_VARIABLE, device::VERSION);
         Ok(())
     }
 
-    /// The offload targets of the package being compiled, if it is a member of the workspace.
-    pub(crate) fn offload_targets(&self) -> Option<&str> {
-        let folder = env::var("CARGO_MANIFEST_DIR").ok()?;
-        self.targets.get(&folder).map(String::as_str)
-    }
-
-    pub(crate) fn from_environment() -> Result<Self> {
-        serde_json::from_str(&env::var(VARIABLE)?)
+    /// Those of the `cargo tercet` that this process runs under, if there is one.
+    pub(crate) fn from_environment() -> Result<Option<Self>> {
+        let parsed = env::var(VARIABLE).ok().map(|it| serde_json::from_str(&it));
+        parsed
+            .transpose()
             .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))
     }
+}
+
+/// A string that changes whenever this tool does.
+pub(crate) fn tool_identity() -> Result<String> {
+    let file = env::current_exe()
+        .and_then(fs::metadata)
+        .context("cannot find cargo-tercet's own file")?;
+    let built = file.modified()?.duration_since(UNIX_EPOCH);
+    Ok(format!(
+        "{}-{}-{}",
+        env!("CARGO_PKG_VERSION"),
+        file.len(),
+        built.unwrap_or_default().as_nanos()
+    ))
 }

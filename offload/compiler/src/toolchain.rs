@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use tercet_triple::{Target, Triple};
+
 use crate::{Error, llvm};
 
 /// A Rust toolchain whose LLVM is open.
@@ -33,6 +35,17 @@ impl Toolchain {
             host,
             identity,
         })
+    }
+
+    /// Finds what it lacks to build a program for `host`, with kernels for `targets`.
+    pub fn check(&self, host: &Triple, targets: &[Target]) -> Result<(), Error> {
+        self.linker()?;
+        let path = self.rustlib(&host.to_string()).join("lib");
+        if !path.is_dir() {
+            let reason = format!("there is no standard library; run `rustup target add {host}`");
+            return Err(Error::Toolchain { path, reason });
+        }
+        (targets.iter()).try_for_each(|it| llvm::Machine::new(&it.info()).map(drop))
     }
 
     /// A string that changes when the toolchain's LLVM does.

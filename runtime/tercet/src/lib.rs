@@ -165,11 +165,13 @@ pub mod prelude {
     };
 }
 
-/// What the macros expand to.
+/// What the macros expand to, and what `cargo tercet` asks.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::device::survey;
     pub use crate::print::print;
     pub use crate::view::named::Named;
+    pub use tercet_hal::DeviceInfo;
 }
 
 /// Runs the manual's examples.

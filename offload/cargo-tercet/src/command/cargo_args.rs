@@ -13,6 +13,7 @@ const RUN_OPTIONS: [&str; 17] = [
 ];
 
 /// A cargo subcommand's arguments.
+#[derive(Clone, Default)]
 pub(crate) struct CargoArgs {
     /// Those for cargo.
     pub(crate) own: Vec<OsString>,
@@ -57,6 +58,11 @@ impl CargoArgs {
             .to_owned();
         self.own.remove(0);
         Some(word)
+    }
+
+    /// The value of each `NAME VALUE` and `NAME=VALUE`.
+    pub(crate) fn values(&self, name: &str) -> Result<Vec<String>> {
+        self.clone().take(name)
     }
 
     /// Removes each `NAME VALUE` and `NAME=VALUE`, and returns the values.

@@ -1,102 +1,102 @@
 //! Putting together the cargo command of a build.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::env;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use serde_json::{Value, json};
+use cargo_config2::{BuildConfig, Config};
+use serde_json::json;
 use tercet_triple::{Target, Triple};
 
-use crate::cargo_args::CargoArgs;
-use crate::device;
+use super::cargo_args::CargoArgs;
 use crate::settings::{Mode, Settings};
+use crate::workspace::{Workspace, cargo};
 
-/// The cargo to run, or `None` if cargo has said why there is none.
-pub(crate) fn cargo_for(
-    subcommand: &str,
-    mode: Mode,
-    mut args: CargoArgs,
-) -> Result<Option<Command>> {
+/// The cargo that runs `subcommand` with Tercet's wrapper.
+pub(super) fn cargo_for(subcommand: &[&str], mode: Mode, mut args: CargoArgs) -> Result<Command> {
     let flag = args.take("--offload-targets")?;
-    let remarks = args.take_flag("--remarks");
-    let host = host_triple(&mut args)?;
-    // `cargo metadata` must see the same workspace and configuration as the build.
-    let mut shared = Vec::new();
-    for name in ["--manifest-path", "--config"] {
-        shared.extend(
-            args.take(name)?
-                .iter()
-                .map(|value| format!("{name}={value}")),
-        );
-    }
-    let Some(metadata) = metadata(&shared)? else {
-        return Ok(None);
+    let settings = Settings {
+        remarks: args.take_flag("--remarks"),
+        targets: (!flag.is_empty()).then(|| flag.join(",")),
+        ..Settings::new(mode)?
     };
+    let config = build_config();
+    let host = host_triple(&mut args, &config)?;
+    if let Some(list) = &settings.targets {
+        Target::parse_list(list, &host).context("bad `--offload-targets`")?;
+    }
+    let workspace = workspace_of(subcommand, &args)?;
+    warn_about(&match (&settings.targets, &workspace) {
+        (None, Some(workspace)) => workspace.all_offload_targets(&host)?,
+        (flag, _) => Vec::from_iter(flag.clone()),
+    });
 
     let mut cargo = cargo();
     // With `--target`, cargo marks which crates are for the program and which run during the build.
-    cargo.arg(subcommand).arg(format!("--target={host}"));
-    let target_dir = args.take("--target-dir")?.pop();
-    cargo.args(shared);
-    use_own_folders(&mut cargo, &metadata, target_dir.as_deref())?;
-    cargo.args(args.own).args(args.trailing);
-    let targets = offload_targets(&metadata, &flag, &host)?;
-    warn_about(&Vec::from_iter(targets.values().cloned()));
-    Settings {
-        tool: tool_identity()?,
-        mode,
-        remarks,
-        targets,
+    cargo.args(subcommand).arg(format!("--target={host}"));
+    let flag = args.take("--target-dir")?.pop().map(PathBuf::from);
+    let (target_dir, build_dir) = match workspace {
+        Some(it) => {
+            let build_dir = it.build_directory.filter(|dir| *dir != it.target_directory);
+            (Some(it.target_directory), build_dir)
+        }
+        None => (config.target_dir.clone(), config.build_dir.clone()),
+    };
+    cargo.args(args.own);
+    // cargo does not notice a change of wrapper, so sharing its folders would reuse a plain build.
+    let within = |folder: &Path| std::path::absolute(folder.join("tercet"));
+    if let Some(folder) = flag.or(target_dir) {
+        cargo.arg("--target-dir").arg(within(&folder)?);
     }
-    .install(&mut cargo)?;
-    Ok(Some(cargo))
-}
-
-/// cargo does not notice a change of wrapper, so sharing its folders would reuse a plain build.
-fn use_own_folders(cargo: &mut Command, metadata: &Value, flag: Option<&str>) -> Result<()> {
-    let within = |folder: &str| std::path::absolute(Path::new(folder).join("tercet"));
-    let [target, build] = ["target_directory", "build_directory"].map(|it| metadata[it].as_str());
-    let mut root = within(flag.or(target).context("cargo named no target folder")?)?;
-    cargo.arg("--target-dir").arg(&root);
-    if let Some(build) = build.filter(|_| build != target) {
-        root = within(build)?;
+    if let Some(folder) = build_dir {
         // Not through the environment: a cargo that a build script runs would wait for our lock.
-        cargo.arg(format!("--config=build.build-dir={}", json!(root.to_str())));
+        let folder = json!(within(&folder)?.to_str());
+        cargo.arg(format!("--config=build.build-dir={folder}"));
     }
-    cargo.env(device::ROOT_VARIABLE, root);
-    Ok(())
+    cargo.args(args.trailing);
+    settings.install(&mut cargo, config.rustc_wrapper.as_deref())?;
+    Ok(cargo)
 }
 
-fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+/// The workspace that the build will see. `install` fetches its own, unless it is given a path.
+fn workspace_of(subcommand: &[&str], args: &CargoArgs) -> Result<Option<Workspace>> {
+    let manifest = match (subcommand, args.values("--path")?.pop()) {
+        (["install"], None) => return Ok(None),
+        (["install"], Some(folder)) => Some(format!("{folder}/Cargo.toml")),
+        _ => args.values("--manifest-path")?.pop(),
+    };
+    let configs = args.values("--config")?.into_iter();
+    let shared = configs.map(|it| format!("--config={it}"));
+    Workspace::find(shared.chain(manifest.map(|it| format!("--manifest-path={it}")))).map(Some)
 }
 
-/// The workspace's description, or `None` if cargo has said why there is none.
-fn metadata(args: &[String]) -> Result<Option<Value>> {
-    let mut cargo = cargo();
-    cargo
-        .args(["metadata", "--format-version=1", "--no-deps"])
-        .args(args)
-        .stderr(Stdio::inherit());
-    let output = cargo.output().context("cannot run cargo")?;
-    let parsed = output
-        .status
-        .success()
-        .then(|| serde_json::from_slice(&output.stdout));
-    parsed
-        .transpose()
-        .context("cannot read the output of `cargo metadata`")
+/// The table `build` of cargo's configuration files and environment.
+pub(super) fn build_config() -> BuildConfig {
+    Config::load().map_or_else(
+        // A newer cargo may accept it.
+        |error| {
+            let error = anyhow::Error::new(error);
+            eprintln!("warning: Tercet takes nothing from cargo's configuration: {error:#}");
+            let mut config = BuildConfig::default();
+            config.rustc_wrapper = env::var_os("RUSTC_WRAPPER").map(Into::into);
+            config
+        },
+        |it| it.build,
+    )
 }
 
-pub(crate) fn host_triple(args: &mut CargoArgs) -> Result<Triple> {
+pub(super) fn host_triple(args: &mut CargoArgs, config: &BuildConfig) -> Result<Triple> {
     let mut named = args.take("--target")?;
+    if named.is_empty() {
+        let configured = config.target.iter().flatten();
+        named.extend(configured.map(|it| it.triple().to_owned()));
+    }
     if named.len() > 1 {
         bail!("`cargo tercet` builds for one `--target` at a time");
     }
-    let name = named.pop().or(env::var("CARGO_BUILD_TARGET").ok());
-    let triple = match name.filter(|it| it != "host-tuple") {
+    let triple = match named.pop().filter(|it| it != "host-tuple") {
         Some(name) => name.parse().ok().with_context(|| {
             format!(
                 "cannot build for `--target {name}`: expected an x86-64 or AArch64 Linux triple"
@@ -112,75 +112,7 @@ pub(crate) fn host_triple(args: &mut CargoArgs) -> Result<Triple> {
     Ok(triple)
 }
 
-/// Each member's targets: those of the flag, of its manifest, of the workspace's, or the defaults.
-fn offload_targets(
-    metadata: &Value,
-    flag: &[String],
-    host: &Triple,
-) -> Result<BTreeMap<String, String>> {
-    let mut all = BTreeMap::new();
-    for package in metadata["packages"].as_array().into_iter().flatten() {
-        let manifest = Path::new(package["manifest_path"].as_str().unwrap_or_default());
-        let (list, origin) = if !flag.is_empty() {
-            (flag.join(","), "`--offload-targets`".to_owned())
-        } else {
-            let origin = format!("`metadata.tercet` for {}", manifest.display());
-            let table = [package, metadata]
-                .map(|it| &it["metadata"]["tercet"])
-                .into_iter()
-                .find(|it| !it.is_null());
-            (
-                table
-                    .map_or(Ok("default".to_owned()), read_table)
-                    .with_context(|| format!("bad {origin}"))?,
-                origin,
-            )
-        };
-        Target::parse_list(&list, host).with_context(|| format!("bad {origin}"))?;
-        all.insert(
-            manifest.parent().unwrap_or(manifest).display().to_string(),
-            list,
-        );
-    }
-    Ok(all)
-}
-
-fn read_table(table: &Value) -> Result<String> {
-    const KEY: &str = "offload-targets";
-    let table = table.as_object().context("expected a table")?;
-    if let Some(key) = table.keys().find(|it| *it != KEY) {
-        bail!("unknown key `{key}`: expected `{KEY}`");
-    }
-    let names = match table.get(KEY) {
-        None => Some(vec!["default"]),
-        Some(Value::String(list)) => Some(vec![list.as_str()]),
-        Some(other) => other
-            .as_array()
-            .and_then(|names| names.iter().map(Value::as_str).collect()),
-    };
-    let names = names.filter(|it| !it.is_empty());
-    Ok(names
-        .with_context(|| format!("`{KEY}` must list at least one name"))?
-        .join(","))
-}
-
-fn tool_identity() -> Result<String> {
-    let file = env::current_exe()
-        .and_then(std::fs::metadata)
-        .context("cannot find cargo-tercet's own file")?;
-    let built = file
-        .modified()?
-        .duration_since(std::time::UNIX_EPOCH)
-        .unwrap_or_default();
-    Ok(format!(
-        "{}-{}-{}",
-        env!("CARGO_PKG_VERSION"),
-        file.len(),
-        built.as_nanos()
-    ))
-}
-
-pub(crate) fn warn_about(lists: &[String]) {
+pub(super) fn warn_about(lists: &[String]) {
     let warnings = BTreeSet::from_iter(lists.iter().flat_map(|it| Target::list_warnings(it)));
     warnings.iter().for_each(|it| eprintln!("warning: {it}"));
 }

@@ -1,18 +1,92 @@
 //! `cargo tercet targets`: the target model, for people.
 
+use std::process::ExitCode;
+
 use anyhow::Result;
+use clap::Parser;
+use serde_json::{Value, json};
 use tercet_triple::{AddressSpaceMap, Target, Triple};
 
-/// Every triple with its processors and features, or all about the targets of one list entry.
-pub(crate) fn describe(entry: Option<&str>, host: &Triple) -> Result<String> {
-    let sections: Vec<String> = match entry {
-        None => Triple::all().iter().map(describe_triple).collect(),
-        Some(entry) => Target::parse_entry(entry, host)?
-            .iter()
-            .map(describe_target)
-            .collect(),
-    };
-    Ok(sections.join("\n"))
+use super::cargo_args::CargoArgs;
+use super::invocation::{build_config, host_triple, warn_about};
+use super::output::{list, print, print_json, section};
+
+/// Lists the triples with their processors and features, or prints one target's facts and passes
+#[derive(Parser)]
+#[command(
+    bin_name = "cargo tercet targets",
+    after_help = "\
+Examples:
+  cargo tercet targets
+  cargo tercet targets gfx942 --json
+  cargo tercet targets cpu --target aarch64-unknown-linux-gnu"
+)]
+pub(super) struct Targets {
+    /// An entry of `--offload-targets`
+    entry: Option<String>,
+    /// The triple that the program runs on, which decides what `cpu` is
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Targets {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let Some(entry) = &self.entry else {
+            return self.show(&Triple::all(), triple_json, describe_triple);
+        };
+        let mut args = CargoArgs::default();
+        args.own
+            .extend(self.target.iter().map(|it| format!("--target={it}").into()));
+        let host = host_triple(&mut args, &build_config())?;
+        warn_about(self.entry.as_slice());
+        self.show(
+            &Target::parse_entry(entry, &host)?,
+            target_json,
+            describe_target,
+        )
+    }
+
+    fn show<T>(
+        &self,
+        all: &[T],
+        json: fn(&T) -> Value,
+        text: fn(&T) -> String,
+    ) -> Result<ExitCode> {
+        match self.json {
+            true => print_json(&Vec::from_iter(all.iter().map(json))),
+            false => print(Vec::from_iter(all.iter().map(text)).join("\n")),
+        }
+    }
+}
+
+fn triple_json(triple: &Triple) -> Value {
+    json!({
+        "triple": triple.to_string(),
+        "processors": triple.processors(),
+        "default_processors": triple.default_processors(),
+        "features": triple.features(),
+    })
+}
+
+fn target_json(target: &Target) -> Value {
+    let info = target.info();
+    json!({
+        "triple": target.triple().to_string(),
+        "processor": target.variant(),
+        "format": format!("{:?}", info.format),
+        "backends": Vec::from_iter(info.backends.iter().map(|it| it.name())),
+        "pointer_bits": info.pointer_bits,
+        "vector_bits": info.vector_bits,
+        "sub_group_size": info.sub_group_size,
+        "capabilities": info.capabilities.words(),
+        "optional_capabilities": info.optional_capabilities.words(),
+        "max_static_bytes": info.max_static_bytes,
+        "max_stack_bytes": info.max_stack_bytes,
+        "passes": Vec::from_iter(info.passes.iter().map(|it| format!("{it:?}"))),
+    })
 }
 
 fn describe_triple(triple: &Triple) -> String {
@@ -83,20 +157,4 @@ fn describe_target(target: &Target) -> String {
         .iter()
         .map(|it| format!("    {:<20}{}\n", format!("{it:?}"), it.summary()));
     section(target, rows) + "  passes\n" + &passes.collect::<String>()
-}
-
-fn section<'a>(title: impl ToString, rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
-    let rows = rows
-        .into_iter()
-        .map(|(name, value)| format!("  {name:<16}{value}\n"));
-    title.to_string() + "\n" + &rows.collect::<String>()
-}
-
-fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let words = Vec::from_iter(items.into_iter().map(|it| it.to_string()));
-    if words.is_empty() {
-        "none".to_owned()
-    } else {
-        words.join(", ")
-    }
 }

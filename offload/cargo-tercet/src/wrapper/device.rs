@@ -6,20 +6,21 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use path_clean::PathClean;
+use pathdiff::diff_paths;
 
-use crate::rustc_args::{Arg, RustcArgs, split_codegen};
+use super::rustc_args::{Arg, RustcArgs, split_codegen};
 
 /// The version of the device compile's flags and files. Each crate's dep-info names it through
 /// [`VERSION_VARIABLE`], so a tool with another version has cargo build the crate again.
-pub(crate) const VERSION: &str = "2";
+/// It holds the tool's own, since a compile checks that the tool serves the library.
+pub(crate) const VERSION: &str = concat!("3 ", env!("CARGO_PKG_VERSION"));
 pub(crate) const VERSION_VARIABLE: &str = "TERCET_DEVICE_COMPILE_VERSION";
-
-/// The variable that names the folder of all build files. Device files refer to each other from
-/// there, so that it can be moved or copied.
-pub(crate) const ROOT_VARIABLE: &str = "TERCET_BUILD_ROOT";
 
 /// The folder, inside each of cargo's output folders, for device files.
 const FOLDER: &str = "device";
@@ -82,14 +83,27 @@ impl DeviceCrate {
             .is_some_and(|(stem, _)| stem == name)
     }
 
+    /// Lets device compiles find this procedural macro, which is among the host's files.
+    pub(crate) fn share_macro(&self) -> Result<()> {
+        let name = format!("lib{}.so", self.stem());
+        let link = || symlink(Path::new("..").join(&name), self.folder().join(&name));
+        match fs::create_dir_all(self.folder()).and_then(|()| link()) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            other => {
+                other.with_context(|| format!("cannot write in `{}`", self.folder().display()))
+            }
+        }
+    }
+
     /// Records the crate's dependencies, and returns the arguments of its device compile.
     pub(crate) fn prepare(&self, host: &RustcArgs) -> Result<RustcArgs> {
+        // The paths are relative, so that a target folder can be moved or copied.
         let dependencies: Vec<String> = host
             .values("--extern")
             .filter_map(|it| Self::of_library(it.split_once('=')?.1.as_ref()))
             .map(|it| {
-                it.0.strip_prefix(root())
-                    .unwrap_or(&it.0)
+                diff_paths(&it.0, self.folder())
+                    .unwrap_or(it.0)
                     .display()
                     .to_string()
             })
@@ -138,16 +152,12 @@ impl DeviceCrate {
                 )
             })?;
             for line in text.lines() {
-                Self(root().join(line)).visit(seen, order)?;
+                Self(self.folder().join(line).clean()).visit(seen, order)?;
             }
             order.push(self.clone());
         }
         Ok(())
     }
-}
-
-fn root() -> PathBuf {
-    std::env::var_os(ROOT_VARIABLE).unwrap_or_default().into()
 }
 
 /// Generic code travels in metadata, so dependencies must be read from their own device compiles.

@@ -14,8 +14,8 @@ use std::{env, os, thread};
 
 use anyhow::{Context, Result};
 
-use crate::device::DeviceCrate;
-use crate::rustc_args::RustcArgs;
+use super::device::DeviceCrate;
+use super::rustc_args::RustcArgs;
 
 const LOCK: &str = "TERCET_LINK_LOCK";
 const LINKER: &str = "TERCET_LINKER";

@@ -7,12 +7,13 @@ use anyhow::{Context, Result};
 use tercet_compiler::{Build, Diagnostic, Toolchain};
 use tercet_triple::{Target, Triple};
 
-use crate::device::DeviceCrate;
+use super::device::DeviceCrate;
+use super::unit::Unit;
 use crate::settings::{Mode, Settings};
 use crate::{emit, mailbox};
 
 /// The crate that every program with kernels depends on.
-const DEVICELIBS: &str = "tercet_devicelibs";
+pub(super) const DEVICELIBS: &str = "tercet_devicelibs";
 
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -25,25 +26,23 @@ pub(crate) fn may_be_in(crates: &[DeviceCrate]) -> bool {
     crates.iter().any(|it| it.is_named(DEVICELIBS))
 }
 
-/// Takes the kernels of `this` as far as the settings say. Its executable would be `program`.
+/// Takes the kernels of `unit` as far as the settings say.
 ///
 /// If kernels are at fault, the error is a [`tercet_compiler::Error::Rejected`].
-pub(crate) fn process(
-    this: &DeviceCrate,
-    program: &Path,
+pub(super) fn process(
+    unit: &Unit<'_>,
     rustc: &Path,
     host: &Triple,
+    targets: &str,
     settings: &Settings,
 ) -> Result<Outcome> {
+    let this = &unit.device;
     let (crates, mut outcome) = (this.with_dependencies()?, Outcome::default());
-    if settings.mode == Mode::HostOnly || !may_be_in(&crates) {
-        return Ok(outcome);
-    }
     let build = Build {
         toolchain: &Toolchain::of(rustc)?,
         host,
         crates: &crates.iter().map(|it| it.file("bc")).collect::<Vec<_>>(),
-        targets: &Target::parse_list(settings.offload_targets().unwrap_or("default"), host)?,
+        targets: &Target::parse_list(targets, host)?,
         cache: &this.folder().join("cache"),
         compiler_identity: &settings.tool,
     };
@@ -61,7 +60,7 @@ pub(crate) fn process(
         Mode::Build => write(&object_of(this), &compile()?.into_object(build)?)?,
         Mode::DeviceOnly { mailbox } => {
             if let Some(bundle) = compile()?.bundle() {
-                let path = program.with_extension("offload");
+                let path = unit.program().with_extension("offload");
                 write(&path, &bundle)?;
                 mailbox::send(
                     mailbox,

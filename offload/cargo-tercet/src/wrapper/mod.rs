@@ -1,169 +1,182 @@
-//! The rustc wrapper.
+//! The rustc wrapper, under `cargo tercet` or, as `build.rustc-wrapper`, under plain cargo.
+
+mod dep_info;
+pub(crate) mod device;
+pub(crate) mod held_link;
+mod kernels;
+mod report;
+mod rustc;
+mod rustc_args;
+mod unit;
 
 use std::ffi::OsString;
-use std::io::Write;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::path::Path;
+use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use tercet_compiler::Error;
+use tercet_compiler::{Diagnostic, Error};
+use tercet_triple::Triple;
 
-use crate::device::{self, DeviceCrate};
-use crate::held_link::{self, HeldLink};
-use crate::kernels;
-use crate::report::{self, Severity};
-use crate::rustc_args::{Arg, RustcArgs};
 use crate::settings::{self, Mode, Settings};
+use crate::window;
+use dep_info::Inputs;
+use held_link::HeldLink;
+use report::Severity;
+use rustc::{Rustc, is_rustc};
+use rustc_args::{Arg, RustcArgs};
+use unit::Unit;
 
-/// Runs `rustc args`. For a crate of the program, a device compile comes first: cargo starts on a
-/// crate's dependents as soon as the host compile has written its metadata. An executable has no
-/// dependents, so its two compiles run together.
+/// Whether `line` is a compiler's command line, rather than the user's.
+pub(crate) fn is_wanted(line: &[OsString]) -> bool {
+    let is_compiler =
+        |it: &OsString| settings::is_set() || is_rustc(it) || Path::new(it).is_absolute();
+    line.first().is_some_and(is_compiler)
+}
+
+/// Runs `rustc args`, and a device compile if the crate may be part of the program.
 pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
     let (rustc, original) = Rustc::split(line)?;
+    let settings = Settings::from_environment()?;
+    if settings.is_none() && original == ["-vV"] {
+        return rustc.print_version();
+    }
     let args = RustcArgs::parse(original)?;
-    let mut host = rustc.command();
-    host.args(original);
-    let (Some(triple), Some(name), Some(out_dir), true) = (
-        args.value("--target"),
-        args.value("--crate-name"),
-        args.value("--out-dir"),
-        is_cargos_own(&args),
-    ) else {
-        return Err(host.exec()).context("cannot run rustc");
+    let Some(unit) = Unit::of(&args) else {
+        return rustc.exec(original);
     };
-    let stem = format!(
-        "{name}{}",
-        args.codegen("extra-filename").unwrap_or_default()
-    );
-    let this = DeviceCrate::new(out_dir.as_ref(), &stem);
+    let Some(host) = unit.host(settings.is_some()) else {
+        if unit.is_macro() && settings.is_none() {
+            unit.device.share_macro()?;
+        }
+        return rustc.exec(original);
+    };
+    if unit.name == kernels::DEVICELIBS {
+        window::check(&env::var("CARGO_PKG_VERSION")?)?;
+    }
+    let settings = match settings {
+        Some(settings) => settings,
+        None if unit.is_built() => Settings::new(Mode::Build)?,
+        None => Settings::new(Mode::Check)?,
+    };
+    let job = Job {
+        rustc,
+        original,
+        unit,
+        host,
+        settings,
+    };
+    Ok(match job.compile()? {
+        true => ExitCode::SUCCESS,
+        false => ExitCode::FAILURE,
+    })
+}
 
-    let (device_args, settings) = (this.prepare(&args)?, Settings::from_environment()?);
-    let mut held = None;
-    if is_linked(&args)
-        && settings.mode == Mode::Build
-        && kernels::may_be_in(&this.with_dependencies()?)
-    {
-        let object = kernels::object_of(&this);
-        // A linker that outlives a failed build must not find the last one's kernels.
-        _ = fs::remove_file(&object);
-        let link_arg = format!("-Clink-arg={}", object.display());
-        host.arg(&link_arg);
-        if let Some(linker) = held_link::linker_of(&args, triple).filter(|_| !is_library(&args)) {
-            let mut early = rustc.command();
-            early.args(original).arg(link_arg);
-            // Where links or locks are not to be had, the compiles take turns.
-            held = HeldLink::start(early, linker, &this).ok();
+/// The compiles of one crate of the program.
+struct Job<'a> {
+    rustc: Rustc,
+    /// The arguments of the host compile.
+    original: &'a [OsString],
+    unit: Unit<'a>,
+    host: Triple,
+    settings: Settings,
+}
+
+impl Job<'_> {
+    /// Returns whether the code was right. If not, the reason has been shown.
+    ///
+    /// The device compile comes first: cargo starts on a crate's dependents as soon as the host
+    /// compile has written its metadata. An executable has no dependents, so its two run together.
+    fn compile(&self) -> Result<bool> {
+        let Self { unit, settings, .. } = self;
+        let device_args = unit.device.prepare(unit.args)?;
+        let is_final = unit.is_linked() || settings.mode == Mode::Check && unit.is_own();
+        let has_kernels = is_final && kernels::may_be_in(&unit.device.with_dependencies()?);
+
+        let mut host_args = self.original.to_vec();
+        let mut held = None;
+        match settings.mode {
+            Mode::Build if has_kernels => {
+                let object = kernels::object_of(&unit.device);
+                // A linker that outlives a failed build must not find the last one's kernels.
+                _ = fs::remove_file(&object);
+                host_args.push(format!("-Clink-arg={}", object.display()).into());
+                held = self.start_early(&host_args);
+            }
+            Mode::DeviceOnly { .. } | Mode::Emit { .. } if is_final && !unit.is_library() => {
+                host_args = without_linking(unit.args).words().map(Into::into).collect();
+            }
+            _ => {}
+        }
+
+        let compiled = self.rustc.command().args(device_args.words()).output();
+        let compiled = compiled.context("cannot run rustc")?;
+        if !compiled.status.success() {
+            // Nearly always the code is at fault, and the host compile says so in cargo's format.
+            drop(held);
+            if !self.rustc.command().args(self.original).status()?.success() {
+                return Ok(false);
+            }
+            let errors = String::from_utf8_lossy(&compiled.stderr);
+            bail!("the device compile of `{}` failed:\n{errors}", unit.name);
+        }
+
+        let mut inputs = Inputs::default();
+        inputs.variables.push(device::VERSION_VARIABLE);
+        inputs
+            .variables
+            .extend(is_final.then_some(settings::VARIABLE));
+        if has_kernels && !self.take_kernels(&mut inputs)? {
+            return Ok(false);
+        }
+
+        let finished = match held {
+            Some(held) => held.release(),
+            None => (self.rustc.command().args(host_args).status()).map(|it| it.success()),
+        };
+        if !finished.context("cannot run rustc")? {
+            return Ok(false);
+        }
+        inputs.add_to(&unit.dep_info())?;
+        Ok(true)
+    }
+
+    /// Starts an executable's host compile. Where links or locks are not to be had, the compiles take turns.
+    fn start_early(&self, args: &[OsString]) -> Option<HeldLink> {
+        let linker = held_link::linker_of(self.unit.args, &self.host.to_string());
+        let linker = linker.filter(|_| !self.unit.is_library())?;
+        let mut rustc = self.rustc.command();
+        rustc.args(args);
+        HeldLink::start(rustc, linker, &self.unit.device).ok()
+    }
+
+    /// Takes the kernels as far as the settings say, and returns whether they were right.
+    fn take_kernels(&self, inputs: &mut Inputs) -> Result<bool> {
+        let Self { unit, host, .. } = self;
+        let targets = match (&self.settings.mode, &self.settings.targets) {
+            (Mode::HostOnly, _) => return Ok(true),
+            (_, Some(flag)) => flag.clone(),
+            (_, None) => unit.offload_targets(host, inputs)?,
+        };
+        let show = |diagnostics: &[Diagnostic], severity| {
+            (diagnostics.iter()).for_each(|it| report::emit(it, severity, unit.args));
+        };
+        match kernels::process(unit, self.rustc.path(), host, &targets, &self.settings) {
+            Ok(outcome) => {
+                show(&outcome.warnings, Severity::Warning);
+                show(&outcome.remarks, Severity::Note);
+                Ok(true)
+            }
+            Err(error) => match error.downcast_ref() {
+                Some(Error::Rejected(diagnostics)) => {
+                    show(diagnostics, Severity::Error);
+                    Ok(false)
+                }
+                Some(error) => bail!("{error}"),
+                None => Err(error),
+            },
         }
     }
-
-    let compiled = rustc
-        .command()
-        .args(device_args.words())
-        .output()
-        .context("cannot run rustc")?;
-    if !compiled.status.success() {
-        // Nearly always the code is at fault, and the host compile says so in cargo's format.
-        drop(held);
-        if !rustc.command().args(original).status()?.success() {
-            return Ok(ExitCode::FAILURE);
-        }
-        bail!(
-            "the device compile of `{name}` failed:\n{}",
-            String::from_utf8_lossy(&compiled.stderr)
-        );
-    }
-
-    let mut variables = vec![device::VERSION_VARIABLE];
-    let is_checked = settings.mode == Mode::Check && settings.offload_targets().is_some();
-    if is_linked(&args) || is_checked {
-        variables.push(settings::VARIABLE);
-        let program = program_path(&args, out_dir.as_ref(), name, &stem);
-        let outcome =
-            match kernels::process(&this, &program, rustc.path(), &triple.parse()?, &settings) {
-                Ok(outcome) => outcome,
-                Err(error) => match error.downcast_ref() {
-                    Some(Error::Rejected(diagnostics)) => {
-                        diagnostics
-                            .iter()
-                            .for_each(|it| report::emit(it, Severity::Error, &args));
-                        return Ok(ExitCode::FAILURE);
-                    }
-                    Some(error) => bail!("{error}"),
-                    None => return Err(error),
-                },
-            };
-        outcome
-            .warnings
-            .iter()
-            .for_each(|it| report::emit(it, Severity::Warning, &args));
-        outcome
-            .remarks
-            .iter()
-            .for_each(|it| report::emit(it, Severity::Note, &args));
-        if matches!(settings.mode, Mode::DeviceOnly { .. } | Mode::Emit { .. })
-            && !is_library(&args)
-        {
-            host = rustc.command();
-            host.args(without_linking(&args).words());
-        }
-    }
-
-    let finished = held.map_or_else(|| Ok(host.status()?.success()), HeldLink::release);
-    if !finished.context("cannot run rustc")? {
-        return Ok(ExitCode::FAILURE);
-    }
-    depend_on(&variables, &Path::new(out_dir).join(format!("{stem}.d")))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// The words that start rustc: the user's own wrappers, and then its path.
-struct Rustc(Vec<OsString>);
-
-impl Rustc {
-    /// Splits a wrapper's command line into the compiler and its arguments.
-    fn split(line: &[OsString]) -> Result<(Self, &[OsString])> {
-        // For a workspace's members, cargo may put a second wrapper before the compiler.
-        let is_wrapped = line.get(1).is_some_and(|it| {
-            Some(it) == env::var_os("RUSTC").as_ref() || Path::new(it).ends_with("rustc")
-        });
-        let (words, args) = line
-            .split_at_checked(1 + usize::from(is_wrapped))
-            .context("no rustc was named")?;
-        let words = settings::inner_wrapper()
-            .into_iter()
-            .chain(words.iter().cloned());
-        Ok((Self(words.collect()), args))
-    }
-
-    fn path(&self) -> &Path {
-        self.0[self.0.len() - 1].as_ref()
-    }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.0[0]);
-        command.args(&self.0[1..]);
-        command
-    }
-}
-
-/// Build scripts probe rustc through the wrapper too, but only cargo asks for artifact messages.
-fn is_cargos_own(args: &RustcArgs) -> bool {
-    args.value("--print").is_none() && args.values("--json").any(|it| it.contains("artifacts"))
-}
-
-/// Whether the crate becomes a file that is loaded and run.
-fn is_linked(args: &RustcArgs) -> bool {
-    let mut kinds = args.values("--crate-type").peekable();
-    // A test or benchmark with no harness has neither `--test` nor a crate type.
-    args.has("--test") || kinds.peek().is_none() || kinds.any(|it| matches!(it, "bin" | "cdylib"))
-}
-
-/// Whether other crates may link this one, although it is also loaded.
-fn is_library(args: &RustcArgs) -> bool {
-    args.values("--crate-type")
-        .any(|it| matches!(it, "lib" | "rlib"))
 }
 
 /// The same compile, stopping before any code is generated.
@@ -173,25 +186,4 @@ fn without_linking(args: &RustcArgs) -> RustcArgs {
         other => other.clone(),
     };
     RustcArgs(args.0.iter().map(stop).collect())
-}
-
-/// Where cargo leaves the crate's executable, but for dashes in its name.
-fn program_path(args: &RustcArgs, out_dir: &Path, name: &str, stem: &str) -> PathBuf {
-    match out_dir.parent() {
-        _ if args.has("--test") || args.value("--crate-type").is_none() => out_dir.join(stem),
-        Some(profile) if out_dir.ends_with("deps") => profile.join(name),
-        _ => out_dir.join(name),
-    }
-}
-
-/// Tells cargo, as rustc does for `env!`, to build the crate again when one of `variables` changes.
-fn depend_on(variables: &[&str], dep_info: &Path) -> Result<()> {
-    let mut lines = String::new();
-    for name in variables {
-        let value = env::var(name).unwrap_or_default().replace('\\', "\\\\");
-        lines += &format!("\n# env-dep:{name}={value}\n");
-    }
-    let file = fs::OpenOptions::new().append(true).open(dep_info);
-    file.and_then(|mut it| it.write_all(lines.as_bytes()))
-        .with_context(|| format!("cannot write `{}`", dep_info.display()))
 }

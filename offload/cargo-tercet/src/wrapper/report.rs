@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use serde_json::{Value, json};
 use tercet_compiler::{Diagnostic, Location};
 
-use crate::rustc_args::RustcArgs;
+use super::rustc_args::RustcArgs;
 
 /// A diagnostic's place in the text of its file.
 struct Span<'a> {

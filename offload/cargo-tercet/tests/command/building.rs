@@ -1,7 +1,5 @@
 //! A program whose generic kernel is in a library, and calls a crate from crates.io.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -15,38 +13,71 @@ fn hashes(values: &[u64], seed: u32) -> Vec<u32> {
 }
 
 /// What `app SEED` prints.
-fn expected(device: &str, seed: u32) -> String {
+pub(crate) fn expected(device: &str, seed: u32) -> String {
     let [small, large] = [&[1, 2, 3][..], &[u64::MAX]].map(|it| hashes(it, seed));
     format!("{device} {small:?} {large:?}\n")
 }
 
 #[test]
-fn it_runs_in_debug_and_release_and_links_no_llvm_or_driver() {
+fn it_runs_in_debug_and_release() {
     let project = Project::new();
     for profile in ["--profile=dev", "--release"] {
         let line = format!("TERCET_DEVICE=cpu tercet run {profile} --bin app -- 5");
         assert_eq!(project.cargo(&line).succeeded().stdout, expected("cpu", 5));
-
         let (program, _) = project.build(profile);
         assert!(program.starts_with(Path::new(TARGET_DIR).join("tercet")));
-        let listing = Command::new("ldd").arg(program).output().unwrap().stdout;
-        let listing = String::from_utf8(listing).unwrap();
-        let system = [
-            "linux-vdso.",
-            "ld-linux",
-            "libc.",
-            "libdl.",
-            "libgcc_s.",
-            "libm.",
-            "libpthread.",
-        ];
-        let is_system = |line: &str| system.iter().any(|it| line.contains(it));
-        assert!(
-            listing.contains("libc.") && listing.lines().all(is_system),
-            "{listing}"
-        );
     }
     assert!(!project.path("target").exists());
+}
+
+/// The profile has LTO, `strip` and `panic = "abort"`.
+#[test]
+fn an_installed_program_of_a_custom_profile_needs_no_rust_llvm_or_driver() {
+    let project = Project::new();
+    let options = "--profile shipping --features drivers --offload-targets=x86-64,nvptx64";
+    // It brings the lock file up to date.
+    project.cargo("fetch").succeeded();
+    let install = format!("tercet install --locked --path app --root $DIR/root {options}");
+    project.cargo(&install).succeeded();
+    let program = project.path("../root/bin/app");
+    let run = |device| {
+        let mut bare = Command::new(&program);
+        bare.env_clear()
+            .env("TERCET_DEVICE", device)
+            .output()
+            .unwrap()
+    };
+    assert_eq!(run("cpu").stdout, expected("cpu", 0).as_bytes());
+    let absent = run("cuda:99");
+    assert_eq!(absent.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&absent.stderr).contains("cannot use device `cuda:99`"));
+
+    let listing = Command::new("ldd").arg(&program).output().unwrap().stdout;
+    let listing = String::from_utf8(listing).unwrap();
+    let system = [
+        "linux-vdso.",
+        "ld-linux",
+        "libc.",
+        "libdl.",
+        "libgcc_s.",
+        "libm.",
+        "libpthread.",
+    ];
+    let is_system = |line: &str| system.iter().any(|it| line.contains(it));
+    assert!(
+        listing.contains("libc.") && listing.lines().all(is_system),
+        "{listing}"
+    );
+
+    let kernels = project
+        .cargo("tercet inspect --json $DIR/root/bin/app")
+        .succeeded()
+        .json();
+    let native = &kernels[0]["images"][0];
+    assert!(
+        native["target"] == "x86-64" && native["code_bytes"].is_null(),
+        "{kernels}"
+    );
 }
 
 #[test]
@@ -152,15 +183,10 @@ fn a_warning_is_shown_once() {
 #[test]
 fn a_users_wrapper_may_itself_run_the_tool() {
     let project = Project::new();
-    let wrapper = project.path("wrapper");
     let script = "#!/bin/sh\ncargo-tercet tercet targets >/dev/null && exec \"$@\"\n";
-    fs::write(&wrapper, script).unwrap();
-    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
-    let line = format!(
-        "RUSTC_WRAPPER={} TERCET_DEVICE=cpu tercet run --offload-targets=x86-64",
-        wrapper.display()
-    );
-    assert_eq!(project.cargo(&line).succeeded().stdout, expected("cpu", 0));
+    project.write("../wrapper", script);
+    let line = "RUSTC_WRAPPER=$DIR/wrapper TERCET_DEVICE=cpu tercet run --offload-targets=x86-64";
+    assert_eq!(project.cargo(line).succeeded().stdout, expected("cpu", 0));
 }
 
 #[test]
@@ -174,17 +200,4 @@ fn rustcs_own_errors_are_shown_once() {
         "{outcome:?}"
     );
     outcome.failed_with("due to 1 previous error");
-}
-
-#[test]
-fn with_panic_abort_kernels_run_and_a_missing_driver_is_an_error() {
-    let project = Project::new();
-    let run = "tercet run --config profile.dev.panic='abort' --offload-targets=x86-64,nvptx64";
-    let outcome = project
-        .cargo(&format!("TERCET_DEVICE=cpu {run}"))
-        .succeeded();
-    assert_eq!(outcome.stdout, expected("cpu", 0));
-    let outcome = project.cargo(&format!("TERCET_DEVICE=cuda:99 {run}"));
-    assert_eq!(outcome.code, Some(1));
-    outcome.failed_with("cannot use device `cuda:99`");
 }

@@ -1,7 +1,9 @@
 //! `cargo tercet` as a user meets it: installed elsewhere, on crates outside the repository.
 
 mod building;
+mod cargo_cases;
 mod diagnostics;
+mod listings;
 mod modes;
 mod project;
 mod targets;

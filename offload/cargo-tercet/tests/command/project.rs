@@ -1,5 +1,8 @@
 //! A copy of the fixtures and of the command, in a temporary folder.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,8 +12,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-/// The tests take turns in one target folder, so that Tercet itself is built only once.
-pub(crate) const TARGET_DIR: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/fixtures");
+/// The tests take turns in one target folder, so that Tercet itself is built only once. Its name
+/// has a space, as each project's has.
+pub(crate) const TARGET_DIR: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/fixture builds");
 
 pub(crate) struct Project {
     folder: TempDir,
@@ -30,7 +34,7 @@ impl Project {
         static TURN: Mutex<()> = Mutex::new(());
         let project = Self {
             _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
-            folder: TempDir::new().unwrap(),
+            folder: TempDir::with_prefix("a project ").unwrap(),
         };
         let repository = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
         let repository = repository.unwrap();
@@ -52,7 +56,16 @@ impl Project {
         fs::write(self.path(file), text.replace(old, new)).unwrap();
     }
 
+    /// Writes a file, which can be run if it is a script.
+    pub(crate) fn write(&self, file: &str, text: &str) {
+        let path = self.path(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+    }
+
     /// Runs `cargo LINE` in the workspace. As in a shell, the line may start with `NAME=VALUE`s.
+    /// `$DIR` stands for the project's folder, here and in the outcome.
     pub(crate) fn cargo(&self, line: &str) -> Outcome {
         let mut cargo = Command::new(env!("CARGO"));
         // This test may itself be running under `cargo tercet`.
@@ -68,12 +81,16 @@ impl Project {
             .env("CARGO_TARGET_DIR", TARGET_DIR)
             .env("CARGO_INCREMENTAL", "0")
             .env("CARGO_TERM_COLOR", "never");
-        let mut words = line.split(' ').peekable();
+        let folder = self.folder.path().to_str().unwrap();
+        let mut words = line
+            .split(' ')
+            .map(|it| it.replace("$DIR", folder))
+            .peekable();
         while let Some(variable) = words.next_if(|it| it.contains('=')) {
             cargo.envs(variable.split_once('='));
         }
-        let output = cargo.args(words).output().unwrap();
-        let folder = self.folder.path().to_str().unwrap();
+        // A test may kill the whole group.
+        let output = cargo.args(words).process_group(0).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap().replace(folder, "$DIR");
         Outcome {
             code: output.status.code(),
@@ -105,6 +122,10 @@ impl Outcome {
     pub(crate) fn failed_with(self, words: &str) {
         let is_so = self.code != Some(0) && self.stderr.contains(words);
         assert!(is_so, "expected a failure with `{words}`:\n{}", self.stderr);
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        self.stdout.parse().unwrap()
     }
 
     /// Those of cargo's JSON messages that have the given reason.

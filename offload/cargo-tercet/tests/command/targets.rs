@@ -77,8 +77,8 @@ fn a_bad_target_is_refused_before_anything_is_built() {
         "error: cannot build for `--target wasm32-wasip1`: expected an x86-64 ",
     );
     refused(
-        "install",
-        "error: no such command: `install`; expected build, ",
+        "biuld",
+        "error: no such command: `biuld`; `cargo tercet --help` lists them",
     );
 
     let bad = "error: bad `metadata.tercet` for $DIR/workspace/app/Cargo.toml: ";

@@ -52,3 +52,13 @@ pub(super) fn devices(backend: Backend) -> hal::Result<&'static [Device]> {
     });
     listed.as_deref().map_err(Clone::clone)
 }
+
+/// A back end's devices, by name.
+type Found = hal::Result<Vec<(String, &'static hal::DeviceInfo)>>;
+
+/// What every back end finds, whatever images this program has.
+pub fn survey() -> Vec<(Backend, Found)> {
+    let named = |it: &'static Device| (it.to_string(), it.hal().info());
+    let found = |backend| Ok(devices(backend)?.iter().map(named).collect());
+    included().map(|it| (it, found(it))).collect()
+}

@@ -1,0 +1,103 @@
+//! What cargo says of a workspace, and the offload targets that its manifests name.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use serde_json::Value;
+use tercet_triple::{Target, Triple};
+
+/// The list of offload targets that holds where none is given.
+pub(crate) const DEFAULT_TARGETS: &str = "default";
+
+/// The output of `cargo metadata --no-deps`.
+#[derive(Deserialize)]
+pub(crate) struct Workspace {
+    pub(crate) target_directory: PathBuf,
+    pub(crate) build_directory: Option<PathBuf>,
+    workspace_root: PathBuf,
+    packages: Vec<Package>,
+    metadata: Value,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    manifest_path: PathBuf,
+    metadata: Value,
+}
+
+/// What cargo printed when it failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct CargoError(String);
+
+/// The cargo that started this process.
+pub(crate) fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+/// What a cargo command prints. If it fails, the error is a [`CargoError`].
+pub(crate) fn ask_cargo(cargo: &mut Command) -> Result<Vec<u8>> {
+    let output = cargo.output().context("cannot run cargo")?;
+    if !output.status.success() {
+        let message = String::from_utf8_lossy(&output.stderr);
+        bail!(CargoError(message.trim_end().to_owned()));
+    }
+    Ok(output.stdout)
+}
+
+impl Workspace {
+    /// The workspace that cargo finds with these arguments.
+    pub(crate) fn find(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Self> {
+        let metadata = ["metadata", "--format-version=1", "--no-deps"];
+        serde_json::from_slice(&ask_cargo(cargo().args(metadata).args(args))?)
+            .context("cannot read the output of `cargo metadata`")
+    }
+
+    pub(crate) fn manifest(&self) -> PathBuf {
+        self.workspace_root.join("Cargo.toml")
+    }
+
+    /// The offload targets of the member that has this manifest: its own, the workspace's, or the defaults.
+    pub(crate) fn offload_targets(&self, manifest: &Path, host: &Triple) -> Result<String> {
+        let member = self.packages.iter().find(|it| it.manifest_path == manifest);
+        let tables = member.map(|it| &it.metadata).into_iter();
+        let mut tables = tables.chain([&self.metadata]).map(|it| &it["tercet"]);
+        let read = |table| {
+            let list = read_table(table)?;
+            Target::parse_list(&list, host)?;
+            anyhow::Ok(list)
+        };
+        (tables.find(|it| !it.is_null()))
+            .map_or(Ok(DEFAULT_TARGETS.to_owned()), read)
+            .with_context(|| format!("bad `metadata.tercet` for {}", manifest.display()))
+    }
+
+    /// Those of every member.
+    pub(crate) fn all_offload_targets(&self, host: &Triple) -> Result<Vec<String>> {
+        let lists = self.packages.iter();
+        (lists.map(|it| self.offload_targets(&it.manifest_path, host))).collect()
+    }
+}
+
+fn read_table(table: &Value) -> Result<String> {
+    const KEY: &str = "offload-targets";
+    let table = table.as_object().context("expected a table")?;
+    if let Some(key) = table.keys().find(|it| *it != KEY) {
+        bail!("unknown key `{key}`: expected `{KEY}`");
+    }
+    let names = match table.get(KEY) {
+        None => Some(vec![DEFAULT_TARGETS]),
+        Some(Value::String(list)) => Some(vec![list.as_str()]),
+        Some(other) => other
+            .as_array()
+            .and_then(|names| names.iter().map(Value::as_str).collect()),
+    };
+    let names = names.filter(|it| !it.is_empty());
+    Ok(names
+        .with_context(|| format!("`{KEY}` must list at least one name"))?
+        .join(","))
+}

@@ -1,0 +1,36 @@
+//! Telling cargo what else a crate was made from.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+/// What makes cargo build a crate again when it changes, beyond what rustc lists.
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub(super) variables: Vec<&'static str>,
+    pub(super) files: Vec<PathBuf>,
+}
+
+impl Inputs {
+    /// Adds them to rustc's dep-info file, as rustc does for `env!` and `include!`.
+    pub(super) fn add_to(&self, dep_info: &Path) -> Result<()> {
+        let rewrite = || fs::write(dep_info, self.added(&fs::read_to_string(dep_info)?));
+        rewrite().with_context(|| format!("cannot write `{}`", dep_info.display()))
+    }
+
+    /// cargo takes the files from the first rule alone.
+    fn added(&self, text: &str) -> String {
+        let (rule, rest) = text.split_once('\n').unwrap_or((text, ""));
+        let mut text = rule.to_owned();
+        for file in &self.files {
+            text += &format!(" {}", file.display().to_string().replace(' ', "\\ "));
+        }
+        text += &format!("\n{rest}\n");
+        for name in &self.variables {
+            let value = env::var(name).map(|it| format!("={}", it.replace('\\', "\\\\")));
+            text += &format!("# env-dep:{name}{}\n", value.unwrap_or_default());
+        }
+        text
+    }
+}

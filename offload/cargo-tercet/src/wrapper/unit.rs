@@ -1,0 +1,113 @@
+//! One of the crates that cargo asks rustc for.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tercet_triple::Triple;
+
+use super::dep_info::Inputs;
+use super::device::DeviceCrate;
+use super::rustc_args::RustcArgs;
+use crate::workspace::{DEFAULT_TARGETS, Workspace};
+
+pub(super) struct Unit<'a> {
+    pub(super) args: &'a RustcArgs,
+    pub(super) name: &'a str,
+    pub(super) device: DeviceCrate,
+    out_dir: &'a Path,
+}
+
+impl<'a> Unit<'a> {
+    /// Build scripts probe rustc through the wrapper too, but only cargo asks for artifact messages.
+    pub(super) fn of(args: &'a RustcArgs) -> Option<Self> {
+        let wants_artifacts = args.values("--json").any(|it| it.contains("artifacts"));
+        let name = args.value("--crate-name")?;
+        let out_dir = Path::new(args.value("--out-dir")?);
+        let suffix = args.codegen("extra-filename").unwrap_or_default();
+        (wants_artifacts && args.value("--print").is_none()).then(|| Self {
+            args,
+            name,
+            device: DeviceCrate::new(out_dir, &format!("{name}{suffix}")),
+            out_dir,
+        })
+    }
+
+    /// The triple that it runs on, if it may be part of a program with kernels.
+    ///
+    /// `cargo tercet` passes `--target`, so that cargo marks those crates. Under plain cargo, a
+    /// build script's dependencies look like the program's, and are often the same files.
+    pub(super) fn host(&self, is_marked: bool) -> Option<Triple> {
+        let triple = match self.args.value("--target") {
+            Some(name) => name.parse().ok(),
+            None if is_marked || self.is_macro() || self.is_build_script() => None,
+            None => Triple::host().ok(),
+        };
+        triple.filter(Triple::is_host)
+    }
+
+    pub(super) fn is_macro(&self) -> bool {
+        self.is_any_of(&["proc-macro"])
+    }
+
+    fn is_build_script(&self) -> bool {
+        self.name.starts_with("build_script_") && env::var_os("CARGO_BIN_NAME").is_none()
+    }
+
+    /// Whether it is a test or a benchmark. One with no harness has neither `--test` nor a crate type.
+    fn is_test(&self) -> bool {
+        self.args.has("--test") || self.args.value("--crate-type").is_none()
+    }
+
+    /// Whether it becomes a file that is loaded and run.
+    pub(super) fn is_linked(&self) -> bool {
+        self.is_test() || self.is_any_of(&["bin", "cdylib"])
+    }
+
+    /// Whether other crates may link it, even if it is also loaded.
+    pub(super) fn is_library(&self) -> bool {
+        self.is_any_of(&["lib", "rlib"])
+    }
+
+    fn is_any_of(&self, kinds: &[&str]) -> bool {
+        (self.args.values("--crate-type")).any(|it| kinds.contains(&it))
+    }
+
+    /// Whether cargo wants machine code, which `cargo check` does not.
+    pub(super) fn is_built(&self) -> bool {
+        self.args.values("--emit").any(|it| it.contains("link"))
+    }
+
+    /// Whether it is the user's own code. cargo silences the lints of any other.
+    pub(super) fn is_own(&self) -> bool {
+        self.args.value("--cap-lints").is_none() || env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
+    }
+
+    pub(super) fn has_debug_info(&self) -> bool {
+        (self.args.codegen("debuginfo")).is_some_and(|it| !matches!(it, "0" | "none"))
+    }
+
+    /// The offload targets that its manifests name. These join its `inputs`.
+    pub(super) fn offload_targets(&self, host: &Triple, inputs: &mut Inputs) -> Result<String> {
+        let Some(manifest) = env::var_os("CARGO_MANIFEST_PATH").filter(|_| self.is_own()) else {
+            return Ok(DEFAULT_TARGETS.to_owned());
+        };
+        let workspace = Workspace::find(["--manifest-path".as_ref(), &*manifest])?;
+        let targets = workspace.offload_targets(manifest.as_ref(), host);
+        inputs.files.extend([manifest.into(), workspace.manifest()]);
+        targets
+    }
+
+    /// Where cargo leaves its executable, but for dashes in its name.
+    pub(super) fn program(&self) -> PathBuf {
+        match self.out_dir.parent() {
+            _ if self.is_test() => self.out_dir.join(self.device.stem()),
+            Some(profile) if self.out_dir.ends_with("deps") => profile.join(self.name),
+            _ => self.out_dir.join(self.name),
+        }
+    }
+
+    pub(super) fn dep_info(&self) -> PathBuf {
+        self.out_dir.join(format!("{}.d", self.device.stem()))
+    }
+}

@@ -1,0 +1,159 @@
+//! What a user of cargo expects to work. `cases` knows `tercet` by another name.
+
+use std::{env, fs, mem};
+
+use crate::building::expected;
+use crate::project::Project;
+
+const SHOW: &str = "run -p cases --example show";
+
+fn shown(project: &Project, line: &str) -> String {
+    project.cargo(line).succeeded().stdout
+}
+
+#[test]
+fn features_build_scripts_and_rustflags_reach_an_examples_kernel() {
+    let project = Project::new();
+    assert_eq!(shown(&project, &format!("tercet {SHOW}")), "1\n");
+    assert_eq!(shown(&project, &format!("tercet {SHOW} -F tens")), "11\n");
+    let flagged = format!("RUSTFLAGS=--cfg=hundreds tercet {SHOW}");
+    assert_eq!(shown(&project, &flagged), "101\n");
+    project.edit("cases/build.rs", "UNITS=1", "UNITS=7");
+    assert_eq!(shown(&project, &format!("tercet {SHOW}")), "7\n");
+}
+
+#[test]
+fn an_integration_test_has_images_under_cargo_and_nextest() {
+    let project = Project::new();
+    let output = shown(&project, "tercet test -p cases --test outside");
+    assert!(output.contains("from_outside ... ok"), "{output}");
+    if !env::var("TERCET_TEST_EXPECT").is_ok_and(|it| it.contains("nextest")) {
+        return println!("skipped: TERCET_TEST_EXPECT does not list nextest");
+    }
+    let line = "tercet nextest run -p cases --test outside";
+    let stderr = project.cargo(line).succeeded().stderr;
+    assert!(stderr.contains("1 passed"), "{stderr}");
+    let outcome = project.cargo(&format!("{line} --host-only"));
+    outcome.failed_with("1 failed");
+}
+
+#[test]
+fn a_shared_library_carries_its_own_images() {
+    let project = Project::new();
+    let built = project.cargo("tercet build -p cases --message-format=json");
+    let artifact = built
+        .succeeded()
+        .messages("compiler-artifact")
+        .pop()
+        .unwrap();
+    let mut files = artifact["filenames"].as_array().unwrap().iter();
+    let path = files.find_map(|it| it.as_str().filter(|it| it.ends_with(".so")));
+    let path = path.unwrap();
+    // SAFETY: the library is the fixture, whose function has this type. It has threads, so it stays.
+    unsafe {
+        let library = libloading::Library::new(path).unwrap();
+        assert_eq!(
+            library.get::<extern "C" fn() -> u32>(b"answer").unwrap()(),
+            1
+        );
+        mem::forget(library);
+    }
+}
+
+#[test]
+fn alternating_with_plain_cargo_rebuilds_nothing_and_leaves_nothing_stale() {
+    let project = Project::new();
+    let lines = [
+        "run",
+        "TERCET_DEVICE=cpu tercet run --offload-targets=x86-64",
+    ];
+    let run = || lines.map(|it| project.cargo(it).succeeded());
+    run();
+    for outcome in run() {
+        assert!(!outcome.stderr.contains("Compiling"), "{outcome:?}");
+    }
+    project.edit("kernels/src/lib.rs", "bytes(), seed)", "bytes(), seed + 2)");
+    assert_eq!(
+        run().map(|it| it.stdout),
+        [expected("host", 2), expected("cpu", 2)]
+    );
+}
+
+#[test]
+fn a_build_that_is_killed_with_half_a_file_written_recovers() {
+    let project = Project::new();
+    let script = r#"#!/bin/sh
+"$@" || exit
+case "$*" in *"--crate-name $VICTIM "*llvm-bc*)
+  find "$CARGO_TARGET_DIR/tercet" -name "$VICTIM-*.bc" -newer "$0" -exec truncate -s 100 {} +
+  kill -9 0
+esac
+"#;
+    let run = "TERCET_DEVICE=cpu tercet run --offload-targets=x86-64";
+    shown(&project, run);
+    for (seed, victim) in [(1, "kernels"), (2, "app")] {
+        project.write("../wrapper", script);
+        project.edit("kernels/src/lib.rs", "bytes(), seed", "bytes(), seed + 1");
+        let killed = project.cargo(&format!("VICTIM={victim} RUSTC_WRAPPER=$DIR/wrapper {run}"));
+        assert_eq!(killed.code, None, "{killed:?}");
+        assert_eq!(shown(&project, run), expected("cpu", seed));
+    }
+}
+
+#[test]
+fn a_configuration_files_wrapper_and_target_are_honoured() {
+    let project = Project::new();
+    project.write(
+        "../wrapper",
+        "#!/bin/sh\necho \"$*\" >>\"$0.log\"\nexec \"$@\"\n",
+    );
+    project.write(".cargo/config.toml", "build.rustc-wrapper = '../wrapper'");
+    project.build("--offload-targets=x86-64");
+    let log = fs::read_to_string(project.path("../wrapper.log")).unwrap();
+    assert_eq!(log.matches("--crate-name kernels ").count(), 2, "{log}");
+
+    project.write(".cargo/config.toml", "build.target = 'wasm32-wasip1'");
+    let outcome = project.cargo("tercet build");
+    outcome.failed_with("cannot build for `--target wasm32-wasip1`");
+}
+
+#[test]
+fn one_line_of_configuration_gives_plain_cargo_images() {
+    let project = Project::new();
+    project
+        .cargo(SHOW)
+        .failed_with("build it with `cargo tercet`");
+
+    project.write(".cargo/config.toml", "build.rustc-wrapper = 'cargo-tercet'");
+    assert_eq!(shown(&project, SHOW), "1\n");
+    let again = project.cargo(SHOW).succeeded();
+    assert!(!again.stderr.contains("Compiling"), "{again:?}");
+    assert_eq!(shown(&project, &format!("tercet {SHOW}")), "1\n");
+    project.edit("cases/Cargo.toml", "x86-64", "sm_90");
+    project.cargo(SHOW).failed_with("has no code for it");
+
+    project.edit(
+        "cases/src/lib.rs",
+        "= zero +",
+        "= std::process::id() + zero +",
+    );
+    for command in ["build", "check"] {
+        let outcome = project.cargo(&format!("{command} -p cases --message-format=short"));
+        outcome.failed_with("cases/src/lib.rs:11:");
+    }
+
+    fs::remove_file(project.path(".cargo/config.toml")).unwrap();
+    project
+        .cargo(SHOW)
+        .failed_with("build it with `cargo tercet`");
+}
+
+#[test]
+fn a_library_outside_the_window_is_refused_with_the_cure() {
+    let project = Project::new();
+    let manifest = "[package]\nname = 'tercet-devicelibs'\nversion = '9.0.0'\nedition = '2024'";
+    project.write("../future/Cargo.toml", manifest);
+    project.write("../future/src/lib.rs", "");
+    let outcome = project.cargo("tercet build --manifest-path $DIR/future/Cargo.toml");
+    outcome.failed_with("has tercet 9.0.0; run `cargo install cargo-tercet@9.0.0`");
+}

@@ -96,6 +96,6 @@ impl<'a> Entry<'a> {
         }
         file.write_all(&bytes)?;
         file.persist(&self.path)?;
-        evict(folder, *capacity)
+        evict(folder, *capacity, &self.path)
     }
 }

@@ -7,16 +7,18 @@ use crate::entry::SUFFIX;
 
 /// Removes the entries that were used longest ago, until the rest fit. A file that a killed writer
 /// left behind counts as an entry.
-pub(crate) fn evict(folder: &Path, capacity: u64) -> io::Result<()> {
+///
+/// The `newest` stays whatever its time, which is from the file system's clock and may lag ours.
+pub(crate) fn evict(folder: &Path, capacity: u64, newest: &Path) -> io::Result<()> {
     let files = fs::read_dir(folder)?.flatten();
     let ours = files.filter(|it| it.file_name().to_string_lossy().ends_with(SUFFIX));
     let mut entries = Vec::from_iter(ours.filter_map(|file| {
-        let facts = file.metadata().ok()?;
-        Some((facts.modified().ok()?, facts.len(), file.path()))
+        let (facts, path) = (file.metadata().ok()?, file.path());
+        Some((path == newest, facts.modified().ok()?, facts.len(), path))
     }));
     entries.sort_unstable();
     let mut kept = 0_u64;
-    for (_, bytes, path) in entries.into_iter().rev() {
+    for (_, _, bytes, path) in entries.into_iter().rev() {
         kept = kept.saturating_add(bytes);
         if kept > capacity {
             // Another process may have got there first.

@@ -155,6 +155,18 @@ fn the_entry_used_longest_ago_goes_first_and_other_files_stay() {
 }
 
 #[test]
+fn a_new_entry_stays_though_another_seems_newer() {
+    let folder = tempdir().unwrap();
+    let cache = Cache::new(folder.path(), HEADER_BYTES + 1);
+    build(&cache, &[b"a"]);
+    let old = File::open(&files(folder.path())[0]).unwrap();
+    let later = SystemTime::now() + Duration::from_secs(3600);
+    old.set_modified(later).unwrap();
+    assert_eq!(twice(&cache, b"b"), [Compiled, Loaded]);
+    assert_eq!(files(folder.path()).len(), 1);
+}
+
+#[test]
 fn writers_readers_and_evictions_may_overlap() {
     let folder = tempdir().unwrap();
     let sources = [1, 2, 3].map(|byte| vec![byte; 20_000]);

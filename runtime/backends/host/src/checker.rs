@@ -5,9 +5,10 @@
 use std::collections::HashMap;
 use std::env;
 use std::panic::Location;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use tercet_devicelibs::host::Access;
+use tercet_hal::driver::lock;
 
 pub(crate) static ENABLED: LazyLock<bool> =
     LazyLock::new(|| env::var_os("TERCET_CHECK").is_some_and(|it| !it.is_empty() && it != "0"));
@@ -56,7 +57,7 @@ impl Shadow {
         if index >= len {
             return Err(format!("out of bounds: it {verb} element {index} of {len}"));
         }
-        let mut elements = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut elements = lock(&self.0);
         let history = elements.entry((start, index)).or_default();
         let reads = history
             .reads

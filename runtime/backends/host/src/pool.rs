@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fmt, hint, thread};
 
-use tercet_hal::driver::generation;
+use tercet_hal::driver::{generation, lock};
 
 use crate::job::Job;
 
@@ -75,7 +75,7 @@ impl Pool {
     /// The process's pool. The first call starts as many of its workers as the system allows.
     pub(crate) fn shared(threads: Threads) -> &'static Self {
         static POOL: Mutex<Option<(u64, &Pool)>> = Mutex::new(None);
-        let mut known = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&POOL);
         // A forked child has none of its parent's workers, and must not finish their jobs.
         known.take_if(|it| it.0 != generation());
         let start = || (generation(), Self::start(threads));
@@ -98,7 +98,7 @@ impl Pool {
     }
 
     pub(crate) fn submit(&self, job: &Arc<Job>) {
-        let mut line = self.lock();
+        let mut line = lock(&self.line);
         line.jobs.push_back(Arc::clone(job));
         if line.jobs.len() == 1 {
             self.announce(line);
@@ -134,7 +134,7 @@ impl Pool {
     }
 
     fn head(&self) -> (Option<Arc<Job>>, usize) {
-        let line = self.lock();
+        let line = lock(&self.line);
         (
             line.jobs.front().cloned(),
             self.epoch.load(Ordering::Relaxed),
@@ -150,7 +150,7 @@ impl Pool {
     }
 
     fn retire_head(&self) {
-        let mut line = self.lock();
+        let mut line = lock(&self.line);
         if let Some(job) = line.jobs.pop_front() {
             job.mark_done();
         }
@@ -174,13 +174,9 @@ impl Pool {
             }
             hint::spin_loop();
         }
-        let mut line = self.lock();
+        let mut line = lock(&self.line);
         line.sleepers += 1;
         let woken = self.head_changed.wait_while(line, |_| unchanged());
         woken.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Line> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use tercet_bundle::Block;
+use tercet_hal::driver::lock;
 use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome, RustEntry, RustPanic};
 
 use crate::checker::{self, Shadow};
@@ -52,14 +53,6 @@ pub(crate) struct RustLaunch {
     first_panic: Mutex<Option<RustPanic>>,
 }
 
-impl RustLaunch {
-    fn first_panic(&self) -> MutexGuard<'_, Option<RustPanic>> {
-        self.first_panic
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Work for RustLaunch {
     unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
         let (entry, args, failed) = (self.entry, self.args, Cell::new(block.start));
@@ -81,7 +74,7 @@ impl Work for RustLaunch {
             return ControlFlow::Continue(());
         };
         let is_later = |other: &RustPanic| other.item.iter().rev().gt(item.iter().rev());
-        let mut first = self.first_panic();
+        let mut first = lock(&self.first_panic);
         if first.as_ref().is_none_or(is_later) {
             *first = Some(RustPanic {
                 item,
@@ -93,7 +86,7 @@ impl Work for RustLaunch {
     }
 
     fn outcome(&self) -> Outcome {
-        self.first_panic()
+        lock(&self.first_panic)
             .take()
             .map_or(Outcome::Done, Outcome::Panicked)
     }

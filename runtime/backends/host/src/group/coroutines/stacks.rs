@@ -1,9 +1,10 @@
 //! The stacks of coroutines, which all threads share.
 
 use std::io;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use corosensei::stack::DefaultStack;
+use tercet_hal::driver::lock;
 
 /// Only the pages that an item touches take memory.
 const STACK_BYTES: usize = 1 << 20;
@@ -21,17 +22,13 @@ static STORE: Mutex<Store> = Mutex::new(Store {
 });
 static RETURNED: Condvar = Condvar::new();
 
-fn store() -> MutexGuard<'static, Store> {
-    STORE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Stacks on loan, and how many were borrowed.
 pub(super) struct Stacks(pub(super) Vec<DefaultStack>, usize);
 
 impl Stacks {
     /// Waits while other threads have too many.
     pub(super) fn take(count: usize) -> io::Result<Self> {
-        let waited = RETURNED.wait_while(store(), |it| it.lent + count > MOST_STACKS);
+        let waited = RETURNED.wait_while(lock(&STORE), |it| it.lent + count > MOST_STACKS);
         let mut store = waited.unwrap_or_else(PoisonError::into_inner);
         store.lent += count;
         let keep = store.idle.len().saturating_sub(count);
@@ -46,7 +43,7 @@ impl Stacks {
 
 impl Drop for Stacks {
     fn drop(&mut self) {
-        let mut store = store();
+        let mut store = lock(&STORE);
         store.idle.append(&mut self.0);
         store.lent -= self.1;
         RETURNED.notify_all();

@@ -7,8 +7,7 @@ use tercet_triple::{Capabilities, ImageFormat, Target};
 
 use crate::container::Record;
 use crate::error::{BundleError, corrupt};
-use crate::report::Template;
-use crate::{KernelInfo, KernelKey, Param, Site, SiteKind};
+use crate::{KernelInfo, KernelKey, Param, Site};
 
 /// The version of the string map, and of the calling conventions that it describes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -116,7 +115,7 @@ impl Image<'_> {
     fn strings(&self) -> Vec<(&'static str, String)> {
         let kernel = &self.kernel;
         let params: Vec<String> = kernel.params.iter().map(Param::to_string).collect();
-        let sites: Vec<String> = kernel.sites.iter().map(write_site).collect();
+        let sites: Vec<String> = kernel.sites.iter().map(Site::encode).collect();
         vec![
             ("triple", self.target.triple().to_string()),
             ("arch", self.target.variant()),
@@ -156,7 +155,7 @@ impl<'a> Entry<'a> {
         let sites = record
             .get("tercet.sites")?
             .split_terminator('\n')
-            .map(read_site);
+            .map(Site::decode);
         let requires = Capabilities::from_bits(parse(record, "tercet.requires")?);
         let kernel = KernelInfo {
             key: self.key,
@@ -205,49 +204,10 @@ fn parse<T: FromStr>(record: &Record<'_>, key: &'static str) -> Result<T, Bundle
     record.get(key)?.parse().map_err(|_| corrupt(key))
 }
 
-/// The characters that separate sites and their fields, with what stands for each. `%` is first
-/// to be escaped and last to be restored.
-const ESCAPES: [(&str, &str); 4] = [("%", "%25"), ("\0", "%00"), ("\t", "%09"), ("\n", "%0A")];
-
-fn write_site(site: &Site) -> String {
-    let escape = |text: &str| {
-        let steps = ESCAPES.iter();
-        steps.fold(text.to_owned(), |text, (plain, code)| {
-            text.replace(plain, code)
-        })
-    };
-    let (file, template) = (escape(&site.file), escape(&site.template.encode()));
-    let kind = match site.kind {
-        SiteKind::Panic => "panic",
-        SiteKind::Print => "print",
-    };
-    format!("{kind}\t{file}\t{}\t{}\t{template}", site.line, site.column)
-}
-
-fn read_site(line: &str) -> Option<Site> {
-    let restore = |text: &str| {
-        let steps = ESCAPES.iter().rev();
-        steps.fold(text.to_owned(), |text, (plain, code)| {
-            text.replace(code, plain)
-        })
-    };
-    let mut fields = line.split('\t');
-    Some(Site {
-        kind: match fields.next()? {
-            "panic" => SiteKind::Panic,
-            "print" => SiteKind::Print,
-            _ => return None,
-        },
-        file: restore(fields.next()?),
-        line: fields.next()?.parse().ok()?,
-        column: fields.next()?.parse().ok()?,
-        template: Template::decode(&restore(fields.next()?))?,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::SiteKind;
 
     fn image(target: &str, code: &'static [u8]) -> Image<'static> {
         Image {

@@ -4,8 +4,7 @@ use std::fmt;
 
 use tercet_triple::Capabilities;
 
-use crate::report::Template;
-use crate::{GroupInfo, Param};
+use crate::{GroupInfo, Param, Site};
 
 /// A hash of a kernel's closure, range and view types, equal in the host and device compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,31 +42,6 @@ impl KernelInfo {
     pub fn has_offset(&self) -> bool {
         self.params.iter().any(|it| matches!(it, Param::Start(_)))
     }
-}
-
-/// A place in the source that can panic or print.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Site {
-    /// Which of the two it does.
-    pub kind: SiteKind,
-    /// The file, as `file!()` gives it.
-    pub file: String,
-    /// The line, from 1, or 0 if the compiler could not tell the place.
-    pub line: u32,
-    /// The column, from 1.
-    pub column: u32,
-    /// The message.
-    pub template: Template,
-}
-
-/// What a [`Site`] does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum SiteKind {
-    /// It ends the item and fails the launch.
-    #[default]
-    Panic,
-    /// It adds to the log.
-    Print,
 }
 
 impl fmt::Display for KernelKey {

@@ -15,12 +15,14 @@ mod kernel;
 mod linkage;
 mod param;
 pub mod report;
+mod site;
 
 pub use error::BundleError;
 pub use group::{GroupInfo, LOCAL_ALIGN, MAX_GROUP_ITEMS};
 pub use image::{Entry, FORMAT_VERSION, Image, read, write};
-pub use kernel::{KernelInfo, KernelKey, Site, SiteKind, kernel_name};
+pub use kernel::{KernelInfo, KernelKey, kernel_name};
 pub use linkage::{
     BUNDLE_SECTION, Block, NATIVE_LOCAL_ALIGN, NativeEntry, REGISTRATION_SECTION, Registration,
 };
 pub use param::{BUFFER_ALIGN, Param, SMALL_BUFFER_BYTES};
+pub use site::{Site, SiteKind};

@@ -1,10 +1,11 @@
-//! Every call of the driver failing in turn.
+//! Every call of the driver failing in turn, and a kernel that faults.
 
 use tercet_hal::Error;
 
 use super::probes::expect_nothing_left;
-use super::program;
-use crate::vendor::{LISTING, QUERY_EVENT, UNREPORTED, WAIT_FOR_EVENT, prepare};
+use super::rig::{Rig, round_trip};
+use super::{on_the_double, program};
+use crate::vendor::{LISTING, QUERY_EVENT, STRAY_ACCESS, UNREPORTED, WAIT_FOR_EVENT, prepare};
 use crate::{DOUBLE, case};
 
 const OUT_OF_MEMORY: i64 = 2;
@@ -87,4 +88,18 @@ fn a_wait_or_a_poll_that_always_fails_gives_way_to_a_wider_wait() {
         ending.expect_success();
         assert!(ending.output.contains(result), "{}", ending.output);
     }
+}
+
+#[test]
+fn a_fault_ruins_only_its_own_device() {
+    on_the_double(|| {
+        let rig = Rig::new(0, &[5]).unwrap();
+        let mut stream = rig.device.create_stream(false).unwrap();
+        // SAFETY: the rig outlives the wait, and the double stops the stray access.
+        let launched = unsafe { rig.launch(&mut *stream, 2) }.unwrap();
+        for error in [launched.wait().unwrap_err(), round_trip(0).unwrap_err()] {
+            assert!(error.to_string().contains(STRAY_ACCESS), "{error}");
+        }
+        round_trip(1).unwrap();
+    });
 }

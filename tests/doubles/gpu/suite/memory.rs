@@ -108,3 +108,17 @@ fn a_device_holds_what_it_reports_and_no_more() {
         }
     });
 }
+
+#[test]
+fn an_allocation_may_be_empty_but_not_huge() {
+    on_the_double(|| {
+        let device = &devices().unwrap()[0];
+        assert!(
+            device
+                .allocate(Layout::new::<()>(), MemoryKind::Device)
+                .is_ok()
+        );
+        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap(), MemoryKind::Device);
+        assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
+    });
+}

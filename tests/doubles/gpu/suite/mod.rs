@@ -3,6 +3,7 @@
 
 mod failures;
 mod graphs;
+pub mod kernel;
 mod memory;
 pub mod probes;
 mod program;

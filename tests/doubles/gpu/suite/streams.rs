@@ -131,3 +131,19 @@ fn many_threads_launch_and_poll_at_once() {
         std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(work)));
     });
 }
+
+#[test]
+fn any_thread_uses_any_device_in_any_order() {
+    on_the_double(|| {
+        let rigs = [1, 0].map(|device| Rig::new(device, &[5]).unwrap());
+        std::thread::scope(|scope| {
+            for (device, rig) in rigs.into_iter().enumerate() {
+                scope.spawn(move || {
+                    round_trip(device).unwrap();
+                    let mut stream = rig.device.create_stream(false).unwrap();
+                    assert_eq!(rig.read(&mut *stream).unwrap(), [5]);
+                });
+            }
+        });
+    });
+}

@@ -53,6 +53,7 @@ impl Library {
         fs::remove_dir_all(folder).unwrap();
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         Ending {
+            case: case.to_owned(),
             succeeded: output.status.success() && text.contains("1 passed"),
             output: text,
         }
@@ -92,6 +93,7 @@ impl Library {
 
 /// How a child process ended.
 pub struct Ending {
+    case: String,
     /// Whether its test ran and passed.
     pub succeeded: bool,
     /// Its standard output, then its standard error.
@@ -104,5 +106,20 @@ impl Ending {
     #[track_caller]
     pub fn expect_success(&self) {
         assert!(self.succeeded, "{}", self.output);
+    }
+
+    /// # Panics
+    /// Unless the child failed, and said `complaint`.
+    #[track_caller]
+    pub fn expect_complaint(&self, complaint: &str) {
+        let Self {
+            case,
+            succeeded,
+            output,
+        } = self;
+        assert!(
+            !succeeded && output.contains(complaint),
+            "`{case}` should fail with `{complaint}`: {output}"
+        );
     }
 }

@@ -8,6 +8,7 @@
 mod calls;
 #[cfg(unix)]
 mod child;
+mod exports;
 mod failure;
 mod injection;
 mod out;

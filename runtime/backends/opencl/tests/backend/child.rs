@@ -9,7 +9,7 @@ use tercet_hal::Device;
 
 const CASE: &str = "TERCET_TEST_CHILD";
 /// Tells a child that got to its end from one that ran no test.
-pub const FINISHED: i32 = 42;
+const FINISHED: i32 = 42;
 
 /// If this process is a child, runs `body` on its case and calls `exit`.
 pub fn as_child(body: impl FnOnce(&str)) {

@@ -6,6 +6,8 @@ mod cache;
 mod child;
 mod failures;
 mod foreign;
+#[path = "../../../../../tests/doubles/level-zero/tests/backend/fork.rs"]
+mod fork;
 mod hal;
 #[allow(dead_code, reason = "one body is only for the double")]
 #[path = "../../../../../tests/doubles/level-zero/tests/backend/kernel.rs"]

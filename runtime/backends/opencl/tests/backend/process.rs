@@ -4,13 +4,14 @@ use std::alloc::Layout;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
-use std::{mem, process, thread};
+use std::{mem, thread};
 
 use tercet_backend_opencl::devices;
 use tercet_hal::exit::Busy;
 use tercet_hal::{Device, Error, Fence, MemoryKind};
 
-use crate::child::{FINISHED, as_child, spawn, usable_devices};
+use crate::child::{as_child, spawn, usable_devices};
+use crate::fork;
 use crate::kernel::{Body, code, image, spirv};
 use crate::rig::allocate;
 
@@ -90,29 +91,16 @@ fn a_forked_child_gets_errors_and_can_exit() {
     in_a_process(&[], || {
         for device in usable_devices() {
             let fence = start_work(&*device);
-            // SAFETY: this process runs one test, and glibc's allocator survives `fork`.
-            let child = unsafe { libc::fork() };
-            if child == 0 {
-                // SAFETY: it only turns a hang into a signal.
-                unsafe { libc::alarm(60) };
+            // SAFETY: this process runs one test, on glibc.
+            if unsafe { fork::is_forked_child() } {
                 let errors = [
                     devices().err(),
                     device.create_stream(false).err(),
                     fence.wait().err(),
                 ];
-                let names_fork =
-                    |it: Option<Error>| it.is_some_and(|it| it.to_string().contains("`fork`"));
                 drop(fence);
-                process::exit(if errors.into_iter().all(names_fork) {
-                    FINISHED
-                } else {
-                    1
-                });
+                fork::exit_with(errors);
             }
-            let mut status = 0;
-            // SAFETY: the call writes one integer.
-            unsafe { libc::waitpid(child, &mut status, 0) };
-            assert_eq!(libc::WEXITSTATUS(status), FINISHED);
             fence.wait().unwrap();
         }
     });

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint};
 
-use tercet_double_support::{Handle, Out, Result, require, write_text};
+use tercet_double_support::{Handle, Out, Result, exports, require, write_text};
 
 use super::launch::{MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS, most_shared_bytes};
 use crate::context::Context;

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_uint, c_ulonglong};
 
-use tercet_double_support::{Handle, Out, Result, require};
+use tercet_double_support::{Handle, Out, Result, exports, require};
 
 use super::launch::Request;
 use crate::driver::Driver;

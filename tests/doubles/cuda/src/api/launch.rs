@@ -3,7 +3,7 @@
 use std::ffi::{c_uint, c_void};
 
 use tercet_double_gpu::Grid;
-use tercet_double_support::{Handle, Result, require};
+use tercet_double_support::{Handle, Result, exports, require};
 use tercet_ptx_interpreter::{JUNK, Kernel, Launch};
 
 use crate::context::Context;

@@ -1,19 +1,5 @@
 //! The exported functions. Their callers keep the contracts in `cuda.h`.
 
-/// Exports functions whose bodies see the locked driver and return a `Result`.
-macro_rules! exports {
-    ($(fn $name:ident($driver:pat $(, $argument:ident: $type:ty)* $(,)?) $body:block)*) => {
-        pub(super) const NAMES: &[&str] = &[$(stringify!($name)),*];
-
-        $(
-            #[unsafe(no_mangle)]
-            unsafe extern "C" fn $name($($argument: $type),*) -> tercet_double_support::Code {
-                $crate::driver::enter(stringify!($name), |$driver| $body)
-            }
-        )*
-    };
-}
-
 mod device;
 mod graph;
 mod launch;

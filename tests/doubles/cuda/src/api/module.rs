@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::Arc;
 
-use tercet_double_support::{Code, Handle, Out, Result, require, write_text};
+use tercet_double_support::{Code, Handle, Out, Result, exports, require, write_text};
 use tercet_ptx_interpreter::Module;
 
 use super::launch::{MAX_SHARED_BYTES, max_threads, most_shared_bytes};

@@ -2,7 +2,7 @@
 
 use std::ffi::c_uint;
 
-use tercet_double_support::{Handle, Out, require};
+use tercet_double_support::{Handle, Out, exports, require};
 
 const DISABLE_TIMING: c_uint = 2;
 

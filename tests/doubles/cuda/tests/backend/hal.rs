@@ -1,13 +1,12 @@
 //! The back end, with a driver that works.
 
-use std::alloc::Layout;
-
-use tercet_hal::{Error, MemoryKind, Outcome};
+use tercet_hal::{Error, Outcome};
 
 use crate::DOUBLE;
+use crate::suite::kernel::{PTX, code, ptx_image};
 use crate::suite::probes::calls;
-use crate::suite::rig::{Replay, Rig, round_trip, step};
-use crate::vendor::{PTX, code, narrow_kernel};
+use crate::suite::rig::{Replay, Rig, step};
+use crate::vendor::narrow_kernel;
 
 #[test]
 fn two_devices_are_listed() {
@@ -17,22 +16,6 @@ fn two_devices_are_listed() {
         assert!(infos().all(|info| info.name.contains("test double")));
         let targets = infos().map(|info| info.target.as_ref().unwrap().processor());
         assert_eq!(Vec::from_iter(targets), ["sm_90", "sm_50"]);
-    });
-}
-
-#[test]
-fn any_thread_uses_any_device_in_any_order() {
-    DOUBLE.run(|| {
-        let rigs = [1, 0].map(|device| Rig::new(device, &[5]).unwrap());
-        std::thread::scope(|scope| {
-            for (device, rig) in rigs.into_iter().enumerate() {
-                scope.spawn(move || {
-                    round_trip(device).unwrap();
-                    let mut stream = rig.device.create_stream(false).unwrap();
-                    assert_eq!(rig.read(&mut *stream).unwrap(), [5]);
-                });
-            }
-        });
     });
 }
 
@@ -78,20 +61,6 @@ fn a_range_over_the_grid_limit_is_split() {
 }
 
 #[test]
-fn a_fault_ruins_only_its_own_device() {
-    DOUBLE.run(|| {
-        let rig = Rig::new(0, &[5]).unwrap();
-        let mut stream = rig.device.create_stream(false).unwrap();
-        // SAFETY: the rig outlives the wait, and the double stops the stray access.
-        let launched = unsafe { rig.launch(&mut *stream, 2) }.unwrap();
-        for error in [launched.wait().unwrap_err(), round_trip(0).unwrap_err()] {
-            assert!(error.to_string().contains("ILLEGAL_ADDRESS"), "{error}");
-        }
-        round_trip(1).unwrap();
-    });
-}
-
-#[test]
 fn a_refused_image_gives_the_reason() {
     DOUBLE.run(|| {
         let device = &tercet_backend_cuda::devices().unwrap()[1];
@@ -102,24 +71,13 @@ fn a_refused_image_gives_the_reason() {
             (".u64 end", ".b8 end[4096]", "parameters are too large"),
             (".entry rows", ".entry columns", "NOT_FOUND"),
         ] {
-            let error = device.load(code(&PTX.replace(old, new))).err().unwrap();
+            let error = device
+                .load(code(ptx_image(&PTX.replace(old, new))))
+                .err()
+                .unwrap();
             assert!(error.to_string().contains(reason), "{error}");
             assert!(matches!(error, Error::Compile { .. }), "{error}");
         }
-    });
-}
-
-#[test]
-fn an_allocation_may_be_empty_but_not_huge() {
-    DOUBLE.run(|| {
-        let device = &tercet_backend_cuda::devices().unwrap()[0];
-        assert!(
-            device
-                .allocate(Layout::new::<()>(), MemoryKind::Device)
-                .is_ok()
-        );
-        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap(), MemoryKind::Device);
-        assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
     });
 }
 

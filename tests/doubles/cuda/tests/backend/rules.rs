@@ -35,9 +35,7 @@ fn each_broken_contract_is_named() {
         ("tall grid", "grid is empty or too large"),
         ("much shared memory", "too much shared memory"),
     ] {
-        let ending = DOUBLE.child(mistake, None);
-        let caught = !ending.succeeded && ending.output.contains(complaint);
-        assert!(caught, "{mistake}: {}", ending.output);
+        DOUBLE.child(mistake, None).expect_complaint(complaint);
     }
 }
 

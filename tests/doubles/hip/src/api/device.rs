@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint};
 
-use tercet_double_support::{Out, Result, require};
+use tercet_double_support::{Out, Result, exports, require};
 use tercet_hip_sys::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipErrorNoDevice};
 
 use crate::device::{LOCAL_BYTES, MAX_BLOCK, MAX_GRID};

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_uint};
 
-use tercet_double_support::{Handle, Out, require};
+use tercet_double_support::{Handle, Out, exports, require};
 use tercet_hip_sys::hipKernelNodeParams;
 
 use super::launch::check;

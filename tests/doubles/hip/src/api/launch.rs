@@ -5,7 +5,7 @@ use std::ptr::without_provenance_mut;
 use std::slice;
 
 use tercet_double_gpu::Grid;
-use tercet_double_support::{Handle, Result, require};
+use tercet_double_support::{Handle, Result, exports, require};
 use tercet_hip_sys::{dim3, hipKernelNodeParams};
 use tercet_ptx_interpreter::Launch;
 

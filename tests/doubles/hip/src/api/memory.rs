@@ -3,7 +3,7 @@
 use std::ffi::c_uint;
 
 use tercet_double_gpu::Transfer;
-use tercet_double_support::{Handle, Out, require};
+use tercet_double_support::{Handle, Out, exports, require};
 use tercet_hip_sys::{
     hipHostMallocCoherent, hipHostMallocMapped, hipMemAttachGlobal, hipMemcpyDefault,
 };

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_uint};
 
-use tercet_double_support::{Handle, Out, Result, require};
+use tercet_double_support::{Handle, Out, Result, exports, require};
 use tercet_hip_sys as sys;
 
 use crate::bundle::IMAGES;

@@ -2,51 +2,17 @@
 
 use std::io::Write;
 use std::os::fd::{FromRawFd, IntoRawFd};
-use std::sync::Arc;
 
 use rmpv::Value;
-use tercet_bundle::{Image, KernelInfo, KernelKey, Param};
-use tercet_hal::Code;
-use tercet_triple::Capabilities;
+use tercet_bundle::Image;
 
-pub const PTX: &str = include_str!("../../../cuda/tests/backend/kernel.ptx");
+use crate::suite::kernel::{PTX, image, ptx_image};
+
 /// Those of the double's devices.
 pub const PROCESSORS: [&str; 2] = ["gfx1100", "gfx942"];
 
-pub fn image(target: &str, code: Vec<u8>) -> Image<'static> {
-    use Param::*;
-    let params = [
-        Buffer(0),
-        Word(8),
-        Spilled(16),
-        Statics,
-        Report,
-        Start(1),
-        End(1),
-    ];
-    let kernel = KernelInfo {
-        key: KernelKey(1),
-        name: "rows".into(),
-        entry: "rows".into(),
-        group: None,
-        args_size: 24,
-        args_align: 8,
-        params: params.into(),
-        requires: Capabilities::empty(),
-        stack_bytes: 0,
-        report_words: 4,
-        sites: Vec::new(),
-    };
-    Image {
-        target: target.parse().unwrap(),
-        kernel,
-        code: code.into(),
-        statics: 400_u64.to_le_bytes().to_vec().into(),
-    }
-}
-
 pub fn twin() -> Image<'static> {
-    image("nvptx64:sm_50", PTX.into())
+    ptx_image(PTX)
 }
 
 /// The kernel for a device, with `changes` to its metadata.
@@ -127,8 +93,4 @@ pub fn install(images: &[Image<'_>]) {
     file.write_all(&tercet_bundle::write(images)).unwrap();
     let path = format!("/proc/self/fd/{}", file.into_raw_fd());
     crate::set("TERCET_HIP_DOUBLE_BUNDLE", path);
-}
-
-pub fn code(image: Image<'static>) -> Code {
-    Code::Image(Arc::new(image))
 }

@@ -1,31 +1,14 @@
 //! The back end, with a runtime that works.
 
-use std::alloc::Layout;
-
-use tercet_hal::{Error, MemoryKind, Outcome};
+use tercet_hal::{Error, Outcome};
 
 use crate::DOUBLE;
-use crate::fixture::{code, code_object, install, twin};
+use crate::fixture::{code_object, install, twin};
+use crate::suite::kernel::{PTX, code};
 use crate::suite::on_the_double;
 use crate::suite::probes::calls;
 use crate::suite::rig::{Replay, Rig, round_trip, step};
 use crate::vendor::{INSTANTIATE, prepare};
-
-#[test]
-fn any_thread_uses_any_device_in_any_order() {
-    on_the_double(|| {
-        let rigs = [1, 0].map(|device| Rig::new(device, &[5]).unwrap());
-        std::thread::scope(|scope| {
-            for (device, rig) in rigs.into_iter().enumerate() {
-                scope.spawn(move || {
-                    round_trip(device).unwrap();
-                    let mut stream = rig.device.create_stream(false).unwrap();
-                    assert_eq!(rig.read(&mut *stream).unwrap(), [5]);
-                });
-            }
-        });
-    });
-}
 
 #[test]
 fn work_is_deferred_and_a_report_comes_back() {
@@ -52,34 +35,6 @@ fn a_range_of_billions_keeps_to_the_grid_limits() {
         // SAFETY: the double checks each grid at once, and runs none, since nothing waits.
         let launched = unsafe { rig.launch(&mut *stream, 5_000_000_000) }.unwrap();
         std::mem::forget((launched, stream, rig));
-    });
-}
-
-#[test]
-fn a_fault_ruins_only_its_own_device() {
-    on_the_double(|| {
-        let rig = Rig::new(0, &[5]).unwrap();
-        let mut stream = rig.device.create_stream(false).unwrap();
-        // SAFETY: the rig outlives the wait, and the double stops the stray access.
-        let launched = unsafe { rig.launch(&mut *stream, 2) }.unwrap();
-        for error in [launched.wait().unwrap_err(), round_trip(0).unwrap_err()] {
-            assert!(error.to_string().contains("IllegalAddress"), "{error}");
-        }
-        round_trip(1).unwrap();
-    });
-}
-
-#[test]
-fn an_allocation_may_be_empty_but_not_huge() {
-    on_the_double(|| {
-        let device = &tercet_backend_hip::devices().unwrap()[0];
-        assert!(
-            device
-                .allocate(Layout::new::<()>(), MemoryKind::Device)
-                .is_ok()
-        );
-        let huge = device.allocate(Layout::array::<u8>(1 << 40).unwrap(), MemoryKind::Device);
-        assert!(matches!(huge, Err(Error::OutOfMemory { .. })));
     });
 }
 
@@ -141,9 +96,9 @@ fn a_code_object_that_does_not_suit_the_device_is_refused() {
         return drop(loaded.unwrap());
     }
     for (index, (.., complaint)) in changes.iter().enumerate() {
-        let ending = DOUBLE.child(&index.to_string(), None);
-        let caught = !ending.succeeded && ending.output.contains(complaint);
-        assert!(caught, "{complaint}: {}", ending.output);
+        DOUBLE
+            .child(&index.to_string(), None)
+            .expect_complaint(complaint);
     }
 }
 
@@ -155,7 +110,7 @@ fn the_twin_is_the_one_with_the_same_parameters() {
         for_one_grid.code = b"not PTX".to_vec().into();
         let mut reordered = twin();
         reordered.kernel.params.swap(5, 6);
-        let text = crate::fixture::PTX.replace("start, .param .u64 end", "end, .param .u64 start");
+        let text = PTX.replace("start, .param .u64 end", "end, .param .u64 start");
         reordered.code = text.into_bytes().into();
         install(&[reordered, for_one_grid, code_object(0, &[])]);
         round_trip(0).unwrap();

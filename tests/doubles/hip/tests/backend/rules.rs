@@ -48,9 +48,7 @@ fn each_broken_contract_is_named() {
         ("destroy a running graph", "the graph is still running"),
         ("double free", "no live allocation"),
     ] {
-        let ending = DOUBLE.child(mistake, None);
-        let caught = !ending.succeeded && ending.output.contains(complaint);
-        assert!(caught, "{mistake}: {}", ending.output);
+        DOUBLE.child(mistake, None).expect_complaint(complaint);
     }
 }
 

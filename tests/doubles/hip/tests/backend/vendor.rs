@@ -4,7 +4,8 @@ pub use tercet_backend_hip::devices;
 use tercet_bundle::Image;
 use tercet_hal::Code;
 
-use crate::fixture::{code, code_object, install, twin};
+use crate::fixture::{code_object, install, twin};
+use crate::suite::kernel::code;
 
 /// The device that has managed memory. The other has none.
 pub const WITH_SHARED: usize = 1;
@@ -16,6 +17,8 @@ pub const WAIT_FOR_EVENT: &str = "hipEventSynchronize";
 pub const INSTANTIATE: &str = "hipGraphInstantiate";
 pub const SET_NODE: &str = "hipGraphExecKernelNodeSetParams";
 pub const LAUNCH_GRAPH: &str = "hipGraphLaunch";
+/// What a kernel's stray access is called.
+pub const STRAY_ACCESS: &str = "IllegalAddress";
 
 /// How the names of the calls that list devices start.
 pub const LISTING: &[&str] = &["hipInit", "hipRuntime", "hipGetDevice"];

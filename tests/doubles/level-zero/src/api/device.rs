@@ -1,6 +1,6 @@
 //! The devices' properties. Those of floats are the OpenCL runtime's.
 
-use tercet_double_support::{Handle, Out, require, write_text};
+use tercet_double_support::{Handle, Out, exports, require, write_text};
 use tercet_level_zero_sys::*;
 
 use super::places;

@@ -1,6 +1,6 @@
 //! Events and their pools.
 
-use tercet_double_support::{Handle, Out, require};
+use tercet_double_support::{Handle, Out, exports, require};
 use tercet_level_zero_sys::*;
 
 use super::handles;

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::slice;
 use std::sync::Arc;
 
-use tercet_double_support::{Handle, Out, require};
+use tercet_double_support::{Handle, Out, exports, require};
 use tercet_level_zero_sys::*;
 
 use crate::kernel::{Argument, Kernel};

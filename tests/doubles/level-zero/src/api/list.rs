@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tercet_double_support::{Handle, Out, require};
+use tercet_double_support::{Handle, Out, exports, require};
 use tercet_level_zero_sys::*;
 
 use super::handles;

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::{mem, ptr};
 
-use tercet_double_support::{Handle, Out, Result, require};
+use tercet_double_support::{Handle, Out, Result, exports, require};
 use tercet_level_zero_sys::*;
 
 use crate::memory::Kind;

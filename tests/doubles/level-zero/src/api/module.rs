@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::slice;
 use std::sync::Arc;
 
-use tercet_double_support::{Code, Handle, Out, Result, require, write_text};
+use tercet_double_support::{Code, Handle, Out, Result, exports, require, write_text};
 use tercet_level_zero_sys::*;
 
 use crate::driver::enter;

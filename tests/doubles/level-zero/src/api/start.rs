@@ -1,6 +1,6 @@
 //! Finding drivers and their devices, and making contexts.
 
-use tercet_double_support::{Handle, Out, Result, require};
+use tercet_double_support::{Handle, Out, Result, exports, require};
 use tercet_level_zero_sys::*;
 
 use super::places;

@@ -5,6 +5,8 @@
 mod cache;
 mod failures;
 mod foreign;
+#[cfg(target_env = "gnu")]
+mod fork;
 mod hal;
 mod intel_driver;
 mod kernel;

@@ -52,9 +52,7 @@ fn each_broken_contract_is_named() {
         ("module first", "still has a kernel"),
         ("double free", "no live allocation starts there"),
     ] {
-        let ending = DOUBLE.child(mistake, None);
-        let caught = !ending.succeeded && ending.output.contains(complaint);
-        assert!(caught, "{mistake}: {}", ending.output);
+        DOUBLE.child(mistake, None).expect_complaint(complaint);
     }
 }
 

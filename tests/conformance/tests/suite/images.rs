@@ -3,24 +3,25 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ReadCache};
 use tercet_bundle::{BUNDLE_SECTION, Image};
 use tercet_tests::is_expected;
 use tercet_triple::{Capabilities, ImageFormat, Target, Triple};
 
 pub(crate) fn images() -> Vec<Image<'static>> {
-    let executable = fs::read(env::current_exe().unwrap()).unwrap();
-    let file = object::File::parse(&*executable).unwrap();
-    let bundle = file
-        .section_by_name(BUNDLE_SECTION)
-        .map_or(&[][..], |it| it.data().unwrap());
-    let entries = tercet_bundle::read(bundle).unwrap();
-    entries
-        .iter()
-        .map(|entry| entry.decode().unwrap().into_owned())
-        .collect()
+    static IMAGES: LazyLock<Vec<Image<'static>>> = LazyLock::new(|| {
+        let executable = ReadCache::new(fs::File::open(env::current_exe().unwrap()).unwrap());
+        let file = object::File::parse(&executable).unwrap();
+        let bundle = file
+            .section_by_name(BUNDLE_SECTION)
+            .map_or(&[][..], |it| it.data().unwrap());
+        let entries = tercet_bundle::read(bundle.to_vec().leak()).unwrap();
+        entries.iter().map(|it| it.decode().unwrap()).collect()
+    });
+    IMAGES.clone()
 }
 
 /// Calls `check` with each image of `format` in a file, if `tool` was installed.

@@ -28,6 +28,8 @@ fn capture(print: impl Fn(&Queue) -> tercet::Result<()>, check: impl Fn(Output))
         println!("on {device}");
         let output = Command::new(env::current_exe().unwrap())
             .args(["--exact", "--nocapture", thread::current().name().unwrap()])
+            // With more threads, the harness would print among the output that a test is slow.
+            .arg("--test-threads=1")
             .env(CHILD, index.to_string())
             .output()
             .unwrap();

@@ -7,13 +7,13 @@ mod calls;
 mod divergence;
 #[path = "../../conformance/tests/suite/group_panics.rs"]
 mod group_panics;
-#[path = "../../conformance/tests/suite/groups.rs"]
+#[path = "../../conformance/tests/suite/groups/mod.rs"]
 mod groups;
 #[path = "../../conformance/tests/suite/images.rs"]
 mod images;
 #[path = "../../conformance/tests/suite/inspect.rs"]
 mod inspect;
-#[path = "../../conformance/tests/suite/panics.rs"]
+#[path = "../../conformance/tests/suite/panics/mod.rs"]
 mod panics;
 #[path = "../../conformance/tests/suite/printing.rs"]
 mod printing;

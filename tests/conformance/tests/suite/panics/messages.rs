@@ -1,17 +1,13 @@
-//! A panic gives the error that it gives on `host`, where it is Rust's own.
+//! A panic gives the message that it gives on `host`, where it is Rust's own.
 
 use std::cell::RefCell;
 use std::fmt::{self, Debug, Display};
 
 use tercet::KernelPanic;
 use tercet::prelude::*;
-use tercet_bundle::Param;
 use tercet_tests::on_each_device;
 
-use crate::images::images;
-
-/// The item that runs each case.
-const ITEM: usize = 37;
+use super::ITEM;
 
 /// The number of statements, and a closure that runs one of them. No compiler can know its other
 /// parameters: `n` is 12, and `table` is 0 to 9.
@@ -78,36 +74,6 @@ fn check_messages(cases: (usize, impl Fn(usize, usize, &[u32]) + Element), messa
             );
             assert_eq!(places(&panics), expected);
         }
-        Ok(())
-    });
-}
-
-#[test]
-fn an_error_has_the_kernel_item_place_and_values() {
-    const LINE: u32 = line!() + 3;
-    #[kernel]
-    fn look_up(#[index] at: [usize; 2], table: &[u8], out: &mut u8) {
-        *out = table[if at == [3, 20] { at[0] + 9 } else { 0 }];
-    }
-    on_each_device(|queue| {
-        let (table, mut out) = (Buffer::filled(10, 7), Buffer::filled(4 * 30, 0));
-        let event = look_up::launch(queue, [4, 30], &table, out.each_mut())?;
-        let expected = format!(
-            "kernel `suite::panics::an_error_has_the_kernel_item_place_and_values::look_up` \
-             panicked at {}:{LINE}:16 in work-item [3, 20]: \
-             index out of bounds: the len is 10 but the index is 12",
-            file!()
-        );
-        assert_eq!(event.wait().unwrap_err().to_string(), expected);
-
-        let mut copy = Buffer::filled(1, 0);
-        queue.parallel_for(1, (&out, copy.each_mut()), |_, (out, copy)| *copy = out[0])?;
-        assert!(out.as_slice().is_err() && copy.to_vec().is_err());
-        assert_eq!(table.to_vec()?, [7; 10]);
-
-        out.fill(0)?;
-        look_up::launch(queue, [3, 40], &table, out.each_mut())?;
-        assert_eq!(out.to_vec()?, [7; 120]);
         Ok(())
     });
 }
@@ -311,7 +277,7 @@ fn other_values_have_a_placeholder() {
         panic!("{:?}", [n as u64; 65]);
         panic!("{}", str::from_utf8(&[b'a' + n as u8; 300]).unwrap_or("?"));
     };
-    let module = "suite::panics::other_values_have_a_placeholder";
+    let module = "suite::panics::messages::other_values_have_a_placeholder";
     check_messages(
         cases,
         &[
@@ -352,88 +318,4 @@ fn an_abort_ends_only_the_launch() {
         }
         Ok(())
     });
-}
-
-#[test]
-fn a_check_whose_result_is_unused_or_implied_still_guards() {
-    on_each_device(|queue| {
-        // Each item owns four elements. A stray write would land in its neighbour's.
-        for case in 0..4 {
-            let mut runs = Buffer::filled(4 * 64, 0_u8);
-            let event = queue.parallel_for(64, runs.chunks_mut(4), move |i, run| {
-                let at = if i == ITEM { 5 } else { 0 };
-                match case {
-                    0 => _ = run[at],
-                    1 => _ = run.get(at).unwrap(),
-                    2 => run[at] = at as u8,
-                    _ => *run.get_mut(at).unwrap() = at as u8,
-                }
-            })?;
-            assert_eq!(event.wait().unwrap_err().as_panic().unwrap().item, [ITEM]);
-            runs.clear_error()?;
-            assert_eq!(runs.to_vec()?, [0; 4 * 64]);
-        }
-        Ok(())
-    });
-}
-
-#[test]
-fn of_many_panics_one_is_reported_whole() {
-    on_each_device(|queue| {
-        let event = queue.parallel_for(5000, (), |i, ()| match i % 2 {
-            0 => panic!("even {i} {}", !i),
-            _ => panic!("odd {}", i as f32),
-        })?;
-        let error = event.wait().unwrap_err();
-        let panic = error.as_panic().unwrap();
-        let i = panic.item[0];
-        let expected = [format!("even {i} {}", !i), format!("odd {i}")];
-        assert_eq!(panic.message, expected[i % 2]);
-        Ok(())
-    });
-}
-
-#[kernel]
-fn cannot_panic(table: &[u32], x: &mut u32) {
-    let at = *x as usize % 4;
-    assert!(at < 4, "{at} is not {:.2}", *x as f64);
-    *x = [1, 5, 2, 7][at] ^ table.iter().fold(0, |all, it| all | it);
-}
-
-#[kernel]
-fn can_panic(#[index] i: usize, table: &[f32], x: &mut f32) {
-    assert!(i < table.len(), "{i} has no entry for {:.2}", *x);
-    *x = table[i] * *x + 1.0;
-}
-
-#[test]
-fn only_a_kernel_that_can_panic_pays() {
-    on_each_device(|queue| {
-        let (table, mut x) = (Buffer::filled(2, 8), Buffer::filled(1, 5));
-        cannot_panic::launch(queue, 1, &table, x.each_mut())?;
-        let (table, mut y) = (Buffer::filled(1, 2.0), Buffer::filled(1, 3.0));
-        can_panic::launch(queue, 1, &table, y.each_mut())?;
-        assert_eq!((x.to_vec()?, y.to_vec()?), (vec![13], vec![7.0]));
-        Ok(())
-    });
-    let images = images();
-    let named = |name: &'static str| {
-        images
-            .iter()
-            .map(|it| &it.kernel)
-            .filter(move |it| it.name == name)
-    };
-    let (free, paying) = (
-        named("suite::panics::cannot_panic"),
-        named("suite::panics::can_panic"),
-    );
-    assert!(images.is_empty() || free.clone().count() > 0 && paying.clone().count() > 0);
-    for kernel in free {
-        assert!(!kernel.params.contains(&Param::Report), "{kernel:?}");
-        assert_eq!((kernel.report_words, kernel.sites.len()), (0, 0));
-    }
-    for kernel in paying {
-        // The header, and the two values.
-        assert_eq!((kernel.report_words, kernel.sites.len()), (6, 1));
-    }
 }

@@ -11,7 +11,7 @@ use crate::shape::{Coordinates, Shape, axes, checked, contains, count, flatten};
 use crate::view::{Stripe, reference};
 
 /// An array that a group shares: [local memory](crate::local), or its
-/// [chunk of a buffer](crate::Buffer::group_chunks_mut).
+/// [chunk of a buffer](crate::Span::group_chunks_mut).
 ///
 /// Any item may read all of it. To write, the group passes a partition of it to
 /// [`Group::write`](crate::Group::write).

@@ -33,7 +33,7 @@ pub use matmul::{Factor, matmul};
 pub use philox::{Philox, philox};
 pub use sort::{RadixKey, sort, sort_by, sort_pairs};
 
-/// Runs the manual's examples.
+// Runs the manual's examples. With no other doc comment, a failure names the page and its line.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/algorithms.md")]
 struct Manual;

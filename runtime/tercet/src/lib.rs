@@ -172,18 +172,32 @@ pub mod __private {
     pub use crate::view::named::Named;
 }
 
-/// Runs the manual's examples.
+/// Runs the manual's examples. With an item for each page, a failure names the page and its line.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/runtime.md")]
-#[doc = include_str!("../../../docs/tasks.md")]
-#[doc = include_str!("../../../docs/kernels.md")]
-#[doc = include_str!("../../../docs/panics.md")]
-#[doc = include_str!("../../../docs/views.md")]
-#[doc = include_str!("../../../docs/groups.md")]
-#[doc = include_str!("../../../docs/matrices.md")]
-#[doc = include_str!("../../../docs/soundness.md")]
-#[doc = include_str!("../../../README.md")]
-struct Manual;
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    mod readme {}
+    #[doc = include_str!("../../../docs/coming-from.md")]
+    mod coming_from {}
+    #[doc = include_str!("../../../docs/groups.md")]
+    mod groups {}
+    #[doc = include_str!("../../../docs/kernels.md")]
+    mod kernels {}
+    #[doc = include_str!("../../../docs/matrices.md")]
+    mod matrices {}
+    #[doc = include_str!("../../../docs/panics.md")]
+    mod panics {}
+    #[doc = include_str!("../../../docs/runtime.md")]
+    mod runtime {}
+    #[doc = include_str!("../../../docs/soundness.md")]
+    mod soundness {}
+    #[doc = include_str!("../../../docs/tasks.md")]
+    mod tasks {}
+    #[doc = include_str!("../../../docs/tutorial.md")]
+    mod tutorial {}
+    #[doc = include_str!("../../../docs/views.md")]
+    mod views {}
+}
 
 /// Locks `mutex`. No user code runs under the crate's locks, so poison means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -12,3 +12,8 @@ pub use device::device_for_rank;
 pub use halo::{Halo, rows_for_rank};
 pub use job::run;
 pub use mpi;
+
+// Runs the manual's examples. With no other doc comment, a failure names the page and its line.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/mpi.md")]
+struct Manual;

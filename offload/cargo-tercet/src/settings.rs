@@ -1,5 +1,6 @@
 //! What the command tells the wrapper, through cargo's environment.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,8 +9,6 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-
-use crate::wrapper::device;
 
 /// The variable that holds the [`Settings`]. Each executable's dep-info names it, so cargo builds
 /// the executable again when they change.
@@ -27,6 +26,11 @@ pub(crate) struct Settings {
     pub(crate) remarks: bool,
     /// The value of `--offload-targets`.
     pub(crate) targets: Option<String>,
+    /// The members' own lists. cargo would not see them change in a copy of the workspace, as it
+    /// remembers the first's manifest.
+    pub(crate) declared: BTreeSet<String>,
+    /// The folder of the build's files, if that is known.
+    pub(crate) folder: Option<PathBuf>,
 }
 
 /// How far kernels are taken.
@@ -64,6 +68,8 @@ impl Settings {
             mode,
             remarks: false,
             targets: None,
+            declared: BTreeSet::new(),
+            folder: None,
         })
     }
 
@@ -79,22 +85,27 @@ impl Settings {
         cargo
             .env(VARIABLE, serde_json::to_string(self)?)
             .env(INNER_WRAPPER, inner.unwrap_or_default())
-            .env("RUSTC_WRAPPER", tool)
-            .env(device::VERSION_VARIABLE, device::VERSION);
+            .env("RUSTC_WRAPPER", tool);
         Ok(())
     }
 
-    /// Those of the `cargo tercet` that this process runs under, if there is one.
-    pub(crate) fn from_environment() -> Result<Option<Self>> {
-        let parsed = env::var(VARIABLE).ok().map(|it| serde_json::from_str(&it));
-        parsed
+    /// Those of the `cargo tercet` that builds into `out_dir`, if one does. A cargo that a build script
+    /// or a program starts has the variable too, but builds elsewhere.
+    pub(crate) fn of_build(out_dir: &Path) -> Result<Option<Self>> {
+        let parsed = env::var(VARIABLE)
+            .ok()
+            .map(|it| serde_json::from_str::<Self>(&it));
+        let settings = parsed
             .transpose()
-            .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))
+            .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))?;
+        let real = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
+        let holds = |folder: &Path| real(out_dir).starts_with(real(folder));
+        Ok(settings.filter(|it| it.folder.as_deref().is_none_or(holds)))
     }
 }
 
 /// A string that changes whenever this tool does.
-pub(crate) fn tool_identity() -> Result<String> {
+fn tool_identity() -> Result<String> {
     let file = env::current_exe()
         .and_then(fs::metadata)
         .context("cannot find cargo-tercet's own file")?;

@@ -28,7 +28,7 @@ fn check_for(tool: &Version, library: &Version) -> Result<()> {
     };
     bail!(
         "cargo-tercet {tool} serves tercet {}, and this program has tercet {library}; \
-         {cure}run `cargo install cargo-tercet@{library}`",
+         {cure}run `cargo install cargo-tercet@{library}`, from the same source as tercet",
         span(tool)
     )
 }
@@ -56,7 +56,7 @@ mod tests {
         assert_eq!(
             check("0.3.3").unwrap_err().to_string(),
             "cargo-tercet 0.3.2 serves tercet 0.3.0 to 0.3.2, and this program has tercet 0.3.3; \
-             run `cargo install cargo-tercet@0.3.3`"
+             run `cargo install cargo-tercet@0.3.3`, from the same source as tercet"
         );
         let older = check("0.2.9").unwrap_err().to_string();
         assert!(older.contains("; update tercet, or run"), "{older}");

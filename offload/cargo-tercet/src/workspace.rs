@@ -1,5 +1,6 @@
 //! What cargo says of a workspace, and the offload targets that its manifests name.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -44,7 +45,9 @@ pub(crate) fn ask_cargo(cargo: &mut Command) -> Result<Vec<u8>> {
     let output = cargo.output().context("cannot run cargo")?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);
-        bail!(CargoError(message.trim_end().to_owned()));
+        bail!(CargoError(
+            message.trim_end().trim_start_matches("error: ").to_owned()
+        ));
     }
     Ok(output.stdout)
 }
@@ -77,7 +80,7 @@ impl Workspace {
     }
 
     /// Those of every member.
-    pub(crate) fn all_offload_targets(&self, host: &Triple) -> Result<Vec<String>> {
+    pub(crate) fn all_offload_targets(&self, host: &Triple) -> Result<BTreeSet<String>> {
         let lists = self.packages.iter();
         (lists.map(|it| self.offload_targets(&it.manifest_path, host))).collect()
     }

@@ -55,7 +55,10 @@ impl<S: Source<Item = usize>> ParIter<'_, S> {
                 // Their size is known, so the check of a bin that is a byte folds away. With one for
                 // each stream, equal items seldom wait for each other.
                 let mut small = [[0; BYTE_BINS]; STREAMS];
-                visit_streams(own, input, |stream, bin| increment(&mut small[stream][bin]));
+                visit_streams(own, input, |stream, bin| {
+                    assert!(bin < BYTE_BINS, "an item is beyond the counts: {bin}");
+                    increment(&mut small[stream][bin])
+                });
                 for bin in 0..BYTE_BINS {
                     let count = small
                         .iter()

@@ -15,6 +15,7 @@ use super::{CARGO_FAILED, help};
 use crate::emit;
 use crate::mailbox::{self, Letter};
 use crate::settings::Mode;
+use crate::workspace::{ask_cargo, cargo};
 
 pub(super) const SUBCOMMANDS: [&str; 12] = [
     "b", "bench", "build", "c", "check", "emit", "install", "nextest", "r", "run", "t", "test",
@@ -40,9 +41,38 @@ pub(super) fn run(subcommand: &str, args: &[OsString]) -> Result<ExitCode> {
             let action = action.context("`nextest` takes `run`, `list` or `archive` first")?;
             cargo_for(&[subcommand, &action], mode, args)?
         }
+        "install" if is_installed(&args)? => {
+            args.own.insert(0, "--force".into());
+            cargo_for(&[subcommand], mode, args)?
+        }
         _ => cargo_for(&[subcommand], mode, args)?,
     };
     Err(cargo.exec()).context("cannot run cargo")
+}
+
+/// Whether cargo would leave an installed package as it is, though that may lack these images.
+fn is_installed(args: &CargoArgs) -> Result<bool> {
+    if ["-f", "--force", "--list"].iter().any(|it| args.has(it)) {
+        return Ok(false);
+    }
+    let root = args
+        .values("--root")?
+        .pop()
+        .map(|it| format!("--root={it}"));
+    let listing = ask_cargo(cargo().args(["install", "--list"]).args(root))?;
+    let urls = args.values("--git")?;
+    let names = Vec::from_iter(
+        args.own
+            .iter()
+            .filter_map(|it| it.to_str()?.split('@').next()),
+    );
+    // A package's line is `NAME VERSION (SOURCE):`, and its programs' are indented.
+    let is_named = |line: &str| {
+        let name = line.split(' ').next().filter(|it| !it.is_empty());
+        name.is_some_and(|it| names.contains(&it))
+            || urls.iter().any(|it| line.contains(&format!("({it}")))
+    };
+    Ok(String::from_utf8_lossy(&listing).lines().any(is_named))
 }
 
 fn device_only(args: CargoArgs) -> Result<ExitCode> {

@@ -4,13 +4,20 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
-/// The options of `run` that take a value. Any other plain word starts the program's arguments.
+/// The long options of `run` that take a value. Any other plain word starts the program's arguments.
 #[rustfmt::skip]
-const RUN_OPTIONS: [&str; 17] = [
+const RUN_OPTIONS: [&str; 13] = [
     "--bin", "--color", "--config", "--example", "--features", "--jobs", "--manifest-path",
     "--message-format", "--offload-targets", "--package", "--profile", "--target", "--target-dir",
-    "-F", "-Z", "-j", "-p",
 ];
+
+/// Short options may be joined, as in `-rp app`.
+fn takes_value(option: &str) -> bool {
+    let last = option
+        .strip_prefix('-')
+        .map(|it| it.trim_start_matches(['q', 'r', 'v']));
+    RUN_OPTIONS.contains(&option) || matches!(last, Some("F" | "Z" | "j" | "p"))
+}
 
 /// A cargo subcommand's arguments.
 #[derive(Clone, Default)]
@@ -25,7 +32,7 @@ impl CargoArgs {
     pub(crate) fn new(subcommand: &str, args: &[OsString]) -> Self {
         let is_run = matches!(subcommand, "run" | "r");
         let is_programs = |&at: &usize| {
-            let is_value = at > 0 && RUN_OPTIONS.iter().any(|it| args[at - 1] == *it);
+            let is_value = at > 0 && args[at - 1].to_str().is_some_and(takes_value);
             let is_plain = !is_value && !args[at].as_encoded_bytes().starts_with(b"-");
             args[at] == "--" || is_run && is_plain
         };
@@ -109,6 +116,7 @@ mod tests {
         let args = parse("run --release -p app in.png --target out.png -h");
         assert_eq!(args.own, ["--release", "-p", "app"]);
         assert_eq!(args.trailing, ["in.png", "--target", "out.png", "-h"]);
+        assert_eq!(parse("run -rp app in.png").own, ["-rp", "app"]);
         assert!(parse("test filter -h").has("-h"));
     }
 

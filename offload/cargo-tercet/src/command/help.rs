@@ -50,6 +50,8 @@ Installs a program with its kernels' images, as `cargo install` would without th
 
 Usage: cargo tercet install [OPTIONS] [CARGO'S ARGUMENTS]
 
+A package that is already installed is built again, since it may lack the images.
+
 Options:
 {targets}
   -h, --help                  Print this help. `cargo help install` lists cargo's arguments

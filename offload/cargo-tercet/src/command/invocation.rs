@@ -17,21 +17,28 @@ use crate::workspace::{Workspace, cargo};
 /// The cargo that runs `subcommand` with Tercet's wrapper.
 pub(super) fn cargo_for(subcommand: &[&str], mode: Mode, mut args: CargoArgs) -> Result<Command> {
     let flag = args.take("--offload-targets")?;
-    let settings = Settings {
+    let mut settings = Settings {
         remarks: args.take_flag("--remarks"),
         targets: (!flag.is_empty()).then(|| flag.join(",")),
         ..Settings::new(mode)?
     };
-    let config = build_config();
+    // `install` reads the configuration of the folder that it is given, or else only the user's.
+    let place = match subcommand {
+        ["install"] => (args.values("--path")?.pop().map(PathBuf::from))
+            .or_else(|| cargo_config2::cargo_home_with_cwd(".".as_ref())),
+        _ => None,
+    };
+    let config = build_config_in(&place.unwrap_or(".".into()));
     let host = host_triple(&mut args, &config)?;
-    if let Some(list) = &settings.targets {
-        Target::parse_list(list, &host).context("bad `--offload-targets`")?;
-    }
     let workspace = workspace_of(subcommand, &args)?;
-    warn_about(&match (&settings.targets, &workspace) {
-        (None, Some(workspace)) => workspace.all_offload_targets(&host)?,
-        (flag, _) => Vec::from_iter(flag.clone()),
-    });
+    match (&settings.targets, &workspace) {
+        (Some(list), _) => {
+            drop(Target::parse_list(list, &host).context("bad `--offload-targets`")?)
+        }
+        (None, Some(workspace)) => settings.declared = workspace.all_offload_targets(&host)?,
+        (None, None) => {}
+    }
+    warn_about(settings.declared.iter().chain(&settings.targets));
 
     let mut cargo = cargo();
     // With `--target`, cargo marks which crates are for the program and which run during the build.
@@ -42,20 +49,27 @@ pub(super) fn cargo_for(subcommand: &[&str], mode: Mode, mut args: CargoArgs) ->
             let build_dir = it.build_directory.filter(|dir| *dir != it.target_directory);
             (Some(it.target_directory), build_dir)
         }
-        None => (config.target_dir.clone(), config.build_dir.clone()),
+        None => (config.target_dir.clone(), None),
     };
-    cargo.args(args.own);
-    // cargo does not notice a change of wrapper, so sharing its folders would reuse a plain build.
-    let within = |folder: &Path| std::path::absolute(folder.join("tercet"));
-    if let Some(folder) = flag.or(target_dir) {
-        cargo.arg("--target-dir").arg(within(&folder)?);
+    // In cargo's own folder, a plain build would replace the program with one that has no images.
+    let within = |folder: PathBuf| std::path::absolute(folder.join("tercet"));
+    let target_dir = flag.or(target_dir).map(within).transpose()?;
+    let build_dir = build_dir.map(within).transpose()?;
+    if let Some(folder) = &target_dir {
+        cargo.arg("--target-dir").arg(folder);
     }
-    if let Some(folder) = build_dir {
+    if let Some(folder) = &build_dir {
         // Not through the environment: a cargo that a build script runs would wait for our lock.
-        let folder = json!(within(&folder)?.to_str());
-        cargo.arg(format!("--config=build.build-dir={folder}"));
+        cargo.arg(format!(
+            "--config=build.build-dir={}",
+            json!(folder.to_str())
+        ));
     }
-    cargo.args(args.trailing);
+    // `install` may choose a folder of its own.
+    settings.folder = build_dir
+        .or(target_dir)
+        .filter(|_| subcommand != ["install"]);
+    cargo.args(args.own).args(args.trailing);
     settings.install(&mut cargo, config.rustc_wrapper.as_deref())?;
     Ok(cargo)
 }
@@ -74,7 +88,12 @@ fn workspace_of(subcommand: &[&str], args: &CargoArgs) -> Result<Option<Workspac
 
 /// The table `build` of cargo's configuration files and environment.
 pub(super) fn build_config() -> BuildConfig {
-    Config::load().map_or_else(
+    build_config_in(".".as_ref())
+}
+
+fn build_config_in(folder: &Path) -> BuildConfig {
+    let folder = folder.canonicalize().unwrap_or(folder.to_owned());
+    Config::load_with_cwd(folder).map_or_else(
         // A newer cargo may accept it.
         |error| {
             let error = anyhow::Error::new(error);
@@ -112,7 +131,7 @@ pub(super) fn host_triple(args: &mut CargoArgs, config: &BuildConfig) -> Result<
     Ok(triple)
 }
 
-pub(super) fn warn_about(lists: &[String]) {
-    let warnings = BTreeSet::from_iter(lists.iter().flat_map(|it| Target::list_warnings(it)));
+pub(super) fn warn_about<'a>(lists: impl Iterator<Item = &'a String>) {
+    let warnings = BTreeSet::from_iter(lists.flat_map(|it| Target::list_warnings(it)));
     warnings.iter().for_each(|it| eprintln!("warning: {it}"));
 }

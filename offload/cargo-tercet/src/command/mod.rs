@@ -26,7 +26,7 @@ const CARGO_FAILED: u8 = 101;
 pub(crate) fn run(args: &[OsString]) -> Result<ExitCode> {
     match dispatch(args) {
         Err(error) if error.is::<CargoError>() => {
-            eprintln!("{error}");
+            eprintln!("error: {error}");
             Ok(ExitCode::from(CARGO_FAILED))
         }
         other => other,

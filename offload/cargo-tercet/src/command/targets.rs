@@ -41,7 +41,7 @@ impl Targets {
         args.own
             .extend(self.target.iter().map(|it| format!("--target={it}").into()));
         let host = host_triple(&mut args, &build_config())?;
-        warn_about(self.entry.as_slice());
+        warn_about(self.entry.iter());
         self.show(
             &Target::parse_entry(entry, &host)?,
             target_json,

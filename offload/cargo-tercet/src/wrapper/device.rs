@@ -10,17 +10,15 @@ use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use path_clean::PathClean;
 use pathdiff::diff_paths;
 
 use super::rustc_args::{Arg, RustcArgs, split_codegen};
 
-/// The version of the device compile's flags and files. Each crate's dep-info names it through
-/// [`VERSION_VARIABLE`], so a tool with another version has cargo build the crate again.
-/// It holds the tool's own, since a compile checks that the tool serves the library.
-pub(crate) const VERSION: &str = concat!("3 ", env!("CARGO_PKG_VERSION"));
-pub(crate) const VERSION_VARIABLE: &str = "TERCET_DEVICE_COMPILE_VERSION";
+/// The version of the device compile's flags and files, and the tool's own, since a compile checks that
+/// the tool serves the library. With another, cargo builds every crate again.
+pub(super) const VERSION: &str = concat!("3 ", env!("CARGO_PKG_VERSION"));
 
 /// The folder, inside each of cargo's output folders, for device files.
 const FOLDER: &str = "device";
@@ -97,17 +95,26 @@ impl DeviceCrate {
 
     /// Records the crate's dependencies, and returns the arguments of its device compile.
     pub(crate) fn prepare(&self, host: &RustcArgs) -> Result<RustcArgs> {
-        // The paths are relative, so that a target folder can be moved or copied.
-        let dependencies: Vec<String> = host
-            .values("--extern")
-            .filter_map(|it| Self::of_library(it.split_once('=')?.1.as_ref()))
-            .map(|it| {
-                diff_paths(&it.0, self.folder())
-                    .unwrap_or(it.0)
+        let mut dependencies = Vec::new();
+        for (name, path) in host.values("--extern").filter_map(|it| it.split_once('=')) {
+            let path = Path::new(path);
+            let Some(Self(stem)) = Self::of_library(path) else {
+                let is_cargos = path.parent().is_some_and(|it| it.ends_with("deps"));
+                let is_macro = path.extension().is_some_and(|it| it == "so");
+                ensure!(
+                    is_macro || !is_cargos,
+                    "the bitcode of `{name}` is missing; `cargo clean` will mend this"
+                );
+                continue;
+            };
+            // It is relative, so that a target folder can be moved or copied.
+            dependencies.push(
+                diff_paths(&stem, self.folder())
+                    .unwrap_or(stem)
                     .display()
-                    .to_string()
-            })
-            .collect();
+                    .to_string(),
+            );
+        }
         fs::create_dir_all(self.folder())
             .and_then(|()| fs::write(self.file("deps"), dependencies.join("\n")))
             .with_context(|| format!("cannot write in `{}`", self.folder().display()))?;
@@ -166,7 +173,9 @@ fn for_device(arg: &Arg) -> Option<Arg> {
         return Some(arg.clone());
     };
     let redirected = match (*name, value.split_once('=')) {
-        ("--emit" | "--out-dir" | "--cap-lints" | "--json" | "--error-format", _) => return None,
+        ("--emit" | "--out-dir" | "--cap-lints" | "--json" | "--error-format" | "--print", _) => {
+            return None;
+        }
         ("-C", _) if HOST_ONLY.contains(&split_codegen(value).0.as_str()) => return None,
         ("--extern", Some((key, path))) => {
             DeviceCrate::of_library(path.as_ref()).map(|it| (key, it.metadata()))

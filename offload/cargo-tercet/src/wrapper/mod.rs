@@ -1,7 +1,7 @@
 //! The rustc wrapper, under `cargo tercet` or, as `build.rustc-wrapper`, under plain cargo.
 
 mod dep_info;
-pub(crate) mod device;
+mod device;
 pub(crate) mod held_link;
 mod kernels;
 mod report;
@@ -23,28 +23,29 @@ use crate::window;
 use dep_info::Inputs;
 use held_link::HeldLink;
 use report::Severity;
-use rustc::{Rustc, is_rustc};
+use rustc::Rustc;
 use rustc_args::{Arg, RustcArgs};
 use unit::Unit;
 
 /// Whether `line` is a compiler's command line, rather than the user's.
 pub(crate) fn is_wanted(line: &[OsString]) -> bool {
-    let is_compiler =
-        |it: &OsString| settings::is_set() || is_rustc(it) || Path::new(it).is_absolute();
-    line.first().is_some_and(is_compiler)
+    let is_rustcs = |it: &OsString| it == "-vV" || it == "--crate-name";
+    let is_program =
+        |it: &OsString| settings::is_set() || it == "rustc" || Path::new(it).is_absolute();
+    line.first().is_some_and(is_program) || line.iter().any(is_rustcs)
 }
 
 /// Runs `rustc args`, and a device compile if the crate may be part of the program.
 pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
     let (rustc, original) = Rustc::split(line)?;
-    let settings = Settings::from_environment()?;
-    if settings.is_none() && original == ["-vV"] {
+    if original == ["-vV"] {
         return rustc.print_version();
     }
     let args = RustcArgs::parse(original)?;
     let Some(unit) = Unit::of(&args) else {
         return rustc.exec(original);
     };
+    let settings = Settings::of_build(unit.out_dir)?;
     let Some(host) = unit.host(settings.is_some()) else {
         if unit.is_macro() && settings.is_none() {
             unit.device.share_macro()?;
@@ -110,11 +111,11 @@ impl Job<'_> {
         }
 
         let compiled = self.rustc.command().args(device_args.words()).output();
-        let compiled = compiled.context("cannot run rustc")?;
+        let compiled = compiled.with_context(|| self.rustc.cannot_run())?;
         if !compiled.status.success() {
             // Nearly always the code is at fault, and the host compile says so in cargo's format.
             drop(held);
-            if !self.rustc.command().args(self.original).status()?.success() {
+            if !self.rustc.run(self.original)? {
                 return Ok(false);
             }
             let errors = String::from_utf8_lossy(&compiled.stderr);
@@ -122,7 +123,6 @@ impl Job<'_> {
         }
 
         let mut inputs = Inputs::default();
-        inputs.variables.push(device::VERSION_VARIABLE);
         inputs
             .variables
             .extend(is_final.then_some(settings::VARIABLE));
@@ -131,10 +131,10 @@ impl Job<'_> {
         }
 
         let finished = match held {
-            Some(held) => held.release(),
-            None => (self.rustc.command().args(host_args).status()).map(|it| it.success()),
+            Some(held) => held.release().with_context(|| self.rustc.cannot_run())?,
+            None => self.rustc.run(&host_args)?,
         };
-        if !finished.context("cannot run rustc")? {
+        if !finished {
             return Ok(false);
         }
         inputs.add_to(&unit.dep_info())?;
@@ -158,6 +158,7 @@ impl Job<'_> {
             (_, Some(flag)) => flag.clone(),
             (_, None) => unit.offload_targets(host, inputs)?,
         };
+        inputs.files.extend(env::current_exe());
         let show = |diagnostics: &[Diagnostic], severity| {
             (diagnostics.iter()).for_each(|it| report::emit(it, severity, unit.args));
         };

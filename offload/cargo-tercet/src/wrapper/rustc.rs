@@ -8,13 +8,14 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
+use super::device;
 use crate::settings;
 
 /// The words that start rustc: the user's own wrappers, and then its path.
 pub(super) struct Rustc(Vec<OsString>);
 
 /// Whether `word` is the compiler's name or path.
-pub(super) fn is_rustc(word: &OsString) -> bool {
+fn is_rustc(word: &OsString) -> bool {
     Some(word) == env::var_os("RUSTC").as_ref() || Path::new(word).ends_with("rustc")
 }
 
@@ -45,19 +46,28 @@ impl Rustc {
     /// Becomes the compiler, and so returns only an error.
     pub(super) fn exec(&self, args: &[OsString]) -> Result<ExitCode> {
         let error = self.command().args(args).exec();
-        Err(error).with_context(|| format!("cannot run `{}`", self.0[0].display()))
+        Err(error).with_context(|| self.cannot_run())
+    }
+
+    /// Runs it, and returns whether it succeeded.
+    pub(super) fn run(&self, args: &[OsString]) -> Result<bool> {
+        let status = self.command().args(args).status();
+        Ok(status.with_context(|| self.cannot_run())?.success())
+    }
+
+    pub(super) fn cannot_run(&self) -> String {
+        format!("cannot run `{}`", self.0[0].display())
     }
 
     /// Answers `-vV` with one more line, which names this tool.
     ///
     /// cargo does not notice a change of wrapper, but it hashes that answer into the name of each
-    /// crate's files. So it never takes a plain build's for ours, nor another tool's.
+    /// crate's files. So it never takes a plain build's for ours, nor another version's.
     pub(super) fn print_version(&self) -> Result<ExitCode> {
-        let status = self.command().arg("-vV").status();
-        if !status.context("cannot run rustc")?.success() {
+        if !self.run(&["-vV".into()])? {
             return Ok(ExitCode::FAILURE);
         }
-        println!("cargo-tercet: {}", settings::tool_identity()?);
+        println!("cargo-tercet: {}", device::VERSION);
         Ok(ExitCode::SUCCESS)
     }
 }

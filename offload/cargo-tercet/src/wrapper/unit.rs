@@ -15,7 +15,7 @@ pub(super) struct Unit<'a> {
     pub(super) args: &'a RustcArgs,
     pub(super) name: &'a str,
     pub(super) device: DeviceCrate,
-    out_dir: &'a Path,
+    pub(super) out_dir: &'a Path,
 }
 
 impl<'a> Unit<'a> {
@@ -25,7 +25,11 @@ impl<'a> Unit<'a> {
         let name = args.value("--crate-name")?;
         let out_dir = Path::new(args.value("--out-dir")?);
         let suffix = args.codegen("extra-filename").unwrap_or_default();
-        (wants_artifacts && args.value("--print").is_none()).then(|| Self {
+        // With anything else to print, rustc stops before it compiles.
+        let compiles = args
+            .values("--print")
+            .all(|it| it.starts_with("link-args") || it.starts_with("native-static-libs"));
+        (wants_artifacts && compiles).then(|| Self {
             args,
             name,
             device: DeviceCrate::new(out_dir, &format!("{name}{suffix}")),
@@ -80,7 +84,7 @@ impl<'a> Unit<'a> {
 
     /// Whether it is the user's own code. cargo silences the lints of any other.
     pub(super) fn is_own(&self) -> bool {
-        self.args.value("--cap-lints").is_none() || env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
+        self.args.value("--cap-lints").is_none() || is_primary()
     }
 
     pub(super) fn has_debug_info(&self) -> bool {
@@ -92,7 +96,11 @@ impl<'a> Unit<'a> {
         let Some(manifest) = env::var_os("CARGO_MANIFEST_PATH").filter(|_| self.is_own()) else {
             return Ok(DEFAULT_TARGETS.to_owned());
         };
-        let workspace = Workspace::find(["--manifest-path".as_ref(), &*manifest])?;
+        let workspace = match Workspace::find(["--manifest-path".as_ref(), &*manifest]) {
+            // A dependency may lie in a workspace that does not know it.
+            Err(_) if !is_primary() => return Ok(DEFAULT_TARGETS.to_owned()),
+            found => found?,
+        };
         let targets = workspace.offload_targets(manifest.as_ref(), host);
         inputs.files.extend([manifest.into(), workspace.manifest()]);
         targets
@@ -110,4 +118,9 @@ impl<'a> Unit<'a> {
     pub(super) fn dep_info(&self) -> PathBuf {
         self.out_dir.join(format!("{}.d", self.device.stem()))
     }
+}
+
+/// Whether the user named the package that is being compiled.
+fn is_primary() -> bool {
+    env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
 }

@@ -1,5 +1,6 @@
 //! What a user of cargo expects to work. `cases` knows `tercet` by another name.
 
+use std::process::Command;
 use std::{env, fs, mem};
 
 use crate::building::expected;
@@ -129,6 +130,22 @@ fn one_line_of_configuration_gives_plain_cargo_images() {
     let again = project.cargo(SHOW).succeeded();
     assert!(!again.stderr.contains("Compiling"), "{again:?}");
     assert_eq!(shown(&project, &format!("tercet {SHOW}")), "1\n");
+
+    // A cargo that a program starts has the variables of the `cargo tercet` that ran it.
+    let task = "std::process::Command::new(\"cargo\").args(std::env::args().skip(1)).status()";
+    project.write(
+        "cases/examples/task.rs",
+        &format!("fn main() {{ {task}.unwrap(); }}"),
+    );
+    project.edit("cases/build.rs", "UNITS=1", "UNITS=2");
+    assert_eq!(
+        shown(
+            &project,
+            &format!("tercet run -qp cases --example task {SHOW}")
+        ),
+        "2\n"
+    );
+
     project.edit("cases/Cargo.toml", "x86-64", "sm_90");
     project.cargo(SHOW).failed_with("has no code for it");
 
@@ -156,4 +173,62 @@ fn a_library_outside_the_window_is_refused_with_the_cure() {
     project.write("../future/src/lib.rs", "");
     let outcome = project.cargo("tercet build --manifest-path $DIR/future/Cargo.toml");
     outcome.failed_with("has tercet 9.0.0; run `cargo install cargo-tercet@9.0.0`");
+}
+
+#[test]
+fn lost_bitcode_is_an_error_and_not_a_program_without_images() {
+    let project = Project::new();
+    let build = "tercet build --offload-targets=x86-64";
+    let (program, _) = project.build("--offload-targets=x86-64");
+    for file in program
+        .with_file_name("deps/device")
+        .read_dir()
+        .unwrap()
+        .flatten()
+    {
+        if file
+            .file_name()
+            .to_string_lossy()
+            .starts_with("libkernels-")
+        {
+            fs::remove_file(file.path()).unwrap();
+        }
+    }
+    project.edit("app/src/main.rs", "map_or(0,", "map_or(1,");
+    project
+        .cargo(build)
+        .failed_with("the bitcode of `kernels` is missing");
+}
+
+#[test]
+fn install_replaces_what_plain_cargo_installed() {
+    let project = Project::new();
+    project.write(
+        "../tiny/Cargo.toml",
+        "[package]\nname = 'tiny'\nedition = '2024'",
+    );
+    project.write("../tiny/src/main.rs", "fn main() {}");
+    let commit = "git init -q && git add . && git -c user.name=test -c user.email= commit -qm tiny";
+    let mut shell = Command::new("sh");
+    assert!(
+        shell
+            .args(["-c", commit])
+            .current_dir(project.path("../tiny"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let url = format!(
+        "file://{}",
+        project.path("../tiny").canonicalize().unwrap().display()
+    )
+    .replace(' ', "%20");
+    let install = format!("install --git {url} --root $DIR/root");
+    project
+        .cargo(&format!("CARGO_HOME=$DIR/home {install}"))
+        .succeeded();
+    let again = project
+        .cargo(&format!("CARGO_HOME=$DIR/home tercet {install}"))
+        .succeeded();
+    assert!(again.stderr.contains("Replaced package `tiny"), "{again:?}");
 }

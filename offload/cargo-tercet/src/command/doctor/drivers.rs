@@ -82,6 +82,8 @@ fn absence(backend: Backend, error: Option<BackendError>, root: &Path) -> Findin
             None | Some(BackendError::NoDriver { .. }) => {
                 Finding::new(backend, Status::Absent, reason)
             }
+            Some(_) if backend == Backend::Cpu => Finding::new(backend, Status::Warning, reason)
+                .cured_by("unset or correct TERCET_CPU_LEVEL"),
             Some(_) => {
                 Finding::new(backend, Status::Warning, reason).cured_by("reinstall its driver")
             }

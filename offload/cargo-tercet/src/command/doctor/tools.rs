@@ -1,6 +1,6 @@
 //! What a build needs: the toolchain, a linker, and a project that this tool serves.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -28,6 +28,22 @@ pub(super) fn examine(findings: &mut Vec<Finding>) -> Result<Vec<Target>> {
     let rustc = config.rustc.unwrap_or("rustc".into());
     findings.push(toolchain(&rustc, &host, &targets));
     findings.push(linker(&host));
+    let fails = |it: &PathBuf| {
+        Command::new(it)
+            .arg(&rustc)
+            .arg("-V")
+            .output()
+            .err()
+            .map(|error| (it.clone(), error))
+    };
+    if let Some((wrapper, error)) = config.rustc_wrapper.as_ref().and_then(fails) {
+        let message = format!("cannot run `{}`: {error}", wrapper.display());
+        findings.push(Finding::error(
+            "wrapper",
+            message,
+            "install it, or unset RUSTC_WRAPPER and `build.rustc-wrapper`",
+        ));
+    }
     Ok(targets)
 }
 

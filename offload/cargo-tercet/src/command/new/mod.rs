@@ -58,7 +58,7 @@ impl New {
         };
         let table = format!(
             "[dependencies]\ntercet = {{ {}{features} }}",
-            origin::of_library()
+            origin::of_library(!self.lib)
         );
         let write = || {
             let manifest = self.path.join("Cargo.toml");

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The keys of a dependency on it.
-pub(super) fn of_library() -> String {
+/// The keys of a dependency on it. A program's must not reach a release that is newer than the tool.
+pub(super) fn of_library(is_exact: bool) -> String {
     if let Some(keys) = installed_id().as_deref().and_then(git_keys) {
         return keys;
     }
@@ -18,6 +18,7 @@ pub(super) fn of_library() -> String {
         .filter(|it| it.is_dir())
     {
         Some(folder) => format!("path = {}", json!(folder.to_string_lossy())),
+        None if is_exact => format!("version = \"={VERSION}\""),
         None => format!("version = \"{VERSION}\""),
     }
 }

@@ -26,6 +26,9 @@ pub struct Build<'a> {
     pub crates: &'a [PathBuf],
     /// The targets.
     pub targets: &'a [Target],
+    /// Whether images say which line of the source each instruction comes from. The instructions are
+    /// the same either way, and only [`compile`] reads this.
+    pub line_tables: bool,
     /// A folder in which to keep images between builds.
     pub cache: &'a Path,
     /// A string that changes whenever the compiler does.
@@ -34,7 +37,7 @@ pub struct Build<'a> {
 
 /// Finds every error that [`compile`] would find in the kernels, and generates no code.
 pub fn check(build: Build<'_>) -> Result<(), Error> {
-    normalize_all(&link(build)?).map(drop)
+    normalize_all(&link(build)?, false).map(drop)
 }
 
 /// A program's images.
@@ -62,7 +65,7 @@ impl Compiled {
 /// Compiles every kernel for every target.
 pub fn compile(build: Build<'_>) -> Result<Compiled, Error> {
     let program = link(build)?;
-    let kernels = normalize_all(&program)?;
+    let kernels = normalize_all(&program, build.line_tables)?;
 
     let identity = format!("{} {}", build.compiler_identity, build.toolchain.identity());
     let cache = Cache::new(build.cache, identity);
@@ -147,7 +150,7 @@ pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
             help: String::new(),
         })
     };
-    let mut kernels = normalize_all(&program)?;
+    let mut kernels = normalize_all(&program, false)?;
     kernels.sort_by(|a, b| a.location.cmp(&b.location));
     collect(workers::map(&kernels, |it| {
         guard(format_args!("`{}` for {target}", it.name), || remark(it))
@@ -172,11 +175,11 @@ pub(crate) fn link(build: Build<'_>) -> Result<Program, Error> {
     })
 }
 
-pub(crate) fn normalize_all(program: &Program) -> Result<Vec<Kernel>, Error> {
+pub(crate) fn normalize_all(program: &Program, keeps_lines: bool) -> Result<Vec<Kernel>, Error> {
     let mut kernels = collect(workers::map(&program.roots, |root| {
         let place = root.signature.location.as_ref();
         let job = place.map_or("a kernel".to_owned(), |it| format!("the kernel at {it}"));
-        guard(job, || normalize(program, root))
+        guard(job, || normalize(program, root, keeps_lines))
     }))?;
     kernels.sort_by_key(|kernel| kernel.key);
     match kernels.windows(2).find(|pair| pair[0].key == pair[1].key) {

@@ -9,11 +9,11 @@ use tercet_bundle::{KernelKey, Param, Site};
 use tercet_triple::{Capabilities, Pass, Target};
 
 use crate::analysis::signature::{FloatMode, Grouping};
-use crate::llvm::{Context, Module};
+use crate::llvm::{Context, Function, Module, Opcode};
 use crate::lower::{emit, run_pipeline};
 use crate::normalize::Kernel;
 use crate::unit::{Access, Parameter, Unit, Variant, body_of, make_inline};
-use crate::{Toolchain, passes};
+use crate::{Toolchain, passes, targets};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/filetests");
 
@@ -26,13 +26,23 @@ struct File {
     kernel: Kernel,
 }
 
-fn bitcode(path: &Path) -> Vec<u8> {
+/// With `has_lines`, each instruction has its number in the file as its line.
+fn bitcode(path: &Path, has_lines: bool) -> Vec<u8> {
     LazyLock::force(&TOOLCHAIN);
     let (context, text) = (Context::create(), fs::read_to_string(path).unwrap());
     let module = Module::parse(&context, &text)
         .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     passes::prepare_markers(&module);
     body_of(&module).into_iter().for_each(make_inline);
+    if has_lines {
+        module
+            .run_passes("debugify,strip-nonlinetable-debuginfo", None)
+            .unwrap();
+        module
+            .definitions()
+            .into_iter()
+            .for_each(Function::remove_subprogram);
+    }
     module.bitcode()
 }
 
@@ -85,13 +95,18 @@ impl File {
             args_align: 8,
             params: header["params"].split(' ').map(parameter).collect(),
             sites: vec![Site::default()],
-            bitcode: bitcode(&path),
+            bitcode: bitcode(&path, false),
         };
         Self {
             path,
             header,
             kernel,
         }
+    }
+
+    fn with_lines(mut self) -> Self {
+        self.kernel.bitcode = bitcode(&self.path, true);
+        self
     }
 
     fn pass(&self) -> Pass {
@@ -101,7 +116,7 @@ impl File {
 
     /// Calls `test` with a unit for each target and variant that the header names.
     fn each_unit(&self, mut test: impl FnMut(&str, Unit<'_>)) {
-        let support = bitcode(&Path::new(FOLDER).join("support.ll"));
+        let support = bitcode(&Path::new(FOLDER).join("support.ll"), false);
         for case in self.header["targets"].split(", ") {
             let (name, variant) = case.split_once(' ').unwrap_or((case, ""));
             let variant = Variant {
@@ -205,4 +220,50 @@ fn the_required_passes_make_an_image_with_and_without_the_others() {
             });
         }
     }
+}
+
+#[test]
+fn a_line_table_changes_no_instruction() {
+    let instructions = |file: &File| {
+        let mut all = Vec::new();
+        file.each_unit(|case, mut unit| {
+            run_pipeline(&mut unit).unwrap();
+            let code = unit.entry_point().unwrap().instructions();
+            let has_lines = code.iter().any(|it| it.debug_location().is_some());
+            let codegen = targets::lookup(&unit.info);
+            if let Some(detail) = codegen.line_table() {
+                passes::add_line_table(&unit.module, detail).unwrap();
+            }
+            let text = codegen.assembly(&unit).unwrap();
+            let has_table = has_lines && codegen.line_table().is_some();
+            assert_eq!(text.contains("\t.loc\t"), has_table, "{case}: {text}");
+            assert!(!text.contains(", debug"), "{case}: {text}");
+            let is_code = |it: &&str| {
+                let start = it.trim_start();
+                !start.is_empty()
+                    && !start.starts_with(['.', '#', ';', '/', '{', '}'])
+                    && !it.contains(':')
+            };
+            all.extend(text.lines().filter(is_code).map(str::to_owned));
+        });
+        all
+    };
+    for file in files() {
+        let (path, plain) = (file.path.clone(), instructions(&file));
+        assert_eq!(plain, instructions(&file.with_lines()), "{path:?}");
+    }
+}
+
+#[test]
+fn a_wide_instruction_has_the_line_of_the_one_that_it_widens() {
+    let file = File::read(Path::new(FOLDER).join("widen_items.ll")).with_lines();
+    file.each_unit(|_, mut unit| {
+        run_pipeline(&mut unit).unwrap();
+        let mut divisions = unit.entry_point().unwrap().instructions();
+        divisions.retain(|it| it.opcode() == Opcode::UDiv && it.ty().is_vector());
+        assert!(!divisions.is_empty());
+        for division in divisions {
+            assert_eq!(division.debug_location().map(|it| it.line()), Some(5));
+        }
+    });
 }

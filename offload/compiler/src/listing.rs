@@ -57,5 +57,8 @@ pub fn list(
             texts: targets.map(text).collect::<Result<_, _>>()?,
         })
     };
-    normalize_all(&program)?.iter().map(listing).collect()
+    normalize_all(&program, false)?
+        .iter()
+        .map(listing)
+        .collect()
 }

@@ -93,7 +93,11 @@ pub(crate) fn emit(unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'stati
         false => Capabilities::empty(),
     };
     let stack_bytes = check_stack(&unit)?;
-    let code = targets::lookup(&unit.info).emit(&unit, toolchain)?;
+    let codegen = targets::lookup(&unit.info);
+    if let Some(detail) = codegen.line_table() {
+        passes::add_line_table(&unit.module, detail)?;
+    }
+    let code = codegen.emit(&unit, toolchain)?;
     Ok(Image {
         target: unit.target.clone(),
         kernel: KernelInfo {

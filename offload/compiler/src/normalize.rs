@@ -51,7 +51,7 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     /// All that its code depends on. Places in the source are left out, since an edit moves every
-    /// kernel below it.
+    /// kernel below it, unless the bitcode keeps them for a line table.
     pub(crate) fn essence(&self) -> impl Hash {
         let Self {
             key,
@@ -73,7 +73,11 @@ impl Kernel {
     }
 }
 
-pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error> {
+pub(crate) fn normalize(
+    program: &Program,
+    root: &Root,
+    keeps_lines: bool,
+) -> Result<Kernel, Error> {
     let context = Context::create();
     let module = program.extract(&context, root)?;
     let signature = &root.signature;
@@ -118,7 +122,7 @@ pub(crate) fn normalize(program: &Program, root: &Root) -> Result<Kernel, Error>
         module.run_passes(TIDY, None)?;
     }
 
-    module.run_passes("strip", None)?;
+    passes::strip(&module, keeps_lines)?;
     let bytes = signature.stack_bytes;
     let overflow = format!(
         "stack overflow: recursion needs more than {bytes} bytes; raise the limit with \

@@ -4,6 +4,7 @@ mod building;
 mod cargo_cases;
 mod diagnostics;
 mod listings;
+mod lines;
 mod modes;
 mod project;
 mod targets;

@@ -1,5 +1,6 @@
 //! The shape of a function's control flow.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::graph::Search;
@@ -39,4 +40,14 @@ pub(crate) fn loops(function: Function<'_>) -> HashMap<Block<'_>, HashSet<Block<
         loops.entry(header).or_default().extend(inside.post_order);
     }
     loops
+}
+
+/// For each block in a loop, the header of the smallest that it is in.
+pub(crate) fn innermost_loops(function: Function<'_>) -> HashMap<Block<'_>, Block<'_>> {
+    let loops = loops(function);
+    let mut headers = function.blocks();
+    headers.retain(|it| loops.contains_key(it));
+    headers.sort_by_key(|it| Reverse(loops[it].len()));
+    let members = |&header| loops[&header].iter().map(move |&it| (it, header));
+    headers.iter().flat_map(members).collect()
 }

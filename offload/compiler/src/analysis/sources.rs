@@ -1,4 +1,4 @@
-//! Whose code a source file is.
+//! Whose code a source file or a function is.
 
 use std::path::Path;
 
@@ -17,4 +17,17 @@ pub(crate) fn is_users(file: &Path) -> bool {
             .any(|it| folder.join(it).exists())
     };
     file.is_relative() && !file.ancestors().any(is_cargos)
+}
+
+/// Whether the function with this readable path belongs to Tercet's runtime or devicelibs.
+pub(crate) fn is_tercets(path: &str) -> bool {
+    let path = path.trim_start_matches('<');
+    ["tercet::", "tercet_devicelibs::"]
+        .iter()
+        .any(|it| path.starts_with(it) || path.contains(&format!(" as {it}shape")))
+}
+
+/// Whether it may be one of the functions through which Tercet calls a kernel.
+pub(crate) fn is_launcher(path: &str) -> bool {
+    is_tercets(path) || path.ends_with("::launch::{closure}")
 }

@@ -77,6 +77,14 @@ impl<'c> Builder<'c> {
         llvm!(LLVMPositionBuilderAtEnd(self.0, block.0));
     }
 
+    /// Gives what it builds from now on the source location of `inst`.
+    pub(crate) fn take_location(&self, inst: Inst<'c>) {
+        llvm!(LLVMSetCurrentDebugLocation2(
+            self.0,
+            LLVMInstructionGetDebugLoc(inst.raw())
+        ));
+    }
+
     pub(crate) fn block(&self) -> Block<'c> {
         Block::new(llvm!(LLVMGetInsertBlock(self.0)))
     }

@@ -240,7 +240,7 @@ impl<'c> Function<'c> {
         llvm!(LLVMSetPersonalityFn(self.raw(), std::ptr::null_mut()));
     }
 
-    /// Moves `old`'s blocks and debug scope into this function, which has none. `params` stand in
+    /// Moves `old`'s blocks into this function, which has none. `params` stand in
     /// for `old`'s; one that is unused may be `None`.
     pub(crate) fn take_body(self, old: Self, params: &[Option<Value<'c>>]) {
         for block in old.blocks() {
@@ -249,7 +249,6 @@ impl<'c> Function<'c> {
         for (old, new) in old.params().into_iter().zip(params) {
             old.replace_uses(new.unwrap_or_else(|| old.ty().poison()));
         }
-        self.take_subprogram(old);
     }
 
     /// Makes this a declaration.

@@ -42,7 +42,7 @@ use std::ffi::{CStr, CString, c_char};
 pub(crate) use access::{Ordering, Scope, Update};
 pub(crate) use block::Block;
 pub(crate) use builder::Builder;
-pub(crate) use debug::{DebugLocation, DebugType, DebugTypeKind};
+pub(crate) use debug::{DebugLocation, DebugType, DebugTypeKind, Detail, LineTable, Subprogram};
 pub(crate) use function::{Function, Position};
 pub(crate) use global::{Global, Symbol};
 pub(crate) use inkwell::context::Context;

@@ -77,11 +77,11 @@ impl<'c> Module<'c> {
         self.inner.write_bitcode_to_memory().as_slice().to_vec()
     }
 
-    fn raw(&self) -> LLVMModuleRef {
+    pub(super) fn raw(&self) -> LLVMModuleRef {
         self.inner.as_mut_ptr()
     }
 
-    fn context(&self) -> LLVMContextRef {
+    pub(super) fn context(&self) -> LLVMContextRef {
         llvm!(LLVMGetModuleContext(self.raw()))
     }
 

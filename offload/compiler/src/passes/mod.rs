@@ -3,6 +3,7 @@
 //! Those that `normalize` runs take a module. Those that a `TargetInfo` lists take a [`Unit`].
 
 mod add_global_offset;
+mod add_line_table;
 mod approximate_math;
 mod batch_loads;
 mod bind_arguments;
@@ -50,12 +51,14 @@ mod row;
 mod scope_atomics;
 mod set_float_mode;
 mod straighten_iterators;
+mod strip;
 mod untie_statics;
 mod variable;
 mod widen_items;
 
 use tercet_triple::Pass;
 
+pub(crate) use add_line_table::add_line_table;
 pub(crate) use bind_arguments::bind_arguments;
 pub(crate) use cut_formatters::cut_formatters;
 pub(crate) use cut_panics::cut_panics;
@@ -83,6 +86,7 @@ pub(crate) use resolve_panics::{number_sites, resolve_panics, settle_messages};
 pub(crate) use row::Row;
 pub(crate) use set_float_mode::set_float_mode;
 pub(crate) use straighten_iterators::straighten_iterators;
+pub(crate) use strip::strip;
 
 use crate::Error;
 use crate::unit::Unit;

@@ -7,7 +7,7 @@ mod spirv;
 
 use tercet_triple::{ImageFormat, TargetInfo};
 
-use crate::llvm::{Builder, Function, Inst, Module, Opcode, Scope, Type, Value};
+use crate::llvm::{Builder, Detail, Function, Inst, Module, Opcode, Scope, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -47,6 +47,11 @@ pub(crate) trait Codegen {
     /// What stands for `call`, a conversion to or from the bits of an `f16`, unless LLVM's own will do.
     fn convert_half<'c>(&self, _module: &Module<'c>, _call: Inst<'c>) -> Option<Value<'c>> {
         None
+    }
+
+    /// What an image can say of its source, if anything.
+    fn line_table(&self) -> Option<Detail> {
+        Some(Detail::InlinedCalls)
     }
 
     /// Makes the image of a unit that has been through the target's passes.

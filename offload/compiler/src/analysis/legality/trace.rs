@@ -1,6 +1,6 @@
 //! The calls that lead from a kernel to an instruction, read from the record of inlining.
 
-use crate::analysis::sources::{is_standard, is_users};
+use crate::analysis::sources::{is_launcher, is_standard, is_tercets, is_users};
 use crate::llvm::{DebugLocation, Inst};
 use crate::system::{self, Service};
 use crate::{Location, names};
@@ -62,7 +62,7 @@ impl Trace {
 
     /// As [`location`](Self::location), even where Tercet's own source is in the workspace.
     pub(super) fn location_outside_tercet(mut self) -> Option<Location> {
-        self.0.retain(|it| !it.is_tercets());
+        self.0.retain(|it| !is_tercets(&it.path));
         self.location().cloned()
     }
 
@@ -92,16 +92,8 @@ impl Frame {
         })
     }
 
-    /// Whether this is one of the functions through which Tercet calls a kernel.
     fn is_launcher(&self) -> bool {
-        self.place.is_none() || self.is_tercets() || self.path.ends_with("::launch::{closure}")
-    }
-
-    fn is_tercets(&self) -> bool {
-        let path = self.path.trim_start_matches('<');
-        ["tercet::", "tercet_devicelibs::"]
-            .iter()
-            .any(|it| path.starts_with(it) || path.contains(&format!(" as {it}shape")))
+        self.place.is_none() || is_launcher(&self.path)
     }
 }
 

@@ -150,6 +150,7 @@ impl<'c> Widener<'_, 'c> {
         waiting.set(&self.builder, waiting.ty.zero());
         self.values.retain(|value, _| value.as_inst().is_none());
         for inst in block.instructions() {
+            self.builder.take_location(inst);
             let value = match plan.forms[&inst] {
                 _ if inst.next().is_none() => return self.leave(at, inst),
                 _ if inst.opcode() == Opcode::Phi => self.arriving[&*inst].get(&self.builder),

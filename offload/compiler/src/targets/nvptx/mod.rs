@@ -5,7 +5,7 @@ mod mma;
 
 use super::{Approximation, Codegen, Grid, Product, position_from, read_axis};
 use crate::llvm::{
-    self, Builder, Change, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value,
+    self, Builder, Change, Detail, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value,
 };
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
@@ -35,13 +35,22 @@ impl Codegen for Nvptx {
         .map(Some)
     }
 
+    /// With more, LLVM would name the target `debug`, for which ptxas does not optimise.
+    fn line_table(&self) -> Option<Detail> {
+        Some(Detail::Directives)
+    }
+
     fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {
         Ok((self.assembly(unit)? + "\0").into_bytes())
     }
 
     fn assembly(&self, unit: &Unit<'_>) -> Result<String, Error> {
         bytes::hide_bytes(unit)?;
-        unit.machine.emit_assembly(&unit.module)
+        // ptxas knows no escapes, so a quote in the name of a source file would end it.
+        Ok(unit
+            .machine
+            .emit_assembly(&unit.module)?
+            .replace("\\\"", "'"))
     }
 }
 

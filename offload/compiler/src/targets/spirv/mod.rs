@@ -19,7 +19,7 @@ use tercet_triple::Capabilities;
 use writer::Modes;
 
 use super::{Codegen, Grid};
-use crate::llvm::{Builder, Function, Inst, Module, Opcode, Scope, Value};
+use crate::llvm::{Builder, Detail, Function, Inst, Module, Opcode, Scope, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
 
@@ -39,6 +39,10 @@ impl Codegen for SpirV {
             Operation::ToHalf
         };
         Some(operation.call(module, &Builder::before(call), call.ty(), &call.arguments()))
+    }
+
+    fn line_table(&self) -> Option<Detail> {
+        None
     }
 
     fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {

@@ -3,8 +3,17 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use tercet_bundle::KernelKey;
+
 use crate::cache::write_if_possible;
 use crate::llvm::Module;
+use crate::names;
+
+/// The name of a kernel's folder.
+pub(crate) fn label(kernel: &str, key: KernelKey) -> String {
+    const LONGEST: usize = 56;
+    format!("{}-{key}", names::entry_symbol(kernel, LONGEST))
+}
 
 /// If `TERCET_DUMP_IR` names a folder, writes `module` to `KERNEL/STAGE.ll` in it.
 pub(crate) fn dump(module: &Module<'_>, kernel: impl Display, stage: impl Display) {

@@ -4,7 +4,7 @@ use tercet_bundle::{Image, KernelInfo};
 use tercet_triple::{Capabilities, Pass, Target};
 
 use crate::analysis::requirements::{requirements, stack_bytes};
-use crate::dump::dump;
+use crate::dump::{dump, label};
 use crate::llvm::{Context, Module};
 use crate::markers::Marker;
 use crate::normalize::Kernel;
@@ -75,7 +75,7 @@ fn has_one_barrier(kernel: &Kernel) -> Result<bool, Error> {
 
 /// Runs the passes that the unit's target lists.
 pub(crate) fn run_pipeline(unit: &mut Unit<'_>) -> Result<(), Error> {
-    let label = format!("{}-{}", unit.entry, unit.kernel.key);
+    let label = label(&unit.kernel.name, unit.kernel.key);
     let offset = if unit.has_offset { "-offset" } else { "" };
     for (step, &pass) in unit.info.passes.iter().enumerate() {
         passes::run(pass, unit).map_err(|error| error.during(format_args!("{pass:?}")))?;

@@ -171,14 +171,13 @@ pub(crate) fn is_linked_export(symbol: &str) -> bool {
     symbol.starts_with(LINKED_EXPORTS)
 }
 
-/// A kernel's name as an identifier that every driver accepts. PoCL makes a file name of it.
-pub(crate) fn entry_symbol(kernel: &str) -> String {
-    const LONGEST: usize = 56;
+/// A kernel's name as an identifier that every driver accepts, from its last `longest` letters.
+pub(crate) fn entry_symbol(kernel: &str, longest: usize) -> String {
     let words = kernel
         .split(|it: char| !it.is_ascii_alphanumeric())
         .filter(|it| !it.is_empty());
     let joined = words.collect::<Vec<_>>().join("_");
-    format!("tercet_{}", &joined[joined.len().saturating_sub(LONGEST)..])
+    format!("tercet_{}", &joined[joined.len().saturating_sub(longest)..])
 }
 
 #[cfg(test)]
@@ -218,8 +217,9 @@ mod tests {
     #[test]
     fn entry_symbols_are_plain_identifiers() {
         assert_eq!(
-            entry_symbol("app::größe::{closure}"),
+            entry_symbol("app::größe::{closure}", usize::MAX),
             "tercet_app_gr_e_closure"
         );
+        assert_eq!(entry_symbol("app::fluid::step", 10), "tercet_fluid_step");
     }
 }

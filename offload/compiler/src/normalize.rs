@@ -10,7 +10,7 @@ use crate::analysis::legality::{check_collectives, check_legality};
 use crate::analysis::signature::{FloatMode, Grouping};
 use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{constant_data, pointers};
-use crate::dump::dump;
+use crate::dump::{dump, label};
 use crate::llvm::{Context, Module};
 use crate::markers::Marker;
 use crate::message::Messages;
@@ -87,7 +87,7 @@ pub(crate) fn normalize(
     passes::cut_formatters(&module, messages)?;
     passes::inline_all_but_exports(&module)?;
     let (key, name) = take_identity(&module)?;
-    let label = format!("{}-{key}", names::entry_symbol(&name));
+    let label = label(&name, key);
     let during = |error: Error| error.during(format_args!("`{name}`"));
     pointers::check_pointers(signature, &name)?;
     passes::set_float_mode(&module, signature.float_mode);

@@ -6,7 +6,7 @@ use tercet_triple::{Capabilities, Target, TargetInfo};
 use crate::llvm::{Context, Function, Linkage, Machine, Module, Position, Type, Value};
 use crate::normalize::Kernel;
 use crate::passes::Row;
-use crate::{Error, names};
+use crate::{Error, names, targets};
 
 /// The number of parameters of [`names::BODY`] that hold the item's id.
 pub(crate) const AXES: usize = 3;
@@ -113,6 +113,7 @@ impl<'c> Unit<'c> {
         variant: Variant,
     ) -> Result<Self, Error> {
         let info = target.info();
+        let entry = names::entry_symbol(&kernel.name, targets::lookup(&info).longest_name());
         let machine = Machine::new(&info)?;
         let module = Module::read(context, &kernel.bitcode)?;
         machine.adopt(&module);
@@ -129,7 +130,7 @@ impl<'c> Unit<'c> {
             info,
             machine,
             params: kernel.params.clone(),
-            entry: names::entry_symbol(&kernel.name),
+            entry,
             statics: Vec::new(),
             report_words: 0,
             group: None,

@@ -49,6 +49,11 @@ pub(crate) trait Codegen {
         None
     }
 
+    /// How many letters of a kernel's name its entry point's symbol may have.
+    fn longest_name(&self) -> usize {
+        usize::MAX
+    }
+
     /// What an image can say of its source, if anything.
     fn line_table(&self) -> Option<Detail> {
         Some(Detail::InlinedCalls)

@@ -90,6 +90,7 @@ pub(super) fn add_loops<'c>(
             .iter()
             .for_each(|it| scalar.add_attribute(Position::Function, it));
         configure(unit, scalar);
+        scalar.set_name(&format!("{}_scalar", unit.entry));
     }
     Ok(requests[0].lanes)
 }

@@ -41,6 +41,11 @@ impl Codegen for SpirV {
         Some(operation.call(module, &Builder::before(call), call.ty(), &call.arguments()))
     }
 
+    /// PoCL makes a file name of it.
+    fn longest_name(&self) -> usize {
+        56
+    }
+
     fn line_table(&self) -> Option<Detail> {
         None
     }

@@ -172,7 +172,6 @@ mod tests {
         }
         assert_eq!(["gfx1100", "spir64", "pvc", "x86-64"].map(found), [None; 4]);
     }
-    use crate::Capabilities;
 
     fn info(name: &str) -> TargetInfo {
         name.parse::<Target>().unwrap().info()

@@ -7,12 +7,10 @@ use tercet_triple::{Capabilities, Target, Triple};
 
 use crate::cache::Cache;
 use crate::crash::guard;
-use crate::llvm::Context;
-use crate::lower::{lower, run_pipeline};
+use crate::lower::lower;
 use crate::normalize::{Kernel, normalize};
 use crate::package::package;
 use crate::program::Program;
-use crate::unit::{Unit, Variant};
 use crate::{Diagnostic, Error, Toolchain, workers};
 
 /// What to compile.
@@ -110,53 +108,6 @@ fn add_matrix_units(targets: &[Target]) -> Vec<Target> {
     all
 }
 
-/// Says how each kernel runs on the last of the build's targets that has vectors.
-pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
-    let program = link(build)?;
-    let Some(target) = build.targets.iter().rfind(|it| it.info().vector_bits > 0) else {
-        return Ok(Vec::new());
-    };
-    let remark = |kernel: &Kernel| {
-        let context = Context::create();
-        let mut unit = Unit::new(
-            &context,
-            kernel,
-            target,
-            &program.support,
-            Variant::default(),
-        )?;
-        run_pipeline(&mut unit)?;
-        let parts = unit
-            .remarks
-            .iter()
-            .zip(1..)
-            .map(|(it, number)| format!("part {number} {it}"));
-        let (label, notes) = match &unit.remarks[..] {
-            [only] => (only.clone(), Vec::new()),
-            all => (
-                format!("has {} parts between barriers", all.len()),
-                parts.collect(),
-            ),
-        };
-        Ok(Diagnostic {
-            message: format!(
-                "on {}, the kernel `{}` {label}",
-                target.variant(),
-                kernel.name
-            ),
-            location: kernel.location.clone(),
-            label: String::new(),
-            notes,
-            help: String::new(),
-        })
-    };
-    let mut kernels = normalize_all(&program, false)?;
-    kernels.sort_by(|a, b| a.location.cmp(&b.location));
-    collect(workers::map(&kernels, |it| {
-        guard(format_args!("`{}` for {target}", it.name), || remark(it))
-    }))
-}
-
 /// It is no error, since the kernel may be meant for other devices.
 fn shortfall(kernel: &Kernel, image: &Image<'_>) -> Option<Diagnostic> {
     let missing = image.kernel.requires - image.target.info().possible_capabilities();
@@ -198,7 +149,7 @@ pub(crate) fn normalize_all(program: &Program, keeps_lines: bool) -> Result<Vec<
 }
 
 /// All the values, or else all the diagnostics, or else the first other error.
-fn collect<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
+pub(crate) fn collect<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
     let (mut values, mut diagnostics, mut other) = (Vec::new(), Vec::new(), None);
     for result in results {
         match result {

@@ -28,14 +28,16 @@ mod normalize;
 mod package;
 mod passes;
 mod program;
+mod remarks;
 mod system;
 mod targets;
 mod toolchain;
 mod unit;
 mod workers;
 
-pub use build::{Build, Compiled, check, compile, remarks};
+pub use build::{Build, Compiled, check, compile};
 pub use diagnostic::{Diagnostic, Location};
 pub use error::Error;
 pub use listing::{Language, Listing, list};
+pub use remarks::remarks;
 pub use toolchain::Toolchain;

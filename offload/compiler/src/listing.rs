@@ -3,9 +3,9 @@
 use crate::build::{link, normalize_all};
 use crate::crash::guard;
 use crate::llvm::Context;
-use crate::lower::run_pipeline;
+use crate::lower::lowered;
 use crate::normalize::Kernel;
-use crate::unit::{Unit, Variant};
+use crate::unit::Variant;
 use crate::{Build, Error, targets};
 
 /// How far a listing's code is taken.
@@ -37,14 +37,13 @@ pub fn list(
         let text = |target| {
             guard(format_args!("`{}` for {target}", kernel.name), || {
                 let context = Context::create();
-                let mut unit = Unit::new(
+                let unit = lowered(
                     &context,
                     kernel,
                     target,
                     &program.support,
                     Variant::default(),
                 )?;
-                run_pipeline(&mut unit)?;
                 match language {
                     Language::LlvmIr => Ok(unit.module.to_string()),
                     Language::Assembly => targets::lookup(&unit.info).assembly(&unit),

@@ -34,9 +34,10 @@ pub(crate) fn lower(
                 has_offset,
             },
         );
-        let mut unit = Unit::new(&context, kernel, target, support, variant)?;
-        run_pipeline(&mut unit)?;
-        emit(unit, toolchain)
+        emit(
+            lowered(&context, kernel, target, support, variant)?,
+            toolchain,
+        )
     };
     let (info, mut images) = (target.info(), vec![image(Capabilities::empty(), false)?]);
     let uncertain = images[0].kernel.requires & info.optional_capabilities;
@@ -71,6 +72,19 @@ fn has_one_barrier(kernel: &Kernel) -> Result<bool, Error> {
     let context = Context::create();
     let module = Module::read(&context, &kernel.bitcode)?;
     Ok(Marker::Barrier.calls(&module).len() == 1)
+}
+
+/// The kernel once the target's passes have run.
+pub(crate) fn lowered<'c>(
+    context: &'c Context,
+    kernel: &'c Kernel,
+    target: &'c Target,
+    support: &'c [u8],
+    variant: Variant,
+) -> Result<Unit<'c>, Error> {
+    let mut unit = Unit::new(context, kernel, target, support, variant)?;
+    run_pipeline(&mut unit)?;
+    Ok(unit)
 }
 
 /// Runs the passes that the unit's target lists.

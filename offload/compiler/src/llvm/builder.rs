@@ -2,20 +2,18 @@
 
 use std::marker::PhantomData;
 
-use super::function::flag;
 use super::sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic as Relaxed;
 use super::sys::core::*;
 use super::sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
 use super::sys::prelude::{LLVMBuilderRef, LLVMValueRef};
 use super::{
-    Block, Context, FloatPredicate, Function, Inst, IntPredicate, Opcode, Position, Type, UNNAMED,
-    Value,
+    Block, Context, FloatPredicate, Function, Inst, IntPredicate, Opcode, Type, UNNAMED, Value,
 };
 
 /// Inserts instructions at one place. An operation on constants gives a constant instead.
 pub(crate) struct Builder<'c>(pub(super) LLVMBuilderRef, PhantomData<&'c Context>);
 
-fn raw_values(values: &[Value<'_>]) -> (*mut LLVMValueRef, u32) {
+pub(super) fn raw_values(values: &[Value<'_>]) -> (*mut LLVMValueRef, u32) {
     (values.as_ptr().cast_mut().cast(), values.len() as u32)
 }
 
@@ -229,19 +227,6 @@ impl<'c> Builder<'c> {
         )))
     }
 
-    pub(crate) fn extract_lane(&self, vector: Value<'c>, lane: u32) -> Value<'c> {
-        self.extract_at(vector, self.int(32).const_int(lane.into()))
-    }
-
-    pub(crate) fn insert_lane(
-        &self,
-        vector: Value<'c>,
-        element: Value<'c>,
-        lane: u32,
-    ) -> Value<'c> {
-        self.insert_at(vector, element, self.int(32).const_int(lane.into()))
-    }
-
     /// A stack slot, in the address space that the module's data layout gives to allocas.
     pub(crate) fn alloca(&self, ty: Type<'c>, alignment: u32) -> Value<'c> {
         let slot = Inst::new(llvm!(LLVMBuildAlloca(self.0, ty.0, UNNAMED)));
@@ -310,55 +295,6 @@ impl<'c> Builder<'c> {
             callee.calling_convention()
         ));
         Inst::new(call)
-    }
-
-    /// Inline assembly that only computes a value of its operand's type.
-    pub(crate) fn assembly(&self, text: &str, constraints: &str, operand: Value<'c>) -> Value<'c> {
-        *self.call_assembly(text, constraints, operand.ty(), &[operand], false)
-    }
-
-    /// Inline assembly that the lanes of a sub-group must run together, and so stays where it is.
-    pub(crate) fn collective_assembly(
-        &self,
-        text: &str,
-        constraints: &str,
-        result: Type<'c>,
-        operands: &[Value<'c>],
-    ) -> Value<'c> {
-        let call = self.call_assembly(text, constraints, result, operands, true);
-        for name in ["convergent", "nounwind"] {
-            let (at, attribute) = (Position::Function.index(), flag(*call, name));
-            llvm!(LLVMAddCallSiteAttribute(call.raw(), at, attribute));
-        }
-        *call
-    }
-
-    fn call_assembly(
-        &self,
-        text: &str,
-        constraints: &str,
-        result: Type<'c>,
-        operands: &[Value<'c>],
-        has_effects: bool,
-    ) -> Inst<'c> {
-        let types = Vec::from_iter(operands.iter().map(|it| it.ty()));
-        let ty = result.function(&types).0;
-        let dialect = super::sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
-        let code = llvm!(LLVMGetInlineAsm(
-            ty,
-            text.as_ptr().cast(),
-            text.len(),
-            constraints.as_ptr().cast(),
-            constraints.len(),
-            has_effects.into(),
-            0,
-            dialect,
-            0
-        ));
-        let (values, count) = raw_values(operands);
-        Inst::new(llvm!(LLVMBuildCall2(
-            self.0, ty, code, values, count, UNNAMED
-        )))
     }
 
     pub(crate) fn phi(&self, ty: Type<'c>) -> Inst<'c> {

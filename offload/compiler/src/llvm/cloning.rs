@@ -2,16 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::{Block, Builder, Function, Linkage, Module, Opcode, Position, Value};
+use super::{Block, Builder, Function, Inst, Linkage, Module, Opcode, Position, Value};
+
+/// The copy of each block and instruction that was copied.
+pub(crate) struct Copies<'c> {
+    pub(crate) blocks: HashMap<Block<'c>, Block<'c>>,
+    pub(crate) instructions: HashMap<Inst<'c>, Inst<'c>>,
+}
 
 impl<'c> Function<'c> {
-    /// Appends a copy of `blocks`, and returns each one's. Their edges to other blocks stay, so those
-    /// must have no phis. `values` says what stands for values from elsewhere.
+    /// Appends a copy of `blocks`. Their edges to other blocks stay, so those must have no phis.
+    /// `values` says what stands for values from elsewhere.
     pub(crate) fn copy_blocks(
         self,
         blocks: &[Block<'c>],
         mut values: HashMap<Value<'c>, Value<'c>>,
-    ) -> HashMap<Block<'c>, Block<'c>> {
+    ) -> Copies<'c> {
         let copies: HashMap<_, _> = blocks.iter().map(|&it| (it, self.append_block())).collect();
         let mut pairs = Vec::new();
         for block in blocks {
@@ -32,7 +38,7 @@ impl<'c> Function<'c> {
                 .map(|(old, new)| (old.as_value(), new.as_value())),
         );
         let map = |value| values.get(&value).copied().unwrap_or(value);
-        for (inst, copy) in pairs {
+        for &(inst, copy) in &pairs {
             if inst.opcode() == Opcode::Phi {
                 let inside = inst
                     .incoming()
@@ -44,7 +50,10 @@ impl<'c> Function<'c> {
                 operands.for_each(|(at, it)| copy.set_operand(at, map(it)));
             }
         }
-        copies
+        Copies {
+            blocks: copies,
+            instructions: pairs.into_iter().collect(),
+        }
     }
 
     /// A local copy of the function, with the attributes of its parameters.

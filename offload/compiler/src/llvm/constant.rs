@@ -1,7 +1,7 @@
 //! Making and reading constants.
 
 use super::sys::core::*;
-use super::{Type, TypeKind, UNNAMED, Value};
+use super::{Module, Type, TypeKind, UNNAMED, Value};
 
 impl<'c> Type<'c> {
     /// The integer of this type with the low bits of `value`.
@@ -32,6 +32,28 @@ impl<'c> Type<'c> {
     pub(crate) fn const_array(self, elements: &[Value<'c>]) -> Value<'c> {
         let (values, count) = (elements.as_ptr().cast_mut().cast(), elements.len() as u64);
         Value::new(llvm!(LLVMConstArray2(self.0, values, count)))
+    }
+}
+
+impl<'c> Module<'c> {
+    pub(crate) fn const_bytes(&self, bytes: &[u8]) -> Value<'c> {
+        Value::new(llvm!(LLVMConstStringInContext2(
+            self.context(),
+            bytes.as_ptr().cast(),
+            bytes.len(),
+            1
+        )))
+    }
+
+    /// A constant struct with no padding.
+    pub(crate) fn const_struct(&self, fields: &[Value<'c>]) -> Value<'c> {
+        let (values, count) = (fields.as_ptr().cast_mut().cast(), fields.len() as u32);
+        Value::new(llvm!(LLVMConstStructInContext(
+            self.context(),
+            values,
+            count,
+            1
+        )))
     }
 }
 

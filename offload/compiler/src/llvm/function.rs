@@ -21,7 +21,7 @@ pub(crate) enum Position {
 }
 
 impl Position {
-    pub(super) fn index(self) -> u32 {
+    fn index(self) -> u32 {
         match self {
             Self::Function => u32::MAX,
             Self::Result => 0,
@@ -317,7 +317,7 @@ fn kind(name: &str) -> u32 {
     ))
 }
 
-pub(super) fn flag(near: Value<'_>, name: &str) -> LLVMAttributeRef {
+fn flag(near: Value<'_>, name: &str) -> LLVMAttributeRef {
     assert_ne!(kind(name), 0, "LLVM has no attribute `{name}`");
     llvm!(LLVMCreateEnumAttribute(near.ty().context(), kind(name), 0))
 }

@@ -17,6 +17,7 @@ macro_rules! llvm {
 }
 
 mod access;
+mod assembly;
 mod block;
 mod builder;
 mod cloning;
@@ -25,11 +26,13 @@ mod debug;
 mod function;
 mod global;
 mod inst;
+mod layout;
 mod library;
 mod machine;
 mod module;
 mod motion;
 mod opcode;
+mod pipeline;
 mod predicate;
 mod symbols;
 mod types;
@@ -42,6 +45,7 @@ use std::ffi::{CStr, CString, c_char};
 pub(crate) use access::{Ordering, Scope, Update};
 pub(crate) use block::Block;
 pub(crate) use builder::Builder;
+pub(crate) use cloning::Copies;
 pub(crate) use debug::{DebugLocation, DebugType, DebugTypeKind, Detail, LineTable, Subprogram};
 pub(crate) use function::{Function, Position};
 pub(crate) use global::{Global, Symbol};

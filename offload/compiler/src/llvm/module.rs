@@ -1,21 +1,16 @@
-//! Modules: their symbols, types and layout, and the operations on one as a whole.
+//! Modules: reading and linking them, and their symbols.
 
 use std::ffi::c_void;
 use std::fmt;
 
 use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::passes::PassBuilderOptions;
 use tercet_triple::AddressSpace;
 
 use super::sys::core::*;
-use super::sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use super::sys::prelude::{LLVMContextRef, LLVMDiagnosticInfoRef, LLVMModuleRef};
-use super::sys::target::*;
-use super::sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 use super::sys::{self, LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
 use super::{
-    Context, Function, Global, Inst, Linkage, Machine, Symbol, Type, Value, c_string, list,
-    take_message,
+    Context, Function, Global, Linkage, Symbol, Type, Value, c_string, list, take_message,
 };
 use crate::Error;
 
@@ -110,50 +105,6 @@ impl<'c> Module<'c> {
             0 => Ok(()),
             _ => Err(Error::internal("linking failed")),
         }
-    }
-
-    /// Runs a new-pass-manager pipeline. With no machine, the passes know no target.
-    pub(crate) fn run_passes(
-        &self,
-        pipeline: &str,
-        machine: Option<&Machine>,
-    ) -> Result<(), Error> {
-        self.run_passes_on(None, pipeline, machine)
-    }
-
-    /// As [`run_passes`](Self::run_passes). With a function, the pipeline is of function passes, and
-    /// handles into other functions stay good.
-    pub(crate) fn run_passes_on(
-        &self,
-        function: Option<Function<'c>>,
-        pipeline: &str,
-        machine: Option<&Machine>,
-    ) -> Result<(), Error> {
-        let options = PassBuilderOptions::create();
-        let vectorizes = machine.is_some_and(|it| it.vectorizes);
-        options.set_loop_vectorization(vectorizes);
-        options.set_loop_interleaving(vectorizes);
-        options.set_loop_slp_vectorization(vectorizes);
-        let machine = machine.map_or(std::ptr::null_mut(), |it| it.inner.as_mut_ptr());
-        let pipeline = c_string(pipeline);
-        let (pipeline, options) = (pipeline.as_ptr(), options.as_mut_ptr());
-        let run = || match function {
-            Some(it) => llvm!(LLVMRunPassesOnFunction(
-                it.raw(),
-                pipeline,
-                machine,
-                options
-            )),
-            None => llvm!(LLVMRunPasses(self.raw(), pipeline, machine, options)),
-        };
-        let error = self.catching_errors(run)?;
-        if error.is_null() {
-            return Ok(());
-        }
-        let message = llvm!(LLVMGetErrorMessage(error));
-        let error = Error::internal(llvm!(std::ffi::CStr::from_ptr(message)).to_string_lossy());
-        llvm!(LLVMDisposeErrorMessage(message));
-        Err(error)
     }
 
     pub(crate) fn verify(&self) -> Result<(), Error> {
@@ -264,90 +215,6 @@ impl<'c> Module<'c> {
         global.set_linkage(Linkage::Internal);
         global.set_read_only(true);
         global
-    }
-
-    pub(crate) fn void(&self) -> Type<'c> {
-        Type::new(llvm!(LLVMVoidTypeInContext(self.context())))
-    }
-
-    pub(crate) fn int(&self, bits: u32) -> Type<'c> {
-        Type::new(llvm!(LLVMIntTypeInContext(self.context(), bits)))
-    }
-
-    pub(crate) fn f16(&self) -> Type<'c> {
-        Type::new(llvm!(LLVMHalfTypeInContext(self.context())))
-    }
-
-    pub(crate) fn bf16(&self) -> Type<'c> {
-        Type::new(llvm!(LLVMBFloatTypeInContext(self.context())))
-    }
-
-    /// The type of the pointers that Rust code uses: address space 0.
-    pub(crate) fn pointer(&self) -> Type<'c> {
-        self.pointer_in(AddressSpace(0))
-    }
-
-    pub(crate) fn pointer_in(&self, space: AddressSpace) -> Type<'c> {
-        Type::new(llvm!(LLVMPointerTypeInContext(self.context(), space.0)))
-    }
-
-    pub(crate) fn const_bytes(&self, bytes: &[u8]) -> Value<'c> {
-        Value::new(llvm!(LLVMConstStringInContext2(
-            self.context(),
-            bytes.as_ptr().cast(),
-            bytes.len(),
-            1
-        )))
-    }
-
-    /// A constant struct with no padding.
-    pub(crate) fn const_struct(&self, fields: &[Value<'c>]) -> Value<'c> {
-        let (values, count) = (fields.as_ptr().cast_mut().cast(), fields.len() as u32);
-        Value::new(llvm!(LLVMConstStructInContext(
-            self.context(),
-            values,
-            count,
-            1
-        )))
-    }
-
-    /// The distance between elements of an array of `ty`, in bytes.
-    pub(crate) fn size_of(&self, ty: Type<'c>) -> u64 {
-        llvm!(LLVMABISizeOfType(LLVMGetModuleDataLayout(self.raw()), ty.0))
-    }
-
-    /// The bytes that an alloca of a fixed size takes.
-    pub(crate) fn size_of_slot(&self, slot: Inst<'c>) -> u64 {
-        self.size_of(slot.allocated_type()) * slot.operand(0).as_u64().unwrap_or(1)
-    }
-
-    pub(crate) fn alignment_of(&self, ty: Type<'c>) -> u32 {
-        llvm!(LLVMABIAlignmentOfType(
-            LLVMGetModuleDataLayout(self.raw()),
-            ty.0
-        ))
-    }
-
-    /// The offset of a struct's field, in bytes.
-    pub(crate) fn offset_of(&self, ty: Type<'c>, field: u32) -> u64 {
-        llvm!(LLVMOffsetOfElement(
-            LLVMGetModuleDataLayout(self.raw()),
-            ty.0,
-            field
-        ))
-    }
-
-    /// Makes [`Builder::alloca`](super::Builder::alloca) use `space`.
-    pub(crate) fn set_alloca_space(&self, space: AddressSpace) {
-        let layout =
-            llvm!(std::ffi::CStr::from_ptr(LLVMGetDataLayoutStr(self.raw()))).to_string_lossy();
-        let wanted = format!("A{}", space.0);
-        if !layout.split('-').any(|part| part == wanted) {
-            llvm!(LLVMSetDataLayout(
-                self.raw(),
-                c_string(&format!("{layout}-{wanted}")).as_ptr()
-            ));
-        }
     }
 }
 

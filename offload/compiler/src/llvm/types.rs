@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::sys::LLVMTypeKind;
 use super::sys::core::*;
 use super::sys::prelude::{LLVMContextRef, LLVMTypeRef};
-use super::{Context, take_message};
+use super::{Context, Module, take_message};
 use tercet_triple::AddressSpace;
 
 /// A type. Equal types have equal handles.
@@ -108,6 +108,33 @@ impl<'c> Type<'c> {
     pub(crate) fn variadic_function(self, params: &[Self]) -> Self {
         let (types, count) = (params.as_ptr().cast_mut().cast(), params.len() as u32);
         Self::new(llvm!(LLVMFunctionType(self.0, types, count, 1)))
+    }
+}
+
+impl<'c> Module<'c> {
+    pub(crate) fn void(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMVoidTypeInContext(self.context())))
+    }
+
+    pub(crate) fn int(&self, bits: u32) -> Type<'c> {
+        Type::new(llvm!(LLVMIntTypeInContext(self.context(), bits)))
+    }
+
+    pub(crate) fn f16(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMHalfTypeInContext(self.context())))
+    }
+
+    pub(crate) fn bf16(&self) -> Type<'c> {
+        Type::new(llvm!(LLVMBFloatTypeInContext(self.context())))
+    }
+
+    /// The type of the pointers that Rust code uses: address space 0.
+    pub(crate) fn pointer(&self) -> Type<'c> {
+        self.pointer_in(AddressSpace(0))
+    }
+
+    pub(crate) fn pointer_in(&self, space: AddressSpace) -> Type<'c> {
+        Type::new(llvm!(LLVMPointerTypeInContext(self.context(), space.0)))
     }
 }
 

@@ -123,15 +123,6 @@ impl<'c> Value<'c> {
         self.is(LLVMIsAGlobalVariable)
             .then_some(Global(Symbol(self)))
     }
-
-    /// The text of an inline-assembly callee.
-    pub(crate) fn as_assembly(self) -> Option<String> {
-        self.is(LLVMIsAInlineAsm).then(|| {
-            let mut len = 0;
-            let text = llvm!(LLVMGetInlineAsmAsmString(self.0, &mut len));
-            copy_text(text, len)
-        })
-    }
 }
 
 impl fmt::Debug for Value<'_> {

@@ -31,6 +31,19 @@ impl<'c> Type<'c> {
 }
 
 impl<'c> Builder<'c> {
+    pub(crate) fn extract_lane(&self, vector: Value<'c>, lane: u32) -> Value<'c> {
+        self.extract_at(vector, self.int(32).const_int(lane.into()))
+    }
+
+    pub(crate) fn insert_lane(
+        &self,
+        vector: Value<'c>,
+        element: Value<'c>,
+        lane: u32,
+    ) -> Value<'c> {
+        self.insert_at(vector, element, self.int(32).const_int(lane.into()))
+    }
+
     /// The vector whose lanes are the given ones of `first` and `second` joined.
     pub(crate) fn shuffle(
         &self,

@@ -74,7 +74,7 @@ pub(super) fn hoist_checks<'c>(unit: &Unit<'c>) -> Result<(), Error> {
     let ids = ids
         .take(unit.kernel.dimensions)
         .map(|it| (it, *builder.call(opaque, &[it])));
-    let copies = body.copy_blocks(&copied, ids.collect());
+    let copies = body.copy_blocks(&copied, ids.collect()).blocks;
     builder.jump(copies[&start]);
     Builder::at_end(impossible).unreachable();
     for (original, copy) in copied.iter().map(|it| (it, copies[it])) {

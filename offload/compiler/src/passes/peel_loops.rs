@@ -10,7 +10,7 @@ use crate::Error;
 use crate::analysis::cfg::{loops, reverse_post_order};
 use crate::analysis::conditions::implied;
 use crate::analysis::graph::{Search, dominators};
-use crate::llvm::{Block, Function, Inst, Opcode, Value};
+use crate::llvm::{Block, Copies, Function, Inst, Opcode, Value};
 use crate::unit::Unit;
 
 /// With more instructions in a loop, a copy would cost more time to compile than it is worth.
@@ -114,9 +114,10 @@ impl<'c> Loop<'c> {
         &self,
         known: HashMap<Value<'c>, Value<'c>>,
     ) -> HashMap<Inst<'c>, Inst<'c>> {
-        let blocks = self.header.function().copy_blocks(&self.blocks, known);
-        let pairs = |it: &Block<'c>| it.instructions().into_iter().zip(blocks[it].instructions());
-        let copies = HashMap::<_, _>::from_iter(self.blocks.iter().flat_map(pairs));
+        let Copies {
+            blocks,
+            instructions: copies,
+        } = self.header.function().copy_blocks(&self.blocks, known);
         let exits = self.blocks.iter().flat_map(|it| it.successors());
         let exits = HashSet::<Block<'c>>::from_iter(exits.filter(|&it| !self.has(it)));
         for phi in exits.into_iter().flat_map(Block::phis) {

@@ -166,7 +166,7 @@ fn part_ways<'c>((join, yes): (Block<'c>, Block<'c>)) {
             variable.set(&Builder::after(inst), *inst);
         }
     }
-    let copy = function.copy_blocks(&[join], HashMap::new())[&join];
+    let copy = function.copy_blocks(&[join], HashMap::new()).blocks[&join];
     yes.redirect(join, copy);
     for (block, bit) in [(join, 0), (copy, 1)] {
         if let Some(branch) = block.terminator() {

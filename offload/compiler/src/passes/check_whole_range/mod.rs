@@ -44,6 +44,7 @@ pub(super) fn check_whole_range(unit: &mut Unit<'_>) -> Result<(), Error> {
     let extent = extent.collect::<Result<Vec<_>, _>>()?;
     unit.checks_whole_range = unit.group.is_none();
     let body = unit.body()?;
+    // The first demands named the parameters of a body that `add_extent` may have replaced.
     let ((terms, demands), params, start) = (demands(unit)?, body.params(), body.entry_block());
     let builder = Builder::in_new_entry(body);
 
@@ -55,16 +56,11 @@ pub(super) fn check_whole_range(unit: &mut Unit<'_>) -> Result<(), Error> {
     let all_pass = Ranges::new(&builder, &terms, ids.into_iter()).meet(&demands);
     let blocks = Search::new([start], Block::successors).reverse_post_order();
     let copies = body.copy_blocks(&blocks, HashMap::new());
-    builder.branch(all_pass, copies[&start], start);
-    let copy_of = HashMap::<_, _>::from_iter(
-        blocks
-            .iter()
-            .flat_map(|it| it.instructions().into_iter().zip(copies[it].instructions())),
-    );
+    builder.branch(all_pass, copies.blocks[&start], start);
     for Demand { inst, answer, .. } in demands {
         match inst.opcode() {
-            Opcode::Switch => copy_of[&inst].set_operand(0, answer),
-            _ => copy_of[&inst].replace_uses(answer),
+            Opcode::Switch => copies.instructions[&inst].set_operand(0, answer),
+            _ => copies.instructions[&inst].replace_uses(answer),
         }
     }
     // The two ends become one with a phi, and later passes know an end by the constant that it returns.

@@ -157,7 +157,7 @@ impl<'m, 'c> Votes<'m, 'c> {
         for (stop, edges) in edges {
             let doomed =
                 Search::new(edges.iter().map(|it| it.1), Block::successors).reverse_post_order();
-            let copies = self.body.copy_blocks(&doomed, HashMap::new());
+            let copies = self.body.copy_blocks(&doomed, HashMap::new()).blocks;
             edges
                 .iter()
                 .for_each(|(from, to)| from.redirect(*to, copies[to]));

@@ -108,7 +108,7 @@ impl<'c> Widener<'_, 'c> {
         let outside = used.filter(|it| it.as_inst().is_none_or(|it| !blocks.contains(&it.block())));
         let values = HashMap::from_iter(outside.map(|it| (it, self.one_lane(it, lane))));
         let (copies, after) = (
-            self.wide.copy_blocks(&blocks, values),
+            self.wide.copy_blocks(&blocks, values).blocks,
             self.wide.append_block(),
         );
         let start = self.builder.jump(copies[&to]).block();

@@ -323,7 +323,7 @@ impl<'m, 'c> Regions<'m, 'c> {
                     .set(builder, builder.load(carried.current.ty, address, align));
             }
         }
-        let copies = self.body.copy_blocks(&region.blocks, HashMap::new());
+        let copies = self.body.copy_blocks(&region.blocks, HashMap::new()).blocks;
         let copies = Vec::from_iter(region.blocks.iter().map(|it| copies[it]));
         builder.jump(copies[0]);
         let instructions = copies.iter().flat_map(|it| it.instructions());

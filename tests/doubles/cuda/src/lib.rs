@@ -6,6 +6,7 @@ mod api;
 mod code;
 mod context;
 mod driver;
+#[path = "../../gpu/exports/probes.rs"]
 mod probes;
 
 use tercet_double_gpu::Vendor;

@@ -13,6 +13,7 @@ mod device;
 mod driver;
 mod launch;
 mod metadata;
+#[path = "../../gpu/exports/probes.rs"]
 mod probes;
 mod twin;
 

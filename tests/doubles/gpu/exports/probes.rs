@@ -1,4 +1,6 @@
 //! What a test may ask of the double. These are not counted, and cannot be made to fail.
+//!
+//! The CUDA and HIP doubles each include this file, since each exports it over its own driver.
 
 use std::ffi::c_char;
 use std::time::Duration;

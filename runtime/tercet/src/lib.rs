@@ -54,6 +54,9 @@ mod storage;
 mod trace;
 pub mod view;
 
+// No user code runs under the crate's locks, so poison means nothing.
+use tercet_hal::driver::lock;
+
 pub use buffer::{Buffer, Part, PartMut, Scope, Span, Usm, scope};
 pub use device::Device;
 pub use element::Element;
@@ -199,13 +202,6 @@ mod manual {
     mod tutorial {}
     #[doc = include_str!("../../../docs/views.md")]
     mod views {}
-}
-
-/// Locks `mutex`. No user code runs under the crate's locks, so poison means nothing.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Logs a warning and writes it to stderr, and unlike `eprintln!` never panics.

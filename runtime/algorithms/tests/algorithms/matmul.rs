@@ -4,6 +4,7 @@ use half::{bf16, f16};
 use tercet::Capabilities;
 use tercet::prelude::*;
 use tercet_algorithms::{Factor, matmul};
+use tercet_tests::on_each_device;
 
 /// `[m, n, k]`. A CPU has bands of 6 rows, panels of 32 columns, and slices of 384 terms, whose blocks
 /// have 8 panels of `f32`. A GPU has fragments of 8 x 8, tiles of 128 x 128, and slices of 16 terms.
@@ -23,17 +24,6 @@ const SIZES: &[[usize; 3]] = &[
     [3, 0, 2],
     [3, 2, 0],
 ];
-
-fn on_each_device(test: impl Fn(&Queue) -> tercet::Result<()>) {
-    let devices = match std::env::var_os("TERCET_DEVICE") {
-        Some(_) => vec![Device::preferred().unwrap()],
-        None => Device::all(),
-    };
-    for device in devices {
-        println!("on {device}");
-        Queue::on(&device).and_then(|queue| test(&queue)).unwrap();
-    }
-}
 
 /// Compares bits. `exact` gives a factor's value, and `factor` one that is near a number.
 fn check<T, S>(factor: fn(f64) -> T, exact: fn(T) -> S)

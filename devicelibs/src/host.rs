@@ -8,16 +8,24 @@ use core::sync::atomic::{AtomicPtr, Ordering};
 ///
 /// # Safety
 /// Each method does as its marker says. Safe code relies on the indices, barriers and memory.
-#[expect(missing_docs, reason = "the markers describe them")]
 pub unsafe trait Host: Sync {
+    /// The item's position in its group, row by row.
     fn local_index(&self) -> usize;
+    /// The items in a full sub-group: a power of two up to 64.
     fn sub_group_size(&self) -> usize;
+    /// Waits for the other items of the `level`.
     fn barrier(&self, level: u32);
+    /// Notes that the item has come to the collective `tag`, at `place`.
     fn meet(&self, level: u32, place: &'static Location<'static>, tag: u64);
+    /// Notes a `word` that all items of the `level` must pass. `operand` says what it is.
     fn agree(&self, level: u32, operand: u32, word: usize);
+    /// Lets no other item of the group go on, since this one is unwinding between two barriers.
     fn abandon(&self);
+    /// The start of the group's local memory, in which [`local_array`](crate::markers::local_array) counts.
     fn local_memory(&self) -> *mut u8;
+    /// Room for `size` bytes, as the `slot` of an `area` that the group shares.
     fn scratch(&self, area: u32, size: usize, slot: usize) -> *mut u8;
+    /// Shows the checker an unchecked access, before it happens.
     fn observe(&self, access: Access);
 }
 

@@ -2,15 +2,22 @@
 
 /// The formatting trait that shows a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "each is named for its trait")]
 pub enum Style {
+    /// `{}`
     Display,
+    /// `{:?}`
     Debug,
+    /// `{:x}`
     LowerHex,
+    /// `{:X}`
     UpperHex,
+    /// `{:o}`
     Octal,
+    /// `{:b}`
     Binary,
+    /// `{:e}`
     LowerExp,
+    /// `{:E}`
     UpperExp,
 }
 

@@ -1,6 +1,6 @@
 //! Double-word arithmetic: about twice the precision, from the same float type.
 
-use core::ops::{Add, Div, Mul, Neg, Sub};
+use core::ops::{Add, Div, Mul, Neg};
 
 use super::real::Real;
 
@@ -124,15 +124,6 @@ impl<F: Real> Add for Wide<F> {
     #[inline]
     fn add(self, other: Self) -> Self {
         Self::sum(self.hi, other.hi).add_low(self.lo + other.lo)
-    }
-}
-
-impl<F: Real> Sub for Wide<F> {
-    type Output = Self;
-
-    #[inline]
-    fn sub(self, other: Self) -> Self {
-        self + -other
     }
 }
 

@@ -1,4 +1,5 @@
-//! The conformance suite. Under `cargo tercet test` it covers every device; under plain cargo, `host`.
+//! The conformance suite. It covers every device, and needs `cargo tercet test`: many of its tests
+//! read the compiled images, and fail under plain cargo.
 
 mod atomics;
 mod calls;

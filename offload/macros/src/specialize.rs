@@ -71,12 +71,20 @@ fn choose(
     });
     let declared = Vec::from_iter(values.iter().map(|it| quote!(#it).to_string())).join(", ");
     let [kernel, parameter] = [kernel, name].map(Ident::to_string);
+    // `-0.0` equals `0.0`, but gives other results. It prints differently.
+    let shown = |value| quote!(::std::format!("{:?}", #value));
+    let (given, constants) = (
+        shown(quote!(#name)),
+        values
+            .iter()
+            .map(|it| shown(quote!(::core::convert::identity::<#ty>(const { #it })))),
+    );
     quote! {
-        #(if #name == const { #values } { #launches } else)* {
+        #(if #name == const { #values } && #given == #constants { #launches } else)* {
             ::core::result::Result::Err(#Tercet::Error::NotSpecialized {
                 kernel: #kernel,
                 parameter: #parameter,
-                value: ::std::format!("{:?}", #name),
+                value: #given,
                 declared: #declared,
             })
         }

@@ -123,3 +123,20 @@ fn a_kernel_may_have_more_views_than_a_tuple() {
     }
     sum_of!(a b c d e f g h i j k l m n o p q r);
 }
+
+#[test]
+fn a_negative_zero_is_not_taken_for_a_declared_zero() -> tercet::Result<()> {
+    #[kernel]
+    fn invert(#[specialize(0.0, 2.0)] x: f32, y: &mut f32) {
+        *y = 1.0 / x;
+    }
+    let (queue, mut y) = (Queue::new()?, Buffer::filled(1, 0.0));
+    invert::launch(&queue, 1, 0.0, y.each_mut())?;
+    assert_eq!(y.to_vec()?, [f32::INFINITY]);
+    let error = invert::launch(&queue, 1, -0.0, y.each_mut()).unwrap_err();
+    assert!(
+        matches!(error, tercet::Error::NotSpecialized { .. }),
+        "{error}"
+    );
+    Ok(())
+}

@@ -41,6 +41,16 @@ pub fn check_folder(path: &Path) -> Result<()> {
     Ok(())
 }
 
+pub fn check_distinct(output: &Path, input: &Path) -> Result<()> {
+    let is_same = matches!((output.canonicalize(), input.canonicalize()), (Ok(a), Ok(b)) if a == b);
+    ensure!(
+        !is_same,
+        "the output would replace the input, {}",
+        input.display()
+    );
+    Ok(())
+}
+
 /// Writes beside the file and then renames, so that it is either untouched or complete.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.exists() && !path.is_file() {

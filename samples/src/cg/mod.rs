@@ -49,10 +49,7 @@ fn solve_file(queue: &Queue, path: &Path, options: &Options) -> Result<()> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {name}"))?;
     if let Some(output) = &options.output {
         output::check_folder(output)?;
-        ensure!(
-            !output.exists() || output.canonicalize().ok() != path.canonicalize().ok(),
-            "the output would replace the input, {name}"
-        );
+        output::check_distinct(output, path)?;
     }
     let matrix = market::parse(&String::from_utf8_lossy(&bytes)).context(name.to_string())?;
     let size = matrix.size();

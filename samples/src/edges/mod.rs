@@ -3,7 +3,7 @@
 mod input;
 mod kernels;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use image::GrayImage;
@@ -30,10 +30,8 @@ pub struct Options {
 
 pub fn run(queue: &Queue, options: &Options) -> Result<()> {
     let Options { input, output, .. } = options;
-    ensure!(
-        !is_same_file(input, output),
-        "the output would replace the input"
-    );
+    output::check_folder(output)?;
+    output::check_distinct(output, input)?;
     let picture = input::read(input).with_context(|| format!("cannot read {}", input.display()))?;
     let picture = picture.into_rgba16();
     let (width, height) = picture.dimensions();
@@ -138,8 +136,4 @@ fn sigma(text: &str) -> Result<f32, &'static str> {
         .ok()
         .filter(|sigma| (0.0..=100.0).contains(sigma));
     sigma.ok_or("expected a number from 0 to 100")
-}
-
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }

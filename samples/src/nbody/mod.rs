@@ -46,6 +46,7 @@ pub fn run(queue: &Queue, options: &Options) -> Result<()> {
         fast_math,
         ref output,
     } = options;
+    output::check_folder(output)?;
     println!("device  {:?}", queue.device());
     let disc = || System::disc(queue, bodies as usize, seed, fast_math);
 

@@ -25,7 +25,7 @@ pub(super) fn cargo_for(subcommand: &[&str], mode: Mode, mut args: CargoArgs) ->
     // `install` reads the configuration of the folder that it is given, or else only the user's.
     let place = match subcommand {
         ["install"] => (args.values("--path")?.pop().map(PathBuf::from))
-            .or_else(|| cargo_config2::cargo_home_with_cwd(".".as_ref())),
+            .or_else(|| Some(Config::load().ok()?.cargo_home()?.to_owned())),
         _ => None,
     };
     let config = build_config_in(&place.unwrap_or(".".into()));

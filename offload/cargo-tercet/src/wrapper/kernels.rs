@@ -43,6 +43,7 @@ pub(super) fn process(
         host,
         crates: &crates.iter().map(|it| it.file("bc")).collect::<Vec<_>>(),
         targets: &Target::parse_list(targets, host)?,
+        line_tables: unit.has_debug_info(),
         cache: &this.folder().join("cache"),
         compiler_identity: &settings.tool,
     };

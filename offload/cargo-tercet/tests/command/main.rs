@@ -3,8 +3,8 @@
 mod building;
 mod cargo_cases;
 mod diagnostics;
-mod listings;
 mod lines;
+mod listings;
 mod modes;
 mod project;
 mod targets;

@@ -13,7 +13,7 @@ use tercet::{DeviceKind, Result};
 /// Runs `test` on each device with no, one and a few elements, and with one fewer and one more than
 /// each length at which the device's form of the algorithm starts a new block.
 fn around(cpu: &[usize], gpu: &[usize], test: impl Fn(&Queue, usize, &mut Rng) -> Result<()>) {
-    for device in Device::all() {
+    for device in tercet_tests::devices() {
         // The order of an algorithm's launches must come from their buffers.
         let queue = Queue::builder()
             .device(&device)

@@ -144,7 +144,7 @@ struct Scan<T, F> {
 }
 
 impl<T: Element, F: Fn(T, T) -> T + Element> Scan<T, F> {
-    /// Reads a run from memory for its total, and again from the cache.
+    /// Scans a run by itself, and then adds what came before it, in the cache and in vectors.
     ///
     /// # Safety
     /// Each group calls it once, the ledger has a record for each tile, and `to` is as long as `input`.
@@ -160,13 +160,17 @@ impl<T: Element, F: Fn(T, T) -> T + Element> Scan<T, F> {
         let total_of =
             |_: &mut Group, tile| input.fold(positions(tile), self.identity, self.combine);
         let tile = ledger.take_tile(group);
-        let total = total_of(group, tile);
-        // SAFETY: the tile is this group's.
-        let mut before = unsafe { ledger.settle(group, tile, total, self, total_of) };
-        input.visit(positions(tile), |at, item| {
-            // SAFETY: the position is in this group's tile.
-            unsafe { to.set(at, self.step(&mut before, item.unwrap_or(self.identity))) };
-        });
+        let mut total = self.identity;
+        // SAFETY: the tile is this group's, and each of its elements is written before it is read.
+        unsafe {
+            input.visit(positions(tile), |at, item| {
+                to.set(at, self.step(&mut total, item.unwrap_or(self.identity)));
+            });
+            let before = ledger.settle(group, tile, total, self, total_of);
+            for at in positions(tile) {
+                to.set(at, (self.combine)(before, to.get(at)));
+            }
+        }
     }
 
     /// Neighbouring items load and store neighbouring elements, and between those each scans a run.

@@ -22,9 +22,10 @@ use resources::Resources;
 #[command(
     bin_name = "cargo tercet inspect",
     after_help = "\
-Sizes are in bytes. Registers are vector and scalar, and only AMD's images tell them: a driver
-allocates those of PTX and SPIR-V. Local memory is what the kernel reserves, before the launch's
-arrays. An image with `start` parameters is for launches that need several grids.
+Sizes are in bytes, and that of native code in a program is its entry point's alone. Registers are
+vector and scalar, and only AMD's images tell them: a driver allocates those of PTX and SPIR-V. Local
+memory is what the kernel reserves, before the launch's arrays. An image with `start` parameters is
+for launches that need several grids.
 
 Examples:
   cargo tercet inspect target/tercet/x86_64-unknown-linux-gnu/release/saxpy

@@ -11,7 +11,7 @@ use crate::lower::lower;
 use crate::normalize::{Kernel, normalize};
 use crate::package::package;
 use crate::program::Program;
-use crate::{Diagnostic, Error, Toolchain, workers};
+use crate::{Diagnostic, Error, Toolchain, targets, workers};
 
 /// What to compile.
 #[derive(Clone, Copy, Debug)]
@@ -82,8 +82,12 @@ pub fn compile(build: Build<'_>) -> Result<Compiled, Error> {
                 lower(kernel, target, &program.support, build.toolchain)
             })
         })?;
+        let codegen = targets::lookup(&target.info());
         for image in &mut images {
             image.kernel.sites.clone_from(&kernel.sites);
+            if !kernel.lines.is_empty() && codegen.line_table().is_some() {
+                codegen.restore_lines(image.code.to_mut(), &kernel.lines)?;
+            }
         }
         Ok(images)
     });

@@ -9,7 +9,8 @@ use tercet_bundle::{KernelKey, Param, Site};
 use tercet_triple::{Capabilities, Pass, Target};
 
 use crate::analysis::signature::{FloatMode, Grouping};
-use crate::llvm::{Context, Function, Module, Opcode};
+use crate::lines::{Lines, restore_in_elf};
+use crate::llvm::{Context, Module, Opcode};
 use crate::lower::{emit, run_pipeline};
 use crate::normalize::Kernel;
 use crate::unit::{Access, Parameter, Unit, Variant, body_of, make_inline};
@@ -27,23 +28,21 @@ struct File {
 }
 
 /// With `has_lines`, each instruction has its number in the file as its line.
-fn bitcode(path: &Path, has_lines: bool) -> Vec<u8> {
+fn bitcode(path: &Path, has_lines: bool) -> (Vec<u8>, Lines) {
     LazyLock::force(&TOOLCHAIN);
     let (context, text) = (Context::create(), fs::read_to_string(path).unwrap());
     let module = Module::parse(&context, &text)
         .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     passes::prepare_markers(&module);
     body_of(&module).into_iter().for_each(make_inline);
+    let mut lines = Lines::default();
     if has_lines {
         module
             .run_passes("debugify,strip-nonlinetable-debuginfo", None)
             .unwrap();
-        module
-            .definitions()
-            .into_iter()
-            .for_each(Function::remove_subprogram);
+        lines = passes::strip(&module, true).unwrap();
     }
-    module.bitcode()
+    (module.bitcode(), lines)
 }
 
 fn files() -> Vec<File> {
@@ -95,7 +94,8 @@ impl File {
             args_align: 8,
             params: header["params"].split(' ').map(parameter).collect(),
             sites: vec![Site::default()],
-            bitcode: bitcode(&path, false),
+            lines: Lines::default(),
+            bitcode: bitcode(&path, false).0,
         };
         Self {
             path,
@@ -105,7 +105,7 @@ impl File {
     }
 
     fn with_lines(mut self) -> Self {
-        self.kernel.bitcode = bitcode(&self.path, true);
+        (self.kernel.bitcode, self.kernel.lines) = bitcode(&self.path, true);
         self
     }
 
@@ -116,7 +116,7 @@ impl File {
 
     /// Calls `test` with a unit for each target and variant that the header names.
     fn each_unit(&self, mut test: impl FnMut(&str, Unit<'_>)) {
-        let support = bitcode(&Path::new(FOLDER).join("support.ll"), false);
+        let support = bitcode(&Path::new(FOLDER).join("support.ll"), false).0;
         for case in self.header["targets"].split(", ") {
             let (name, variant) = case.split_once(' ').unwrap_or((case, ""));
             let variant = Variant {
@@ -263,7 +263,58 @@ fn a_wide_instruction_has_the_line_of_the_one_that_it_widens() {
         divisions.retain(|it| it.opcode() == Opcode::UDiv && it.ty().is_vector());
         assert!(!divisions.is_empty());
         for division in divisions {
-            assert_eq!(division.debug_location().map(|it| it.line()), Some(5));
+            let stand_in = division.debug_location().unwrap().line();
+            assert_eq!(file.kernel.lines.real(stand_in), 5);
         }
+    });
+}
+
+/// Each row of an object's line table and each line in its entries, with where it is.
+fn dwarf_lines(elf: &[u8]) -> Vec<(u64, u32)> {
+    use object::{Object, ObjectSection};
+    let object = object::read::elf::ElfFile64::<object::LittleEndian>::parse(elf).unwrap();
+    let dwarf = gimli::Dwarf::load(|id| {
+        let section = object.section_by_name(id.name());
+        let data = section.map_or(Ok(&[][..]), |it| it.data());
+        data.map(|it| gimli::EndianSlice::new(it, gimli::LittleEndian))
+    });
+    let dwarf = dwarf.unwrap();
+    let unit = dwarf.unit(dwarf.units().next().unwrap().unwrap()).unwrap();
+    let (mut rows, mut entries) = (unit.line_program.clone().unwrap().rows(), unit.entries());
+    let mut all = Vec::new();
+    while let Some((_, row)) = rows.next_row().unwrap() {
+        all.push((row.address(), row.line().map_or(0, |it| it.get() as u32)));
+    }
+    while let Some(entry) = entries.next_dfs().unwrap() {
+        let names = [gimli::DW_AT_call_line, gimli::DW_AT_decl_line];
+        let lines = names.iter().filter_map(|&it| entry.attr(it)?.udata_value());
+        all.extend(lines.map(|it| (entry.offset().0 as u64, it as u32)));
+    }
+    all
+}
+
+#[test]
+fn each_stand_in_becomes_its_line() {
+    let file = File::read(Path::new(FOLDER).join("widen_items.ll")).with_lines();
+    // The widest steps that there can be, both ways, and lines that are too large for any.
+    let mut lines = Lines::default();
+    let reals = [(1 << 20) - 1, 1, 1 << 20, 70_000, 2, 2]
+        .into_iter()
+        .cycle();
+    let stand_ins = Vec::from_iter(reals.take(1000).map(|real| (lines.add(real), real)));
+    let expected = |line| match stand_ins.iter().find(|it| it.0 == line) {
+        Some(&(_, real)) => real % (1 << 20),
+        None => {
+            assert_eq!(line, 0);
+            0
+        }
+    };
+    file.each_unit(|_, mut unit| {
+        run_pipeline(&mut unit).unwrap();
+        let mut code = emit(unit, &TOOLCHAIN).unwrap().code.into_owned();
+        let wanted = Vec::from_iter(dwarf_lines(&code).iter().map(|it| (it.0, expected(it.1))));
+        assert!(wanted.iter().any(|it| it.1 == 70_000));
+        restore_in_elf(&mut code, &lines).unwrap();
+        assert_eq!(dwarf_lines(&code), wanted);
     });
 }

@@ -17,6 +17,7 @@ mod dump;
 mod error;
 #[cfg(test)]
 mod filetests;
+mod lines;
 mod link;
 mod listing;
 mod llvm;

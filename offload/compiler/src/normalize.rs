@@ -11,6 +11,7 @@ use crate::analysis::signature::{FloatMode, Grouping};
 use crate::analysis::uniformity::Uniformity;
 use crate::analysis::{constant_data, pointers};
 use crate::dump::{dump, label};
+use crate::lines::Lines;
 use crate::llvm::{Context, Module};
 use crate::markers::Marker;
 use crate::message::Messages;
@@ -45,13 +46,14 @@ pub(crate) struct Kernel {
     /// The parameters of [`names::BODY`] after the item's id.
     pub(crate) params: Vec<Parameter>,
     pub(crate) sites: Vec<Site>,
+    pub(crate) lines: Lines,
     /// A module whose only function with a body is [`names::BODY`].
     pub(crate) bitcode: Vec<u8>,
 }
 
 impl Kernel {
     /// All that its code depends on. Places in the source are left out, since an edit moves every
-    /// kernel below it, unless the bitcode keeps them for a line table.
+    /// kernel below it.
     pub(crate) fn essence(&self) -> impl Hash {
         let Self {
             key,
@@ -65,6 +67,7 @@ impl Kernel {
             args_align,
             params,
             sites,
+            lines: _,
             bitcode,
         } = self;
         let messages = Vec::from_iter(sites.iter().map(|it| (it.kind, &it.template)));
@@ -122,7 +125,7 @@ pub(crate) fn normalize(
         module.run_passes(TIDY, None)?;
     }
 
-    passes::strip(&module, keeps_lines)?;
+    let lines = passes::strip(&module, keeps_lines)?;
     let bytes = signature.stack_bytes;
     let overflow = format!(
         "stack overflow: recursion needs more than {bytes} bytes; raise the limit with \
@@ -147,6 +150,7 @@ pub(crate) fn normalize(
         args_align: signature.align,
         params,
         sites,
+        lines,
         bitcode: module.bitcode(),
     })
 }

@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use object::{Object, ObjectSection};
 use tercet_bundle::{BUNDLE_SECTION, Image};
-use tercet_triple::ImageFormat;
+use tercet_triple::{ImageFormat, Triple};
 
-use crate::project::Project;
+use crate::project::{Project, TARGET_DIR};
 
 const SOURCE: &str = "kernels/src/lib.rs";
 const STATEMENT: &str = "*y = xxh32(";
@@ -83,9 +83,22 @@ fn images_have_the_kernels_line_only_with_debug_info() {
             assert_ne!(found, Some(!is_wanted), "{}", image.target);
         }
     };
+    let cached = || {
+        let folder = format!(
+            "tercet/{}/debug/deps/device/cache/v1",
+            Triple::host().unwrap()
+        );
+        Path::new(TARGET_DIR)
+            .join(folder)
+            .read_dir()
+            .unwrap()
+            .count()
+    };
     check(1, true);
     check(0, false);
-    // The cache must not give a kernel that has moved its old lines.
-    project.edit(SOURCE, "#[kernel]", "\n\n\n#[kernel]");
+    // A kernel that has moved keeps its cached images, but not their lines, even past 16 bits.
+    let before = cached();
+    project.edit(SOURCE, "#[kernel]", &("\n".repeat(70_000) + "#[kernel]"));
     check(1, true);
+    assert_eq!(cached(), before);
 }

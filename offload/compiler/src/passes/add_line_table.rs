@@ -73,7 +73,7 @@ struct Writer<'c> {
 
 impl<'c> Writer<'c> {
     fn describe(&mut self, function: Function<'c>, places: &HashMap<Inst<'c>, DebugLocation<'c>>) {
-        let own = self.table.subprogram(&function.name(), self.kernel);
+        let own = (self.table).subprogram(&function.name(), self.kernel, self.kernel.line());
         function.set_subprogram(own);
         // gdb breaks at only one copy of a line in each call, and a vector loop and the loops for its
         // remainder are such copies. So each loop is a call of its own.
@@ -129,10 +129,10 @@ impl<'c> Writer<'c> {
         call: DebugLocation<'c>,
     ) -> Option<DebugLocation<'c>> {
         let old = place.subprogram()?;
-        let new = self
-            .subprograms
-            .entry(old)
-            .or_insert_with(|| self.table.subprogram(&names::readable(&old.symbol()), old));
+        let new = self.subprograms.entry(old).or_insert_with(|| {
+            self.table
+                .subprogram(&names::readable(&old.symbol()), old, old.line())
+        });
         Some(
             self.table
                 .location(*new, (place.line(), place.column()), Some(call)),

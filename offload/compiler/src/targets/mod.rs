@@ -7,6 +7,7 @@ mod spirv;
 
 use tercet_triple::{ImageFormat, TargetInfo};
 
+use crate::lines::{Lines, restore_in_elf};
 use crate::llvm::{Builder, Detail, Function, Inst, Module, Opcode, Scope, Type, Value};
 use crate::unit::Unit;
 use crate::{Error, Toolchain};
@@ -57,6 +58,11 @@ pub(crate) trait Codegen {
     /// What an image can say of its source, if anything.
     fn line_table(&self) -> Option<Detail> {
         Some(Detail::InlinedCalls)
+    }
+
+    /// Puts the real lines in the place of an image's stand-ins.
+    fn restore_lines(&self, code: &mut Vec<u8>, lines: &Lines) -> Result<(), Error> {
+        restore_in_elf(code, lines)
     }
 
     /// Makes the image of a unit that has been through the target's passes.

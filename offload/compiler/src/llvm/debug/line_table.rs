@@ -63,7 +63,7 @@ impl<'c> LineTable<'c> {
     pub(crate) fn new(module: &Module<'c>, home: Subprogram<'c>, detail: Detail) -> Self {
         const PRODUCER: &str = "tercet";
         let builder = llvm!(LLVMCreateDIBuilder(module.raw()));
-        let file = llvm!(LLVMDIScopeGetFile(home.0.0));
+        let file = file_of(builder, home);
         llvm!(open::LLVMDIBuilderCreateCompileUnit(
             builder,
             LLVMDWARFSourceLanguage::LLVMDWARFSourceLanguageRust,
@@ -99,9 +99,14 @@ impl<'c> LineTable<'c> {
         }
     }
 
-    /// A function called `name` that starts where `model` does.
-    pub(crate) fn subprogram(&self, name: &str, model: Subprogram<'c>) -> Subprogram<'c> {
-        let (file, line) = (llvm!(LLVMDIScopeGetFile(model.0.0)), model.line());
+    /// A function called `name` that starts at `line` of the file of `model`.
+    pub(crate) fn subprogram(
+        &self,
+        name: &str,
+        model: Subprogram<'c>,
+        line: u32,
+    ) -> Subprogram<'c> {
+        let file = file_of(self.builder, model);
         Subprogram(self.node(llvm!(LLVMDIBuilderCreateFunction(
             self.builder,
             file,
@@ -158,6 +163,18 @@ impl<'c> LineTable<'c> {
     fn node(&self, raw: LLVMMetadataRef) -> Node<'c> {
         Node(raw, self.context, PhantomData)
     }
+}
+
+/// The function's file, without its checksum, which any edit changes.
+fn file_of(builder: LLVMDIBuilderRef, function: Subprogram<'_>) -> LLVMMetadataRef {
+    let [folder, name] = function.0.folder_and_name();
+    llvm!(LLVMDIBuilderCreateFile(
+        builder,
+        name.as_ptr().cast(),
+        name.len(),
+        folder.as_ptr().cast(),
+        folder.len()
+    ))
 }
 
 impl Drop for LineTable<'_> {

@@ -33,11 +33,6 @@ impl<'c> Function<'c> {
     pub(crate) fn subprogram(self) -> Option<Subprogram<'c>> {
         Node::new(llvm!(LLVMGetSubprogram(self.raw())), self.ty().context()).map(Subprogram)
     }
-
-    /// Its instructions keep their locations.
-    pub(crate) fn remove_subprogram(self) {
-        llvm!(LLVMSetSubprogram(self.raw(), std::ptr::null_mut()));
-    }
 }
 
 impl<'c> DebugLocation<'c> {
@@ -114,17 +109,20 @@ impl Subprogram<'_> {
 impl Node<'_> {
     /// A scope's file relative to the workspace if it is in it: cargo runs rustc there.
     fn file(self) -> PathBuf {
-        let file = llvm!(LLVMDIScopeGetFile(self.0));
-        if file.is_null() {
-            return PathBuf::new();
-        }
-        let [folder, name] = [LLVMDIFileGetDirectory, LLVMDIFileGetFilename].map(|read| {
-            let mut len = 0;
-            let text = llvm!(read(file, &mut len));
-            PathBuf::from(copy_text(text, len as usize))
-        });
-        let path = folder.join(name);
+        let path = PathBuf::from_iter(self.folder_and_name());
         let workspace = std::env::current_dir().unwrap_or_default();
         path.strip_prefix(workspace).unwrap_or(&path).to_owned()
+    }
+
+    pub(super) fn folder_and_name(self) -> [String; 2] {
+        let file = llvm!(LLVMDIScopeGetFile(self.0));
+        if file.is_null() {
+            return Default::default();
+        }
+        [LLVMDIFileGetDirectory, LLVMDIFileGetFilename].map(|read| {
+            let mut len = 0;
+            let text = llvm!(read(file, &mut len));
+            copy_text(text, len as usize)
+        })
     }
 }

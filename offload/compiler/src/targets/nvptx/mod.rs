@@ -3,7 +3,10 @@
 mod bytes;
 mod mma;
 
+use std::borrow::Cow;
+
 use super::{Approximation, Codegen, Grid, Product, position_from, read_axis};
+use crate::lines::Lines;
 use crate::llvm::{
     self, Builder, Change, Detail, Function, Inst, IntPredicate, Module, Opcode, Scope, Type, Value,
 };
@@ -38,6 +41,21 @@ impl Codegen for Nvptx {
     /// With more, LLVM would name the target `debug`, for which ptxas does not optimise.
     fn line_table(&self) -> Option<Detail> {
         Some(Detail::Directives)
+    }
+
+    fn restore_lines(&self, code: &mut Vec<u8>, lines: &Lines) -> Result<(), Error> {
+        let restore = |row: &str| {
+            let (file, rest) = row.strip_prefix("\t.loc\t")?.split_once(' ')?;
+            let (line, rest) = rest.split_once(' ')?;
+            let line = lines.real(line.parse().ok()?);
+            Some(format!("\t.loc\t{file} {line} {rest}"))
+        };
+        let rows = str::from_utf8(code)
+            .map_err(Error::internal)?
+            .split_inclusive('\n');
+        let rows = rows.map(|it| restore(it).map_or(Cow::from(it), Cow::from));
+        *code = String::from_iter(rows).into_bytes();
+        Ok(())
     }
 
     fn emit(&self, unit: &Unit<'_>, _: &Toolchain) -> Result<Vec<u8>, Error> {

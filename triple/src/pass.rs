@@ -85,6 +85,8 @@ passes! {
     MergeBarriers,
     /// Rewrites the types and operations that SPIR-V lacks.
     LegalizeForSpirv,
+    /// Starts short loops at the start of a cache line.
+    AlignLoops,
 }
 
 impl Pass {
@@ -95,6 +97,7 @@ impl Pass {
             self,
             OptimizeGroups
                 | WidenItems
+                | AlignLoops
                 | Optimize
                 | DistributeShifts
                 | PeelLoops

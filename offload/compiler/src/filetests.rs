@@ -318,3 +318,12 @@ fn each_stand_in_becomes_its_line() {
         assert_eq!(dwarf_lines(&code), wanted);
     });
 }
+
+#[test]
+fn the_back_end_aligns_a_short_loop() {
+    File::read(Path::new(FOLDER).join("align_loops.ll")).each_unit(|_, mut unit| {
+        run_pipeline(&mut unit).unwrap();
+        let text = targets::lookup(&unit.info).assembly(&unit).unwrap();
+        assert!(text.contains("\t.p2align\t6"), "{text}");
+    });
+}

@@ -128,6 +128,7 @@ impl Family for Host {
                 Pass::LoopOverItems,
                 Pass::WidenItems,
                 Pass::Optimize,
+                Pass::AlignLoops,
             ],
             format: ImageFormat::Native,
             backends: &[Backend::Cpu],

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::sys::core::*;
-use super::{Block, Builder, Function, Inst, Opcode, Value};
+use super::sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+use super::{Block, Builder, Function, Inst, Module, Opcode, Value};
 
 impl<'c> Block<'c> {
     /// Moves the block to the end of `function`.
@@ -85,5 +86,40 @@ impl Inst<'_> {
             name.as_ptr().cast(),
             name.len() as u32
         ))
+    }
+}
+
+impl<'c> Module<'c> {
+    /// Gives the loop that has these `branches` one hint, in the place of any others.
+    pub(crate) fn hint_loop(
+        &self,
+        branches: impl Iterator<Item = Inst<'c>>,
+        name: &str,
+        value: u32,
+    ) {
+        let context = self.context();
+        let node = |mut parts: [_; 2]| llvm!(LLVMMDNodeInContext2(context, parts.as_mut_ptr(), 2));
+        let hint = node([
+            llvm!(LLVMMDStringInContext2(
+                context,
+                name.as_ptr().cast(),
+                name.len()
+            )),
+            llvm!(LLVMValueAsMetadata(self.int(32).const_int(value.into()).0)),
+        ]);
+        // A loop's node starts with itself.
+        let itself = llvm!(LLVMTemporaryMDNode(context, std::ptr::null_mut(), 0));
+        let id = llvm!(LLVMMetadataAsValue(context, node([itself, hint])));
+        llvm!(LLVMMetadataReplaceAllUsesWith(
+            itself,
+            LLVMValueAsMetadata(id)
+        ));
+        for branch in branches {
+            llvm!(LLVMSetMetadata(
+                branch.raw(),
+                branch.metadata_kind("llvm.loop"),
+                id
+            ));
+        }
     }
 }

@@ -4,6 +4,7 @@
 
 mod add_global_offset;
 mod add_line_table;
+mod align_loops;
 mod approximate_math;
 mod batch_loads;
 mod bind_arguments;
@@ -106,6 +107,7 @@ pub(crate) fn run(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::PlaceLocalMemory => groups::place_local_memory(unit),
         Pass::MergeBarriers => groups::merge_barriers(unit),
         Pass::ScopeAtomics => scope_atomics::scope_atomics(unit),
+        Pass::AlignLoops => align_loops::align_loops(unit),
         Pass::WidenItems => widen_items::widen_items(unit),
         Pass::LowerPanics => lower_panics::lower_panics(unit),
         Pass::EnterFromGrid => enter_from_grid::enter_from_grid(unit),

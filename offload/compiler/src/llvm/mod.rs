@@ -29,6 +29,7 @@ mod inst;
 mod layout;
 mod library;
 mod machine;
+mod metadata;
 mod module;
 mod motion;
 mod opcode;

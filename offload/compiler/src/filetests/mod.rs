@@ -1,5 +1,7 @@
 //! Runs the files of `tests/filetests`, whose README gives their form.
 
+mod lines;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -9,8 +11,8 @@ use tercet_bundle::{KernelKey, Param, Site};
 use tercet_triple::{Capabilities, Pass, Target};
 
 use crate::analysis::signature::{FloatMode, Grouping};
-use crate::lines::{Lines, restore_in_elf};
-use crate::llvm::{Context, Module, Opcode};
+use crate::lines::Lines;
+use crate::llvm::{Context, Module};
 use crate::lower::{emit, run_pipeline};
 use crate::normalize::Kernel;
 use crate::unit::{Access, Parameter, Unit, Variant, body_of, make_inline};
@@ -220,103 +222,6 @@ fn the_required_passes_make_an_image_with_and_without_the_others() {
             });
         }
     }
-}
-
-#[test]
-fn a_line_table_changes_no_instruction() {
-    let instructions = |file: &File| {
-        let mut all = Vec::new();
-        file.each_unit(|case, mut unit| {
-            run_pipeline(&mut unit).unwrap();
-            let code = unit.entry_point().unwrap().instructions();
-            let has_lines = code.iter().any(|it| it.debug_location().is_some());
-            let codegen = targets::lookup(&unit.info);
-            if let Some(detail) = codegen.line_table() {
-                passes::add_line_table(&unit.module, detail).unwrap();
-            }
-            let text = codegen.assembly(&unit).unwrap();
-            let has_table = has_lines && codegen.line_table().is_some();
-            assert_eq!(text.contains("\t.loc\t"), has_table, "{case}: {text}");
-            assert!(!text.contains(", debug"), "{case}: {text}");
-            let is_code = |it: &&str| {
-                let start = it.trim_start();
-                !start.is_empty()
-                    && !start.starts_with(['.', '#', ';', '/', '{', '}'])
-                    && !it.contains(':')
-            };
-            all.extend(text.lines().filter(is_code).map(str::to_owned));
-        });
-        all
-    };
-    for file in files() {
-        let (path, plain) = (file.path.clone(), instructions(&file));
-        assert_eq!(plain, instructions(&file.with_lines()), "{path:?}");
-    }
-}
-
-#[test]
-fn a_wide_instruction_has_the_line_of_the_one_that_it_widens() {
-    let file = File::read(Path::new(FOLDER).join("widen_items.ll")).with_lines();
-    file.each_unit(|_, mut unit| {
-        run_pipeline(&mut unit).unwrap();
-        let mut divisions = unit.entry_point().unwrap().instructions();
-        divisions.retain(|it| it.opcode() == Opcode::UDiv && it.ty().is_vector());
-        assert!(!divisions.is_empty());
-        for division in divisions {
-            let stand_in = division.debug_location().unwrap().line();
-            assert_eq!(file.kernel.lines.real(stand_in), 5);
-        }
-    });
-}
-
-/// Each row of an object's line table and each line in its entries, with where it is.
-fn dwarf_lines(elf: &[u8]) -> Vec<(u64, u32)> {
-    use object::{Object, ObjectSection};
-    let object = object::read::elf::ElfFile64::<object::LittleEndian>::parse(elf).unwrap();
-    let dwarf = gimli::Dwarf::load(|id| {
-        let section = object.section_by_name(id.name());
-        let data = section.map_or(Ok(&[][..]), |it| it.data());
-        data.map(|it| gimli::EndianSlice::new(it, gimli::LittleEndian))
-    });
-    let dwarf = dwarf.unwrap();
-    let unit = dwarf.unit(dwarf.units().next().unwrap().unwrap()).unwrap();
-    let (mut rows, mut entries) = (unit.line_program.clone().unwrap().rows(), unit.entries());
-    let mut all = Vec::new();
-    while let Some((_, row)) = rows.next_row().unwrap() {
-        all.push((row.address(), row.line().map_or(0, |it| it.get() as u32)));
-    }
-    while let Some(entry) = entries.next_dfs().unwrap() {
-        let names = [gimli::DW_AT_call_line, gimli::DW_AT_decl_line];
-        let lines = names.iter().filter_map(|&it| entry.attr(it)?.udata_value());
-        all.extend(lines.map(|it| (entry.offset().0 as u64, it as u32)));
-    }
-    all
-}
-
-#[test]
-fn each_stand_in_becomes_its_line() {
-    let file = File::read(Path::new(FOLDER).join("widen_items.ll")).with_lines();
-    // The widest steps that there can be, both ways, and lines that are too large for any.
-    let mut lines = Lines::default();
-    let reals = [(1 << 20) - 1, 1, 1 << 20, 70_000, 2, 2]
-        .into_iter()
-        .cycle();
-    let stand_ins = Vec::from_iter(reals.take(1000).map(|real| (lines.add(real), real)));
-    let expected = |line| match stand_ins.iter().find(|it| it.0 == line) {
-        Some(&(_, real)) => real % (1 << 20),
-        None => {
-            assert_eq!(line, 0);
-            0
-        }
-    };
-    file.each_unit(|_, mut unit| {
-        run_pipeline(&mut unit).unwrap();
-        let mut code = emit(unit, &TOOLCHAIN).unwrap().code.into_owned();
-        let wanted = Vec::from_iter(dwarf_lines(&code).iter().map(|it| (it.0, expected(it.1))));
-        assert!(wanted.iter().any(|it| it.1 == 70_000));
-        restore_in_elf(&mut code, &lines).unwrap();
-        assert_eq!(dwarf_lines(&code), wanted);
-    });
 }
 
 #[test]

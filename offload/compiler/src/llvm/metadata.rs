@@ -1,0 +1,65 @@
+//! The metadata of instructions and loops.
+
+use super::sys::core::*;
+use super::sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+use super::{Inst, Module};
+
+impl Inst<'_> {
+    pub(crate) fn has_metadata(self, name: &str) -> bool {
+        !llvm!(LLVMGetMetadata(self.raw(), self.metadata_kind(name))).is_null()
+    }
+
+    /// Attaches metadata that has no contents, such as `invariant.load`.
+    pub(crate) fn mark(self, name: &str) {
+        let context = self.ty().context();
+        let empty = llvm!(LLVMMDNodeInContext2(context, std::ptr::null_mut(), 0));
+        llvm!(LLVMSetMetadata(
+            self.raw(),
+            self.metadata_kind(name),
+            LLVMMetadataAsValue(context, empty)
+        ));
+    }
+
+    pub(super) fn metadata_kind(self, name: &str) -> u32 {
+        llvm!(LLVMGetMDKindIDInContext(
+            self.ty().context(),
+            name.as_ptr().cast(),
+            name.len() as u32
+        ))
+    }
+}
+
+impl<'c> Module<'c> {
+    /// Gives the loop that has these `branches` one hint, in the place of any others.
+    pub(crate) fn hint_loop(
+        &self,
+        branches: impl Iterator<Item = Inst<'c>>,
+        name: &str,
+        value: u32,
+    ) {
+        let context = self.context();
+        let node = |mut parts: [_; 2]| llvm!(LLVMMDNodeInContext2(context, parts.as_mut_ptr(), 2));
+        let hint = node([
+            llvm!(LLVMMDStringInContext2(
+                context,
+                name.as_ptr().cast(),
+                name.len()
+            )),
+            llvm!(LLVMValueAsMetadata(self.int(32).const_int(value.into()).0)),
+        ]);
+        // A loop's node starts with itself.
+        let itself = llvm!(LLVMTemporaryMDNode(context, std::ptr::null_mut(), 0));
+        let id = llvm!(LLVMMetadataAsValue(context, node([itself, hint])));
+        llvm!(LLVMMetadataReplaceAllUsesWith(
+            itself,
+            LLVMValueAsMetadata(id)
+        ));
+        for branch in branches {
+            llvm!(LLVMSetMetadata(
+                branch.raw(),
+                branch.metadata_kind("llvm.loop"),
+                id
+            ));
+        }
+    }
+}

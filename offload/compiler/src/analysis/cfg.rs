@@ -42,6 +42,14 @@ pub(crate) fn loops(function: Function<'_>) -> HashMap<Block<'_>, HashSet<Block<
     loops
 }
 
+/// Those of the [`loops`] that have none inside them.
+pub(crate) fn leaf_loops(function: Function<'_>) -> HashMap<Block<'_>, HashSet<Block<'_>>> {
+    let mut loops = loops(function);
+    let headers = HashSet::from_iter(loops.keys().copied());
+    loops.retain(|_, blocks| blocks.intersection(&headers).count() == 1);
+    loops
+}
+
 /// For each block in a loop, the header of the smallest that it is in.
 pub(crate) fn innermost_loops(function: Function<'_>) -> HashMap<Block<'_>, Block<'_>> {
     let loops = loops(function);

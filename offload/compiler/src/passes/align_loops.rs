@@ -4,7 +4,7 @@
 //! runs slower, and which of the two it does would be left to the linker.
 
 use crate::Error;
-use crate::analysis::cfg::loops;
+use crate::analysis::cfg::leaf_loops;
 use crate::llvm::Block;
 use crate::unit::Unit;
 
@@ -14,11 +14,9 @@ const SHORT: usize = 48;
 
 pub(super) fn align_loops(unit: &Unit<'_>) -> Result<(), Error> {
     for function in unit.module.definitions() {
-        let loops = loops(function);
-        for blocks in loops.values() {
-            let is_innermost = blocks.iter().filter(|it| loops.contains_key(it)).count() == 1;
+        for blocks in leaf_loops(function).values() {
             let len: usize = blocks.iter().map(|it| it.instructions().len()).sum();
-            if is_innermost && len <= SHORT {
+            if len <= SHORT {
                 // The back end may rotate the loop, and looks at whichever branch then ends it.
                 let branches = blocks.iter().copied().filter_map(Block::terminator);
                 unit.module

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::iter::successors;
 
 use crate::Error;
-use crate::analysis::cfg::{loops, reverse_post_order};
+use crate::analysis::cfg::{leaf_loops, reverse_post_order};
 use crate::analysis::conditions::implied;
 use crate::analysis::graph::{Search, dominators};
 use crate::llvm::{Block, Copies, Function, Inst, Opcode, Value};
@@ -41,7 +41,7 @@ struct Loop<'c> {
 impl<'c> Loop<'c> {
     /// The small loops that have none inside them.
     fn innermost(function: Function<'c>) -> Vec<Self> {
-        let (loops, order) = (loops(function), reverse_post_order(function));
+        let (loops, order) = (leaf_loops(function), reverse_post_order(function));
         let parents = dominators(function.entry_block(), Block::successors);
         let at = |&header: &Block<'c>| {
             let inside = loops.get(&header)?;
@@ -51,10 +51,8 @@ impl<'c> Loop<'c> {
             };
             let blocks = Vec::from_iter(order.iter().copied().filter(|it| inside.contains(it)));
             let size: usize = blocks.iter().map(|it| it.instructions().len()).sum();
-            let is_simple =
-                blocks[0] == header && !blocks[1..].iter().any(|it| loops.contains_key(it));
             let above = successors(Some(latch), |it| parents.get(it).copied());
-            (is_simple && size <= MOST_COPIED).then(|| Self {
+            (blocks[0] == header && size <= MOST_COPIED).then(|| Self {
                 header,
                 latch,
                 blocks,

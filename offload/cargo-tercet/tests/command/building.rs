@@ -5,7 +5,7 @@ use std::process::Command;
 
 use xxhash_rust::xxh32::xxh32;
 
-use crate::project::{Project, TARGET_DIR};
+use crate::project::{Project, TARGET_DIR, cached_images};
 
 fn hashes(values: &[u64], seed: u32) -> Vec<u32> {
     let hash = |value: &u64| xxh32(&value.to_le_bytes(), seed);
@@ -118,12 +118,11 @@ fn a_rebuild_compiles_only_what_an_edit_changed() {
 fn a_kernel_that_moved_keeps_its_image_and_panics_at_its_new_line() {
     let project = Project::new();
     let images = |line| {
-        let (program, _) = project.build("--offload-targets=x86-64");
+        project.build("--offload-targets=x86-64");
         project
             .cargo("TERCET_DEVICE=cpu tercet run --offload-targets=x86-64")
             .failed_with(&format!("kernels/src/lib.rs:{line}:"));
-        let cache = program.with_file_name("deps/device/cache/v1");
-        cache.read_dir().unwrap().count()
+        cached_images()
     };
     project.edit("kernels/src/lib.rs", "bytes(), seed)", "bytes(), 1 / seed)");
     let before = images(7);

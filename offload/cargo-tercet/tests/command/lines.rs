@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use object::{Object, ObjectSection};
 use tercet_bundle::{BUNDLE_SECTION, Image};
-use tercet_triple::{ImageFormat, Triple};
+use tercet_triple::ImageFormat;
 
-use crate::project::{Project, TARGET_DIR};
+use crate::project::{Project, cached_images};
 
 const SOURCE: &str = "kernels/src/lib.rs";
 const STATEMENT: &str = "*y = xxh32(";
@@ -83,22 +83,11 @@ fn images_have_the_kernels_line_only_with_debug_info() {
             assert_ne!(found, Some(!is_wanted), "{}", image.target);
         }
     };
-    let cached = || {
-        let folder = format!(
-            "tercet/{}/debug/deps/device/cache/v1",
-            Triple::host().unwrap()
-        );
-        Path::new(TARGET_DIR)
-            .join(folder)
-            .read_dir()
-            .unwrap()
-            .count()
-    };
     check(1, true);
     check(0, false);
     // A kernel that has moved keeps its cached images, but not their lines, even past 16 bits.
-    let before = cached();
+    let before = cached_images();
     project.edit(SOURCE, "#[kernel]", &("\n".repeat(70_000) + "#[kernel]"));
     check(1, true);
-    assert_eq!(cached(), before);
+    assert_eq!(cached_images(), before);
 }

@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
+use tercet_triple::Triple;
 
 pub(crate) const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 /// The tests take turns in one target folder, so that Tercet itself is built only once. Its name
@@ -133,6 +134,13 @@ impl Outcome {
         let all = self.stdout.lines().map(|it| it.parse::<Value>().unwrap());
         all.filter(|it| it["reason"] == reason).collect()
     }
+}
+
+/// The number of cached images of the dev profile, over all projects.
+pub(crate) fn cached_images() -> usize {
+    let host = Triple::host().unwrap();
+    let cache = Path::new(TARGET_DIR).join(format!("tercet/{host}/debug/deps/device/cache/v1"));
+    cache.read_dir().unwrap().count()
 }
 
 /// Each copy gets the present time, so cargo never takes it for another test's.

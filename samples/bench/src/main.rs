@@ -3,6 +3,7 @@
 mod array;
 mod build_time;
 mod contenders;
+mod everyday;
 mod gpu_code;
 mod idle;
 mod noise;
@@ -32,6 +33,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Other {
+    /// Race kernels that are written in the obvious way against plain loops and rayon
+    Everyday(everyday::Options),
     /// Compare Tercet's PTX with nvcc's, with no GPU
     GpuCode(gpu_code::Options),
     /// Measure builds beside cargo's, executables' sizes and first launches
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
     let Arguments { speed, other } = Arguments::parse();
     let result = match other {
         None => speed::run(&speed),
+        Some(Other::Everyday(options)) => everyday::run(&options),
         Some(Other::GpuCode(options)) => gpu_code::run(&options),
         Some(Other::BuildTime(options)) => build_time::run(&options),
         Some(Other::Scaling(options)) => scaling::run(&options),

@@ -97,6 +97,11 @@ grid! {
     GridMut, *mut T, &'a mut T
 }
 
+// SAFETY: a `Grid` only reads its elements, as a `&[T]` does.
+unsafe impl<T: Sync, I: Send> Send for Grid<'_, T, I> {}
+// SAFETY: a `Grid` only reads its elements, as a `&[T]` does.
+unsafe impl<T: Sync, I: Sync> Sync for Grid<'_, T, I> {}
+
 impl<'a, T, I: Coordinates> Grid<'a, T, I> {
     /// Views `elements` in this shape, if it has as many. With this, a test can call a kernel.
     pub fn new(elements: &'a [T], shape: I) -> Option<Self> {

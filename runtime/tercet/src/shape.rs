@@ -169,10 +169,12 @@ pub(crate) fn contains(sizes: Axes, index: Axes) -> bool {
 #[inline]
 #[track_caller]
 pub(crate) fn checked<S: Shape>(shape: S, index: S::Index) -> Axes {
-    let ([width, height, depth], at @ [x, y, z]) = (axes(shape), index.to_axes(0));
-    if contains([width, height, depth], at) {
+    let (sizes, at) = (axes(shape), index.to_axes(0));
+    if contains(sizes, at) {
         return at;
     }
+    // The message borrows these, which puts them on the stack. So they are copied only here.
+    let ([width, height, depth], [x, y, z]) = (sizes, at);
     match S::Index::AXES {
         1 => panic!("index out of bounds: the len is {width} but the index is {x}"),
         2 => panic!(

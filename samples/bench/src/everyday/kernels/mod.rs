@@ -53,6 +53,8 @@ macro_rules! plain {
     };
 }
 
+use {kernels, plain};
+
 /// What each file of kernels needs.
 mod prelude {
     pub use std::hint::black_box;
@@ -60,8 +62,8 @@ mod prelude {
     pub use tercet::prelude::*;
 
     pub(super) use super::super::race::{Race, Timed};
+    pub(super) use super::{kernels, plain};
     pub(crate) use crate::noise::{bits, digit, fraction};
-    pub(super) use {kernels, plain};
 
     /// Numbers from 0 up to 1.
     pub fn fractions<T: From<f32> + tercet::Element>(seed: u32, len: usize) -> Buffer<T> {

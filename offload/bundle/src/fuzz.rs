@@ -39,6 +39,7 @@ fn images() -> [Image<'static>; 3] {
             requires: Capabilities::F64,
             stack_bytes: 64,
             group: Some(GroupInfo::new(32)),
+            forms: 1,
             report_words: 9,
             sites: vec![site(SiteKind::Panic), site(SiteKind::Print)],
         },

@@ -11,6 +11,8 @@ use crate::container::{Record, VERSION_KEY};
 use crate::error::{BundleError, corrupt};
 use crate::{KernelInfo, KernelKey, Param, Site, Static, StaticId, statics};
 
+const FORMS_KEY: &str = "tercet.forms";
+
 /// The version of the string map, and of the calling conventions that it describes.
 pub const FORMAT_VERSION: u32 = 2;
 
@@ -192,6 +194,7 @@ impl Image<'_> {
                     .map(|group| group.to_string())
                     .unwrap_or_default(),
             ),
+            (FORMS_KEY, kernel.forms.to_string()),
             ("tercet.report-words", kernel.report_words.to_string()),
             ("tercet.sites", sites.join("\n")),
             ("tercet.statics", statics.join(" ")),
@@ -226,6 +229,11 @@ impl<'a> Entry<'a> {
                 .filter(|text| !text.is_empty())
                 .map(str::parse)
                 .transpose()?,
+            // Format 1 has no such key.
+            forms: match record.get(FORMS_KEY) {
+                Ok(_) => record.parse(FORMS_KEY)?,
+                Err(_) => 1,
+            },
             report_words: record.parse("tercet.report-words")?,
             sites: sites
                 .collect::<Option<_>>()
@@ -308,6 +316,7 @@ mod tests {
                 requires: Capabilities::F64,
                 stack_bytes: 4096,
                 group: Some(crate::GroupInfo::new(32)),
+                forms: 1,
                 report_words: 12,
                 sites: vec![Site {
                     kind: SiteKind::Print,
@@ -378,7 +387,13 @@ mod tests {
         image.statics.clear();
         let (written, mut bytes) = (write([&image]), Vec::new());
         let (mut record, _) = Record::read(&written).unwrap();
-        let replaced = [CHECKSUM_KEY, VERSION_KEY, "tercet.statics", "tercet.params"];
+        let replaced = [
+            CHECKSUM_KEY,
+            VERSION_KEY,
+            FORMS_KEY,
+            "tercet.statics",
+            "tercet.params",
+        ];
         record.strings.retain(|(key, _)| !replaced.contains(key));
         record.strings.extend([
             (VERSION_KEY, "1"),

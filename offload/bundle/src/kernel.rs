@@ -31,6 +31,8 @@ pub struct KernelInfo {
     pub stack_bytes: usize,
     /// How the image runs work-groups, if the kernel has them.
     pub group: Option<GroupInfo>,
+    /// The number of forms of its loops that [native code](crate::NativeEntry) has. Otherwise it is 1.
+    pub forms: usize,
     /// The length of the [report](crate::report) in 64-bit words, or 0 if there is none.
     pub report_words: usize,
     /// The source locations that can write to the report.

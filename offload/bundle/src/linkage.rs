@@ -51,8 +51,14 @@ pub struct Block {
 /// `args` is the argument block, with real addresses in its buffer slots. `report` is the launch's
 /// [report](crate::report), which all threads share. It may be null if the kernel has none.
 /// `local` is this thread's local memory, aligned to [`NATIVE_LOCAL_ALIGN`], if the kernel has groups.
-pub type NativeEntry =
-    unsafe extern "C" fn(args: *const u8, report: *mut u64, block: *const Block, local: *mut u8);
+/// `form` chooses one of the image's [forms](crate::KernelInfo::forms), which differ only in speed.
+pub type NativeEntry = unsafe extern "C" fn(
+    args: *const u8,
+    report: *mut u64,
+    block: *const Block,
+    local: *mut u8,
+    form: usize,
+);
 
 /// The alignment of native code's local memory: a page, since it also holds the items' variables.
 pub const NATIVE_LOCAL_ALIGN: usize = 4096;

@@ -127,6 +127,7 @@ mod tests {
             requires: Capabilities::empty(),
             stack_bytes: 0,
             group: None,
+            forms: 1,
             report_words: 0,
             sites: Vec::new(),
         };

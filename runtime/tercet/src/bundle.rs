@@ -170,6 +170,7 @@ mod tests {
                     requires,
                     stack_bytes: 0,
                     group: None,
+                    forms: 1,
                     report_words: 0,
                     sites: Vec::new(),
                 },

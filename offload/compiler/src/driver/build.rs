@@ -170,7 +170,7 @@ pub(crate) fn normalize_all(build: Build<'_>, program: &Program) -> Result<Vec<K
 }
 
 /// Normalises every kernel, which finds their errors, and returns those of the first `count` roots.
-fn normalize_keeping(
+pub(crate) fn normalize_keeping(
     build: Build<'_>,
     program: &Program,
     count: usize,

@@ -101,6 +101,7 @@ pub(crate) fn store(cache: &Cache, fingerprint: &Fingerprint, kernel: &Kernel, h
             requires: Capabilities::empty(),
             stack_bytes: 0,
             group: None,
+            forms: 1,
             report_words: 0,
             sites: kernel.sites.clone(),
         },

@@ -1,7 +1,7 @@
 //! Telling the user whether each kernel runs in vectors.
 
 use crate::crash::guard;
-use crate::driver::build::{collect, link, normalize_all};
+use crate::driver::build::{collect, link, normalize_keeping};
 use crate::driver::workers;
 use crate::kernel::Kernel;
 use crate::kernel::unit::Variant;
@@ -33,13 +33,14 @@ pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
             .iter()
             .zip(1..)
             .map(|(remark, number)| format!("part {number} {remark}"));
-        let (label, notes) = match &unit.remarks[..] {
+        let (label, mut notes) = match &unit.remarks[..] {
             [only] => (only.clone(), Vec::new()),
             all => (
                 format!("has {} parts between barriers", all.len()),
                 parts.collect(),
             ),
         };
+        notes.extend_from_slice(&unit.notes);
         Ok(Diagnostic {
             message: format!(
                 "on {}, the kernel `{}` {label}",
@@ -52,7 +53,7 @@ pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
             help: String::new(),
         })
     };
-    let mut kernels = normalize_all(build, &program)?;
+    let mut kernels = normalize_keeping(build, &program, program.launchable, true)?;
     kernels.retain(|kernel| kernel.suits(target));
     kernels.sort_by(|a, b| a.location.cmp(&b.location));
     collect(workers::map(&kernels, |kernel| {

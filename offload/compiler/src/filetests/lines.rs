@@ -5,6 +5,7 @@ use std::path::Path;
 use object::{Object, ObjectSection};
 
 use super::{FOLDER, File, files, toolchain};
+use crate::analysis::call_graph::reachable;
 use crate::kernel::lines::{Lines, restore_in_elf};
 use crate::llvm::Opcode;
 use crate::pipeline::lower::{emit, run_pipeline};
@@ -15,8 +16,9 @@ fn a_line_table_changes_no_instruction() {
         let mut all = Vec::new();
         file.each_unit(|case, mut unit| {
             run_pipeline(&mut unit).unwrap();
-            let code = unit.entry_point().unwrap().instructions();
-            let has_lines = code.iter().any(|inst| inst.debug_location().is_some());
+            let functions = reachable(unit.entry_point().unwrap()).into_iter();
+            let mut code = functions.flat_map(|function| function.instructions());
+            let has_lines = code.any(|inst| inst.debug_location().is_some());
             let codegen = unit.codegen;
             if let Some(detail) = codegen.line_table() {
                 crate::transform::add_line_table::add_line_table(&unit.module, detail).unwrap();

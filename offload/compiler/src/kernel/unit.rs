@@ -101,6 +101,10 @@ pub(crate) struct Unit<'c> {
     pub(crate) rows: Vec<Row>,
     /// How each of those runs, for the user.
     pub(crate) remarks: Vec<String>,
+    /// What else the user may want to know about its speed.
+    pub(crate) notes: Vec<String>,
+    /// The number of forms that the entry point chooses among.
+    pub(crate) forms: usize,
 }
 
 impl<'c> Unit<'c> {
@@ -139,6 +143,8 @@ impl<'c> Unit<'c> {
             requires: Capabilities::empty(),
             rows: Vec::new(),
             remarks: Vec::new(),
+            notes: Vec::new(),
+            forms: 1,
         })
     }
 

@@ -150,6 +150,7 @@ pub(crate) fn emit(unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'stati
             requires: requires | codegen.requirements(&code),
             stack_bytes: stack_bytes as usize,
             group: unit.group,
+            forms: unit.forms,
             report_words: unit.report_words,
             sites: kernel.sites.clone(),
         },

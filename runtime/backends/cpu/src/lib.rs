@@ -2,6 +2,8 @@
 
 mod level;
 mod native;
+mod pieces;
+mod tuner;
 
 use std::sync::Arc;
 

@@ -2,14 +2,19 @@
 
 use std::ops::ControlFlow;
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tercet_backend_host::{LOCAL_BYTES, Program, Work, with_local_memory};
 use tercet_bundle::{Block, NativeEntry};
-use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome};
+use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome, now};
+
+use crate::tuner::Tuner;
 
 pub(crate) struct NativeKernel {
     entry: NativeEntry,
+    /// Chooses the form, if the code has several.
+    tuner: Option<Arc<Tuner>>,
     report_words: usize,
     stack_bytes: usize,
     /// The part of local memory that holds variables across barriers.
@@ -34,6 +39,7 @@ impl Program for NativeKernel {
         };
         Some(Self {
             entry,
+            tuner: (image.kernel.forms > 1).then(|| Arc::new(Tuner::new(image.kernel.forms))),
             report_words: image.kernel.report_words,
             stack_bytes: image.kernel.stack_bytes,
             frame_bytes: image.kernel.group.map_or(0, |group| group.fixed_bytes),
@@ -44,6 +50,7 @@ impl Program for NativeKernel {
         let report = (0..self.report_words).map(|_| AtomicU64::new(0)).collect();
         NativeLaunch {
             entry: self.entry,
+            tuner: self.tuner.clone(),
             args,
             report,
             stack_bytes: self.stack_bytes,
@@ -54,6 +61,7 @@ impl Program for NativeKernel {
 
 pub(crate) struct NativeLaunch {
     entry: NativeEntry,
+    tuner: Option<Arc<Tuner>>,
     args: *const u8,
     report: Box<[AtomicU64]>,
     stack_bytes: usize,
@@ -66,10 +74,10 @@ impl NativeLaunch {
             .first()
             .map_or(0, |word| word.load(Ordering::Relaxed))
     }
-}
 
-impl Work for NativeLaunch {
-    unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
+    /// # Safety
+    /// As for [`Work::run`].
+    unsafe fn run_form(&self, block: &Block, form: usize) -> ControlFlow<()> {
         let report = match &*self.report {
             [] => ptr::null_mut(),
             words => words.as_ptr().cast::<u64>().cast_mut(),
@@ -77,13 +85,24 @@ impl Work for NativeLaunch {
         with_local_memory(self.local_bytes, |local| {
             // SAFETY: the image suits this processor, the report and local memory have the lengths
             // that it asks for, and the caller vouches for the arguments and the block.
-            unsafe { (self.entry)(self.args, report, block, local) }
+            unsafe { (self.entry)(self.args, report, block, local, form) }
         });
         let panicked_site = self.status() as u32;
         if panicked_site == 0 {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())
+        }
+    }
+}
+
+impl Work for NativeLaunch {
+    unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
+        // SAFETY: the caller vouches for the block, and a tuner runs each of its items once.
+        let run = |piece: &Block, form| unsafe { self.run_form(piece, form) };
+        match &self.tuner {
+            Some(tuner) => tuner.run(block, now, run),
+            None => run(block, 0),
         }
     }
 

@@ -30,6 +30,7 @@ pub fn image(target: &str, code: Vec<u8>) -> Image<'static> {
         params: params.into(),
         requires: Capabilities::empty(),
         stack_bytes: 0,
+        forms: 1,
         report_words: 4,
         sites: Vec::new(),
     };

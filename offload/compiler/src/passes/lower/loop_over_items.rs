@@ -35,12 +35,13 @@ pub(crate) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
 
     let loops = add_loops(unit)?;
     let module = &unit.module;
-    let entry = module.add_function(&unit.entry, module.void().function(&[module.pointer(); 4]));
+    let types = [&[module.pointer(); 4][..], &[module.int(64)]].concat();
+    let entry = module.add_function(&unit.entry, module.void().function(&types));
     entry.hide();
     configure(unit, entry);
     let builder = Builder::at_end(entry.append_block());
-    let [args, report, block, local] = entry.params()[..] else {
-        return Err(Error::internal("the entry point has four parameters"));
+    let [args, report, block, local, _form] = entry.params()[..] else {
+        return Err(Error::internal("the entry point has five parameters"));
     };
     let mut arguments = Vec::new();
     for parameter in &unit.params {

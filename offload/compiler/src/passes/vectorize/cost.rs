@@ -43,6 +43,11 @@ impl<'c> Plan<'_, 'c> {
         self.forms.len() + callees.map(size).sum::<u64>() as usize > LARGE_INSTRUCTIONS
     }
 
+    /// The estimated speed of its vectors over scalar code.
+    pub(super) fn speedup(&self) -> f64 {
+        self.costs().scalar / self.costs().wide
+    }
+
     pub(super) fn check_profitable(&self) -> Result<(), Declined> {
         let Costs {
             scalar,

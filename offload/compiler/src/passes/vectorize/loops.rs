@@ -1,5 +1,7 @@
 //! The loops that run a row in vectors, before its scalar loop.
 
+use std::rc::Rc;
+
 use super::calls::Status;
 use super::control::widen;
 use super::plan::Plan;
@@ -11,20 +13,32 @@ use crate::transform::row::configure;
 /// The fewest items for which a masked vector is profitable.
 const MIN_MASKED_ITEMS: u64 = 3;
 
-/// Replaces the row `scalar` by a function that runs the wide form of each plan in a loop, and then
-/// calls `scalar` for the remainder. If a wide form bails out, `scalar` runs all items from there
-/// on.
-///
-/// Returns the number of lanes of the first plan.
+/// Adds the copy of the row `scalar` that runs what the wide functions leave over.
+pub(super) fn add_remainder<'c>(unit: &Unit<'c>, scalar: Function<'c>) -> Function<'c> {
+    let remainder = scalar.duplicate(&unit.module);
+    make_inline(remainder);
+    if unit.group.is_none() {
+        // It runs a few items at most, so LLVM need not unroll or vectorise it.
+        remainder.remove_attribute("alwaysinline");
+        ["noinline", "optsize"]
+            .iter()
+            .for_each(|name| remainder.add_attribute(Position::Function, name));
+        configure(unit, remainder);
+        remainder.set_name(&format!("{}.scalar", unit.entry));
+    }
+    remainder
+}
+
+/// Adds a row that runs the wide form of each plan in a loop, and then calls the row `scalar` for
+/// the remainder. If a wide form bails out, `scalar` runs all items from there on.
 pub(super) fn add_loops<'c>(
     unit: &Unit<'c>,
     scalar: Function<'c>,
-    plans: &[Plan<'_, 'c>],
-) -> Result<u32, Error> {
+    plans: &[Rc<Plan<'_, 'c>>],
+) -> Result<Function<'c>, Error> {
     let (module, row) = (&unit.module, scalar.declare_copy(&unit.module));
     let (word, bit, params) = (module.int(64), module.int(1), row.params());
     make_inline(row);
-    scalar.replace_uses(row.address());
     let [start, remainder, run_scalar, done, panicked] = [(); 5].map(|()| row.append_block());
     let builder = Builder::at_end(remainder);
     let (first_remaining, end) = (builder.phi(word), params[1]);
@@ -37,7 +51,11 @@ pub(super) fn add_loops<'c>(
     builder.move_to_end(start);
     let mut first = params[0];
     for plan in plans {
-        let (wide, request) = (widen(plan)?, plan.request);
+        let (wide, request) = (
+            plan.wide.get().map_or_else(|| widen(plan), Ok)?,
+            plan.request,
+        );
+        plan.wide.set(Some(wide));
         let (before, lanes) = (builder.block(), word.const_int(request.lanes.into()));
         let [header, call, after] = [(); 3].map(|()| row.append_block());
         builder.jump(header);
@@ -85,14 +103,5 @@ pub(super) fn add_loops<'c>(
     ));
     Builder::at_end(done).ret(Some(bit.zero()));
     Builder::at_end(panicked).ret(Some(bit.const_int(1)));
-    if unit.group.is_none() {
-        // It runs a few items at most, so LLVM need not unroll or vectorise it.
-        scalar.remove_attribute("alwaysinline");
-        ["noinline", "optsize"]
-            .iter()
-            .for_each(|name| scalar.add_attribute(Position::Function, name));
-        configure(unit, scalar);
-        scalar.set_name(&format!("{}.scalar", unit.entry));
-    }
-    Ok(plans[0].request.lanes)
+    Ok(row)
 }

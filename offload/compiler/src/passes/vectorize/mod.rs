@@ -10,17 +10,21 @@
 //! | file | job |
 //! |---|---|
 //! | `prepare` | the copy of a function that is widened |
+//! | `choice` | the forms in which a row is compiled |
 //! | `plan`, `cost` | whether a function can be widened, how, and whether that is profitable |
 //! | `control`, `checks` | masks, branches, and the paths to a panic |
 //! | `values`, `arithmetic`, `memory` | the instructions |
 //! | `callees`, `calls` | the wide forms of the functions that an item calls |
 //! | `interleave` | the layout of arrays on the stack |
 //! | `loops` | the loops that call the wide function |
+//! | `versions` | the entry point's choice among the forms |
+//! | `remarks` | what the user is told |
 
 mod arithmetic;
 mod callees;
 mod calls;
 mod checks;
+mod choice;
 mod control;
 mod cost;
 mod interleave;
@@ -28,48 +32,53 @@ mod loops;
 mod memory;
 mod plan;
 mod prepare;
+mod remarks;
 mod values;
+mod versions;
+
+use std::collections::BTreeSet;
 
 use tercet_bundle::SiteKind;
 
 use self::callees::Callees;
-use self::plan::{Declined, Plan, Request};
+use self::choice::choose_forms;
+use self::plan::Declined;
 use self::prepare::prepare_item;
+use self::versions::{Replacements, add_versions};
 use crate::Error;
-use crate::analysis::call_graph::callees;
-use crate::analysis::cfg::Cfg;
 use crate::kernel::row::Row;
 use crate::kernel::unit::Unit;
-use crate::llvm::Function;
 use crate::transform::unlock_atomics::unlock_atomics;
 
-/// The number of instructions from which even straight-line code is bound by latency rather than by
-/// memory.
-const LONG_INSTRUCTIONS: usize = 100;
-
-/// Makes each of the unit's rows run vectors of items, where that is possible and likely to be
-/// profitable.
+/// Makes each of the unit's rows run vectors of items, where that is possible and may be profitable.
 pub(crate) fn widen_items(unit: &mut Unit<'_>) -> Result<(), Error> {
     let rows = std::mem::take(&mut unit.rows);
-    let (mut callees, mut remarks) = (Callees::new(unit), Vec::new());
+    let (mut callees, mut widened) = (Callees::new(unit), Vec::new());
+    let (mut remarks, mut notes) = (Vec::new(), BTreeSet::new());
     for row in rows {
-        remarks.push(match widen_row(unit, &mut callees, &row)? {
-            Ok(lanes) => format!("runs {lanes} items at a time"),
+        remarks.push(match widen_row(unit, &mut callees, &row, &mut notes)? {
+            Ok((replacements, remark)) => {
+                widened.push(replacements);
+                remark
+            }
             Err(declined) => declined.to_string(),
         });
     }
     callees.erase();
+    unit.forms = add_versions(unit, &widened)?;
     unit.remarks.extend(remarks);
+    unit.notes.extend(notes);
     unlock_atomics(&unit.module);
     Ok(())
 }
 
-/// Widens one row. Returns the number of lanes, or why the row stays scalar.
+/// Builds the forms of one row, and says how it runs. Returns why if it stays scalar.
 fn widen_row<'m, 'c>(
     unit: &'m Unit<'c>,
     callees: &mut Callees<'m, 'c>,
     row: &Row,
-) -> Result<Result<u32, Declined>, Error> {
+    notes: &mut BTreeSet<String>,
+) -> Result<Result<(Replacements<'c>, String), Declined>, Error> {
     let function = |name| {
         unit.module
             .function(name)
@@ -79,63 +88,23 @@ fn widen_row<'m, 'c>(
     if unit.info.widens == Some(false) {
         return Ok(Err(Declined::Off));
     }
-    if unit
-        .kernel
-        .sites
-        .iter()
-        .any(|site| site.kind == SiteKind::Print)
-    {
+    if (unit.kernel.sites.iter()).any(|site| site.kind == SiteKind::Print) {
         return Ok(Err(Declined::Prints));
     }
     let source = prepare_item(unit, item)?;
     callees.prepare_all(source)?;
-    let result = match choose(unit, callees, row, source) {
-        Ok(plans) => Ok(loops::add_loops(unit, scalar, &plans)?),
+    let result = match choose_forms(unit, callees, row, source, notes) {
+        Ok(forms) => {
+            let remainder = loops::add_remainder(unit, scalar);
+            let rows = forms.iter().map(|form| match &form.0[..] {
+                [] => Ok(scalar),
+                plans => loops::add_loops(unit, remainder, plans),
+            });
+            let rows = rows.collect::<Result<_, _>>()?;
+            Ok(((scalar, rows), remarks::describe(&forms)))
+        }
         Err(declined) => Err(declined),
     };
     source.erase();
     Ok(result)
-}
-
-/// Chooses the wide forms to run. Each runs on the items that the previous one left over.
-fn choose<'m, 'c>(
-    unit: &'m Unit<'c>,
-    known: &mut Callees<'m, 'c>,
-    row: &Row,
-    source: Function<'c>,
-) -> Result<Vec<Plan<'m, 'c>>, Declined> {
-    let native = unit.info.vector_bits / 32;
-    let (max_items, is_exact) = row.most.unwrap_or((u64::MAX, false));
-    let lanes = u64::from(native).min(1 << max_items.ilog2()) as u32;
-    if lanes < 2 {
-        return Err(Declined::OneItem);
-    }
-    let is_long = source.instructions().len() >= LONG_INSTRUCTIONS || !callees(source).is_empty();
-    if unit.group.is_none() && source.blocks().len() == 1 && !is_long && unit.info.widens.is_none()
-    {
-        return Err(Declined::Straight);
-    }
-    let mut plan = |lanes: u32, is_masked| {
-        let zeros = row.zeros.min(lanes.ilog2());
-        Plan::of_item(unit, known, source, Request { lanes, is_masked }, zeros)
-    };
-    let single = plan(lanes, false)?;
-    single.check_profitable()?;
-    let is_large = single.is_large();
-    let may_double = max_items >= (2 * lanes).into()
-        && !is_large
-        && (!Cfg::of(source).loops().is_empty() || is_long);
-    let doubled = may_double.then(|| plan(2 * lanes, false).ok()).flatten();
-    let main = doubled
-        .filter(|doubled| doubled.is_faster_than(&single))
-        .unwrap_or(single);
-    let has_remainder = !(is_exact && max_items.is_multiple_of(main.request.lanes.into()));
-    let remainder = has_remainder.then(|| plan(lanes, true).ok()).flatten();
-    // Large functions are compiled once.
-    Ok(
-        match remainder.filter(|remainder| remainder.check_profitable().is_ok()) {
-            Some(remainder) if is_large => vec![remainder],
-            remainder => [main].into_iter().chain(remainder).collect(),
-        },
-    )
 }

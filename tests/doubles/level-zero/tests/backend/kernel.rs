@@ -96,6 +96,7 @@ pub fn image(code: Vec<u8>) -> Image<'static> {
         params: vec![Buffer(0), Word(8), Spilled(16), Static(0), Report, Local],
         requires: Capabilities::empty(),
         stack_bytes: 0,
+        forms: 1,
         report_words: 2,
         sites: Vec::new(),
     };

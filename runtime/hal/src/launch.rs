@@ -25,6 +25,9 @@ pub struct Launch<'a> {
     /// The device's whole [status table](tercet_bundle::status), and the launch's slots in it. A
     /// launch that has no feeder and no report needs none. A device that uses host memory obeys it itself.
     pub guard: Option<(&'a Region, Guard)>,
+    /// Whether the kernel shares memory with the host while it runs. It may then wait for what the
+    /// caller does next, however brief its earlier launches were.
+    pub may_wait_for_host: bool,
 }
 
 /// The groups of a launch, within the kernel's [limits](Kernel::limits).

@@ -2,7 +2,8 @@
 //!
 //! - **It is unsafe and unchecked.** The `tercet` crate validates arguments, tracks which copy of a
 //!   buffer is current, orders work, and keeps everything alive until its [`Fence`] is signalled.
-//! - **It is asynchronous.** A [`Stream`] takes commands and returns at once. They run in order.
+//! - **It is asynchronous.** A [`Stream`] takes commands and returns at once, or runs one that is
+//!   quicker to run than to hand over. They run in order.
 //! - **It is dynamic.** Objects are trait objects, and a back end downcasts its own. It is never
 //!   handed an object of another device, except that all devices that use host memory share it.
 //! - **It returns errors.** A missing driver is [`Error::NoDriver`], never a panic.
@@ -41,4 +42,4 @@ pub use launch::{Argument, Group, Launch};
 pub use memory::{Memory, MemoryKind, Region};
 pub use panic::panic_message;
 pub use resident::stay_loaded;
-pub use stream::{Fence, Graph, Outcome, RustPanic, Stream};
+pub use stream::{Fence, Graph, Outcome, Progress, RustPanic, Stream};

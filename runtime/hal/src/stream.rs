@@ -23,6 +23,15 @@ pub trait Stream: Send {
     /// until the fence is signalled, and nothing uses its regions in a conflicting way until then.
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn Fence>>;
 
+    /// Runs a kernel on this thread, if the device can and that is likely to be quicker than queueing it.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch). The stream's earlier commands are complete, and the launch has
+    /// no guard.
+    unsafe fn launch_if_brief(&mut self, _launch: &Launch<'_>) -> Progress {
+        Progress::NotStarted
+    }
+
     /// Runs `launches` in order, and returns a fence for each. None need be signalled before all
     /// are.
     ///
@@ -95,6 +104,16 @@ pub trait Stream: Send {
     /// The `CUstream`, `hipStream_t`, immediate `ze_command_list_handle_t` or `cl_command_queue`, or
     /// else null. The calling thread is left ready to use it, with its context current.
     fn native(&mut self) -> Result<*mut c_void>;
+}
+
+/// How far [`Stream::launch_if_brief`] got.
+pub enum Progress {
+    /// No item has run.
+    NotStarted,
+    /// The launch has something to report, or proved long and goes on in the background.
+    Started(Box<dyn Fence>),
+    /// The launch is complete, and has nothing to report.
+    Done,
 }
 
 /// A signal that one command is complete. It may outlive its stream.

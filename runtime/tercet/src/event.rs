@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use crate::Result;
 use crate::schedule::{Task, WakerRegistration};
+use crate::{Error, Result};
 
 /// A handle on the completion of one task. Dropping it neither waits for the task nor cancels it.
 ///
@@ -21,20 +21,29 @@ use crate::schedule::{Task, WakerRegistration};
 /// ```
 #[derive(Clone)]
 pub struct Event {
-    pub(crate) task: Arc<Task>,
+    /// It is `None` if the command succeeded within the call that submitted it.
+    task: Option<Arc<Task>>,
     /// The follow-up launches that finish the task's reductions.
     pub(crate) follow_ups: Vec<Arc<Task>>,
 }
 
 impl Event {
     pub(crate) fn new(task: Arc<Task>) -> Self {
-        let follow_ups = Vec::new();
+        Self {
+            task: Some(task),
+            ..Self::complete()
+        }
+    }
+
+    /// The event of a command that has succeeded, and was not timed.
+    pub(crate) fn complete() -> Self {
+        let (task, follow_ups) = (None, Vec::new());
         Self { task, follow_ups }
     }
 
     /// Blocks until the task is complete. It is an error if it failed or used a poisoned buffer.
     pub fn wait(&self) -> Result<()> {
-        let mut result = self.task.report();
+        let mut result = self.task.as_ref().map_or(Ok(()), |task| task.report());
         for task in &self.follow_ups {
             result = result.and(task.report());
         }
@@ -52,15 +61,16 @@ impl Event {
     /// It is an error for a host task, and unless the queue is [timed](crate::QueueBuilder::timed).
     pub fn times(&self) -> Result<Range<Duration>> {
         self.wait()?;
+        let first = self.task.as_ref().ok_or(Error::NotTimed)?;
         self.follow_ups
             .iter()
-            .try_fold(self.task.times()?, |all, task| {
+            .try_fold(first.times()?, |all, task| {
                 Ok(all.start..all.end.max(task.times()?.end))
             })
     }
 
     pub(crate) fn tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
-        std::iter::once(&self.task).chain(&self.follow_ups)
+        self.task.iter().chain(&self.follow_ups)
     }
 }
 

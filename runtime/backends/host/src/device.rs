@@ -9,11 +9,12 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use tercet_hal::{
-    Code, Device, DeviceInfo, DeviceKind, Error, Group, HostMemory, Kernel, LentMemory, Limits,
-    Memory, MemoryKind, NativeDevice, Result, Stream,
+    Code, Device, DeviceInfo, DeviceKind, Error, Group, GroupLimits, HostMemory, Kernel,
+    LentMemory, Limits, Memory, MemoryKind, NativeDevice, Result, Stream,
 };
 use tercet_triple::{Backend, Capabilities, Target};
 
+use crate::pace::Pace;
 use crate::pool::{Pool, Threads};
 use crate::stream::PoolStream;
 use crate::{LOCAL_BYTES, Work};
@@ -28,6 +29,22 @@ pub trait Program: Kernel + Sized {
 
     /// Starts a launch with the argument block at `args`.
     fn launch(&self, args: *const u8, group: Option<Group>) -> Self::Launch;
+}
+
+/// A program, and how long its launches have taken.
+pub(crate) struct Loaded<P> {
+    pub(crate) program: P,
+    pub(crate) pace: Arc<Pace>,
+}
+
+impl<P: Program> Kernel for Loaded<P> {
+    fn limits(&self) -> GroupLimits {
+        self.program.limits()
+    }
+
+    fn has_barriers(&self) -> bool {
+        self.program.has_barriers()
+    }
 }
 
 /// A device that runs programs of type `P` on the shared pool.
@@ -96,7 +113,8 @@ impl<P: Program> Device for PoolDevice<P> {
             backend: self.info.backend,
             reason: "the kernel's code is for another back end".into(),
         })?;
-        Ok(Arc::new(program))
+        let pace = Arc::new(Pace::new());
+        Ok(Arc::new(Loaded { program, pace }))
     }
 
     fn create_stream(&self, is_timed: bool) -> Result<Box<dyn Stream>> {

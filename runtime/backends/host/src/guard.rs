@@ -57,8 +57,8 @@ mod tests {
     use tercet_bundle::status::{FEEDERS, NEVER_READ, NEVER_SET, SLOTS};
 
     use super::*;
-    use crate::job::Job;
-    use crate::partition::Partition;
+    use crate::job::{Job, WAITER};
+    use crate::load::Load;
 
     /// More than any stack that was not sized for it.
     const BYTES: usize = 40 << 20;
@@ -96,8 +96,8 @@ mod tests {
             },
         };
         // SAFETY: the table outlives the job.
-        let job: &Job = &unsafe { Job::new(guarded, Partition::new([1; 3], 1), false) };
-        assert!(job.help());
+        let job: &Job = &unsafe { Job::new(guarded, &Load::unknown([1; 3]), 1, 0) };
+        assert!(job.help(WAITER));
         assert_eq!(DEEP.0.load(Ordering::Relaxed), 7);
     }
 }

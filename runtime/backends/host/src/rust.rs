@@ -49,7 +49,7 @@ pub(crate) struct RustLaunch {
     args: *const u8,
     group: Option<Group>,
     shadow: Option<Shadow>,
-    /// The panic of the lowest item. Blocks start in order and all that start are run, so every run
+    /// The panic of the lowest item. Every block before one that fails is run, so every run
     /// ends with the same one.
     first_panic: Mutex<Option<RustPanic>>,
 }

@@ -1,22 +1,24 @@
-//! Streams and fences over the pool.
+//! Streams over the pool.
 
 use std::any::Any;
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tercet_bundle::Block;
-use tercet_hal::{Error, Fence, Launch, Memory, Outcome, Result, Stream};
+use tercet_hal::{Error, Fence, Launch, Memory, Outcome, Progress, Result, Stream, now};
 use tercet_triple::Backend;
 
+use crate::device::Loaded;
+use crate::fence::{Finished, PoolFence};
 use crate::guard::Guarded;
 use crate::job::Job;
-use crate::partition::Partition;
+use crate::load::Load;
 use crate::pool::Pool;
-use crate::{Program, Work, panic};
+use crate::{Program, Work, caller, panic};
 
 pub(crate) struct PoolStream<P> {
     backend: Backend,
@@ -35,20 +37,64 @@ impl<P> PoolStream<P> {
         }
     }
 
+    /// Queues `work`, or runs it here if the pool is idle and it is brief.
+    ///
     /// # Safety
-    /// `work` has the items of `extent`, and what it points to lives until the fence is signalled.
-    unsafe fn submit(&self, work: impl Work, extent: [usize; 3]) -> Result<Box<dyn Fence>> {
+    /// `work` has the items of `load`, and what it points to lives until the fence is signalled.
+    unsafe fn submit(&self, work: impl Work, load: &Load<'_>) -> Result<Box<dyn Fence>> {
         if panic::in_kernel() {
             return Err(self.refuse("a kernel cannot launch another kernel"));
         }
+        if !(self.suits_caller(load) && self.pool.is_idle()) {
+            // SAFETY: the caller's guarantees are those that a job needs, and no item has run.
+            return Ok(unsafe { self.enqueue(work, load, 0, None) });
+        }
+        // SAFETY: the caller vouches for the work, and every earlier job is done.
+        let fence = unsafe { self.run_here(work, load) };
+        Ok(fence.unwrap_or_else(|| Box::new(Finished(Outcome::Done, None))))
+    }
+
+    fn suits_caller(&self, load: &Load<'_>) -> bool {
+        load.is_brief() || !self.pool.has_workers()
+    }
+
+    /// Runs `work` on this thread, and queues the rest if it proves long. There is no fence if it is
+    /// complete, and has nothing to report.
+    ///
+    /// # Safety
+    /// As for [`submit`](Self::submit), and all that the work must follow is complete.
+    unsafe fn run_here(&self, work: impl Work, load: &Load<'_>) -> Option<Box<dyn Fence>> {
+        let start = self.is_timed.then(now);
+        let threads = self.pool.has_workers().then(|| self.pool.threads());
+        // SAFETY: the caller vouches for the work, which no other thread has.
+        if let Some(first) = unsafe { caller::run(&work, load, threads) } {
+            // SAFETY: as above, and `first` is the cut at which this thread stopped.
+            return Some(unsafe { self.enqueue(work, load, first, start) });
+        }
+        match (work.outcome(), start) {
+            (Outcome::Done, None) => None,
+            (outcome, _) => Some(Box::new(Finished(outcome, start.map(|start| start..now())))),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Job::new`], with the pool's threads.
+    unsafe fn enqueue(
+        &self,
+        work: impl Work,
+        load: &Load<'_>,
+        first: usize,
+        start: Option<Duration>,
+    ) -> Box<dyn Fence> {
         let pool = self.pool;
-        // SAFETY: the caller guarantees that `work` has the items of `extent`, and keeps what it
-        // points to until the job is done.
-        let job: Arc<Job> = Arc::new(unsafe {
-            Job::new(work, Partition::new(extent, pool.threads()), self.is_timed)
-        });
+        // SAFETY: the caller meets the same conditions.
+        let mut job = unsafe { Job::new(work, load, pool.threads(), first) };
+        if self.is_timed {
+            job.time(start);
+        }
+        let job: Arc<Job> = Arc::new(job);
         pool.submit(&job);
-        Ok(Box::new(PoolFence { pool, job }))
+        Box::new(PoolFence { pool, job })
     }
 
     fn address(&self, (memory, offset): (&dyn Memory, usize)) -> Result<*mut u8> {
@@ -68,17 +114,32 @@ impl<P> PoolStream<P> {
 
 impl<P: Program> Stream for PoolStream<P> {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn Fence>> {
-        let program = (launch.kernel as &dyn Any).downcast_ref::<P>();
-        let program = program.ok_or_else(|| self.refuse("the kernel belongs to another device"))?;
-        let work = program.launch(launch.args.as_ptr().cast(), launch.group);
+        let kernel = (launch.kernel as &dyn Any).downcast_ref::<Loaded<P>>();
+        let kernel = kernel.ok_or_else(|| self.refuse("the kernel belongs to another device"))?;
+        let load = Load::of_launch(launch, &kernel.pace);
+        let work = (kernel.program).launch(launch.args.as_ptr().cast(), launch.group);
         let Some((table, guard)) = launch.guard else {
             // SAFETY: the caller keeps the arguments and buffers alive until the fence is signalled.
-            return unsafe { self.submit(work, launch.extent) };
+            return unsafe { self.submit(work, &load) };
         };
         let table = self.address((&*table.memory, table.offset))?.cast();
         // SAFETY: the caller keeps the arguments, buffers and status table alive until the fence is
         // signalled.
-        unsafe { self.submit(Guarded { work, table, guard }, launch.extent) }
+        unsafe { self.submit(Guarded { work, table, guard }, &load) }
+    }
+
+    unsafe fn launch_if_brief(&mut self, launch: &Launch<'_>) -> Progress {
+        let Some(kernel) = (launch.kernel as &dyn Any).downcast_ref::<Loaded<P>>() else {
+            return Progress::NotStarted;
+        };
+        let load = Load::of_launch(launch, &kernel.pace);
+        if !self.suits_caller(&load) || panic::in_kernel() {
+            return Progress::NotStarted;
+        }
+        let work = (kernel.program).launch(launch.args.as_ptr().cast(), launch.group);
+        // SAFETY: the launch follows nothing, and the caller keeps its arguments and buffers until the
+        // fence, if there is one.
+        unsafe { self.run_here(work, &load) }.map_or(Progress::Done, Progress::Started)
     }
 
     unsafe fn upload(
@@ -89,7 +150,7 @@ impl<P: Program> Stream for PoolStream<P> {
     ) -> Result<Box<dyn Fence>> {
         let to = self.address(to)?;
         // SAFETY: the caller keeps `len` bytes alive on both sides until the fence is signalled.
-        unsafe { self.submit(Transfer { to, from }, [len, 1, 1]) }
+        unsafe { self.submit(Transfer { to, from }, &Load::of_memory(len, len)) }
     }
 
     unsafe fn download(
@@ -100,7 +161,7 @@ impl<P: Program> Stream for PoolStream<P> {
     ) -> Result<Box<dyn Fence>> {
         let from = self.address(from)?;
         // SAFETY: the caller keeps `len` bytes alive on both sides until the fence is signalled.
-        unsafe { self.submit(Transfer { to, from }, [len, 1, 1]) }
+        unsafe { self.submit(Transfer { to, from }, &Load::of_memory(len, len)) }
     }
 
     unsafe fn copy(
@@ -116,7 +177,7 @@ impl<P: Program> Stream for PoolStream<P> {
 
     fn mark(&mut self) -> Result<Box<dyn Fence>> {
         // SAFETY: the work points to nothing.
-        unsafe { self.submit(Nothing, [1; 3]) }
+        unsafe { self.submit(Nothing, &Load::of_memory(1, 0)) }
     }
 
     fn native(&mut self) -> Result<*mut c_void> {
@@ -124,28 +185,8 @@ impl<P: Program> Stream for PoolStream<P> {
     }
 
     fn wait_for(&mut self, _: &dyn Fence) -> Result<()> {
-        // The fence's job is already in the pool's queue, ahead of any that this stream adds.
+        // The fence's job is done, or is in the pool's queue, ahead of any that this stream adds.
         Ok(())
-    }
-}
-
-struct PoolFence {
-    pool: &'static Pool,
-    job: Arc<Job>,
-}
-
-impl Fence for PoolFence {
-    fn is_signalled(&self) -> bool {
-        self.job.is_done()
-    }
-
-    fn wait(&self) -> Result<Outcome> {
-        self.pool.wait(&self.job);
-        Ok(self.job.outcome())
-    }
-
-    fn times(&self) -> Result<Option<Range<Duration>>> {
-        Ok(self.job.times())
     }
 }
 

@@ -1,10 +1,9 @@
 //! Reading and writing a span from the host.
 
-use std::mem::MaybeUninit;
 use std::slice;
 
 use super::Span;
-use crate::storage::write_whole;
+use crate::storage::{pages, write_whole};
 use crate::{Element, Error, Result};
 
 /// A span that the host cannot reach is filled by copies of about this many bytes.
@@ -72,7 +71,7 @@ impl<T: Element> Span<T> {
         }
         let start = self.storage().claim_for_host(self.range())?;
         // SAFETY: there is room for the elements, no task uses them, and `self` is borrowed.
-        unsafe { slice::from_raw_parts_mut(start.cast(), len) }.fill(MaybeUninit::new(value));
+        unsafe { pages::fill(start.cast(), len, value) };
         Ok(())
     }
 

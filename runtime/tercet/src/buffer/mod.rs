@@ -11,7 +11,7 @@ mod usm;
 use std::mem::MaybeUninit;
 use std::slice;
 
-use crate::storage::Storage;
+use crate::storage::{Storage, pages};
 use crate::{Element, Error, Queue, Result};
 pub(crate) use host::check_lengths;
 pub use part::{Part, PartMut};
@@ -52,12 +52,23 @@ impl<T: Element> Buffer<T> {
     /// # Panics
     /// If the host has no room, as do the other constructors that return no `Result`.
     pub fn from_slice(elements: &[T]) -> Self {
-        Self::from_fn(elements.len(), |at| elements[at])
+        // SAFETY: there is room for the elements, apart from the slice, and each is written.
+        let write = |start: *mut T| unsafe {
+            pages::copy(
+                start.cast(),
+                elements.as_ptr().cast(),
+                size_of_val(elements),
+            )
+        };
+        // SAFETY: `write` copies every element.
+        unsafe { Self::written_by(elements.len(), write) }.unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Creates a buffer of `len` copies of `value`.
     pub fn filled(len: usize, value: T) -> Self {
-        Self::from_fn(len, |_| value)
+        // SAFETY: there is room for `len` elements, and each is written.
+        let buffer = unsafe { Self::written_by(len, |start| pages::fill(start, len, value)) };
+        buffer.unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Creates a buffer of `len` elements, each computed on the host from its index.
@@ -68,15 +79,23 @@ impl<T: Element> Buffer<T> {
     /// Creates a buffer as [`from_fn`](Self::from_fn) does, but returns an error if the host has no
     /// room.
     pub fn try_from_fn(len: usize, mut element: impl FnMut(usize) -> T) -> Result<Self> {
+        let write = |start: *mut T| {
+            // SAFETY: there is room for `len` elements, which nothing else can reach.
+            let slots = unsafe { slice::from_raw_parts_mut(start.cast::<MaybeUninit<T>>(), len) };
+            pages::touch(slots);
+            for (at, slot) in slots.iter_mut().enumerate() {
+                slot.write(element(at));
+            }
+        };
+        // SAFETY: it writes each element, or unwinds.
+        unsafe { Self::written_by(len, write) }
+    }
+
+    /// # Safety
+    /// `write` initialises the `len` elements at the address that it is given, or unwinds.
+    unsafe fn written_by(len: usize, write: impl FnOnce(*mut T)) -> Result<Self> {
         let storage = Storage::new::<T>(len)?;
-        let start = storage.claim_for_host(&(0..len))?.cast::<MaybeUninit<T>>();
-        // SAFETY: there is room for `len` elements, which nothing else can reach.
-        for (at, slot) in unsafe { slice::from_raw_parts_mut(start, len) }
-            .iter_mut()
-            .enumerate()
-        {
-            slot.write(element(at));
-        }
+        write(storage.claim_for_host(&(0..len))?.cast());
         Ok(Self(Handle::new(storage, 0..len)))
     }
 

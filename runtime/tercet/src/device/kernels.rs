@@ -1,7 +1,7 @@
 //! The kernels that a device has loaded.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tercet_bundle::{Image, KernelKey, Param, SMALL_BUFFER_BYTES, Site, SiteKind};
 use tercet_hal::stack::{LARGE_STACK_BYTES, with_stack};
@@ -14,13 +14,53 @@ use crate::range::{Geometry, kind_of};
 use crate::schedule::{Access, Binding};
 use crate::{Device, DeviceKind, Error, Result, lock};
 
-#[derive(Default)]
+/// The number of kernels that can be found without a lock.
+const SLOTS: usize = 512;
+/// How many slots a kernel may be in.
+const PROBES: usize = 4;
+
+/// A kernel's key, and whether the general image was asked for.
+type Key = (KernelKey, bool);
+
+/// A device's kernels. Like the device, they are never dropped.
 pub(super) struct Kernels {
-    /// By key, and whether the general image was asked for.
-    loaded: Mutex<BTreeMap<(KernelKey, bool), Arc<LoadedKernel>>>,
+    /// A hash table that takes no lock, of those that found a free slot.
+    slots: Box<[OnceLock<(Key, &'static LoadedKernel)>]>,
+    others: Mutex<BTreeMap<Key, &'static LoadedKernel>>,
     /// Held while a driver compiles, so that each kernel is compiled once and no launch of a
     /// loaded one has to wait.
     loading: Mutex<()>,
+}
+
+impl Default for Kernels {
+    fn default() -> Self {
+        Self {
+            slots: (0..SLOTS).map(|_| OnceLock::new()).collect(),
+            others: Mutex::default(),
+            loading: Mutex::default(),
+        }
+    }
+}
+
+impl Kernels {
+    fn get(&self, key: Key) -> Option<&'static LoadedKernel> {
+        let mut entries = self.probe(key).map_while(OnceLock::get);
+        let found = entries.find(|entry| entry.0 == key).map(|entry| entry.1);
+        found.or_else(|| lock(&self.others).get(&key).copied())
+    }
+
+    fn insert(&self, key: Key, kernel: LoadedKernel) -> &'static LoadedKernel {
+        let kernel = &*Box::leak(Box::new(kernel));
+        if !self.probe(key).any(|slot| slot.set((key, kernel)).is_ok()) {
+            lock(&self.others).insert(key, kernel);
+        }
+        kernel
+    }
+
+    fn probe(&self, key: Key) -> impl Iterator<Item = &OnceLock<(Key, &'static LoadedKernel)>> {
+        let first = key.0.0 as usize % SLOTS;
+        (first..first + PROBES).map(|at| &self.slots[at % SLOTS])
+    }
 }
 
 pub(crate) struct LoadedKernel {
@@ -90,10 +130,10 @@ impl Device {
     pub(crate) fn image_for(
         &self,
         kernel: &Descriptor,
-        preferred: Arc<LoadedKernel>,
+        preferred: &'static LoadedKernel,
         geometry: &mut Geometry,
         bindings: &[Binding],
-    ) -> Result<Arc<LoadedKernel>> {
+    ) -> Result<&'static LoadedKernel> {
         if preferred.serves(geometry, bindings) {
             return Ok(preferred);
         }
@@ -103,13 +143,17 @@ impl Device {
     }
 
     /// Loads the preferred image of `kernel`, or if `is_general` the best that assumes nothing.
-    pub(crate) fn load(&self, kernel: &Descriptor, is_general: bool) -> Result<Arc<LoadedKernel>> {
-        let Kernels { loaded, loading } = &self.0.kernels;
-        let cached = || lock(loaded).get(&(kernel.key, is_general)).cloned();
+    pub(crate) fn load(
+        &self,
+        kernel: &Descriptor,
+        is_general: bool,
+    ) -> Result<&'static LoadedKernel> {
+        let (kernels, key) = (&self.0.kernels, (kernel.key, is_general));
+        let cached = || kernels.get(key);
         if let Some(kernel) = cached() {
             return Ok(kernel);
         }
-        let _loading = lock(loading);
+        let _loading = lock(&kernels.loading);
         if let Some(kernel) = cached() {
             return Ok(kernel);
         }
@@ -119,14 +163,13 @@ impl Device {
             Code::Native(image, _) | Code::Image(image) => Some(Arc::clone(image)),
         };
         tracing::debug!(device = %self, kernel = kernel.name(), "loading");
-        let fresh = Arc::new(LoadedKernel {
+        let fresh = LoadedKernel {
             name: kernel.name(),
             hal: with_stack(LARGE_STACK_BYTES, || self.hal().load(code))?,
             assumptions: image.as_deref().map(Image::assumptions).unwrap_or_default(),
             image,
-        });
-        lock(loaded).insert((kernel.key, is_general), Arc::clone(&fresh));
-        Ok(fresh)
+        };
+        Ok(kernels.insert(key, fresh))
     }
 
     fn code_for(&self, kernel: &Descriptor, is_general: bool) -> Result<Code> {
@@ -192,6 +235,28 @@ mod tests {
             !kernel.serves(&geometry, &bindings)
         };
         Assumptions::all().iter().filter(is_broken).collect()
+    }
+
+    #[test]
+    fn kernels_whose_keys_collide_are_all_found() {
+        let kernels = Kernels::default();
+        let keys = (1..2 * PROBES).map(|at| (KernelKey((at / 2 * SLOTS) as u64), at % 2 == 0));
+        for key in keys.clone() {
+            assert!(kernels.get(key).is_none());
+            let kernel = LoadedKernel {
+                name: format!("{key:?}"),
+                hal: Arc::new(Gridded),
+                image: None,
+                assumptions: Assumptions::empty(),
+            };
+            kernels.insert(key, kernel);
+        }
+        for key in keys {
+            assert_eq!(kernels.get(key).unwrap().name, format!("{key:?}"));
+        }
+        // A leak checker must still find them.
+        static KEPT: OnceLock<Kernels> = OnceLock::new();
+        KEPT.get_or_init(|| kernels);
     }
 
     #[test]

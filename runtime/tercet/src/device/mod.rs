@@ -16,6 +16,7 @@ use tercet_hal as hal;
 
 use crate::{Backend, Capabilities, DeviceKind, Error, Limits, MemoryKind, NativeDevice, Result};
 pub(crate) use allocator::Block;
+pub(crate) use backends::spread;
 pub use backends::survey;
 pub(crate) use groups::Reserved;
 use kernels::Kernels;

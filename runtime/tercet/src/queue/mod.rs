@@ -13,7 +13,7 @@ use std::sync::Arc;
 use tercet_devicelibs::entry::{Args, Frame, Grouping, Kernel};
 
 use crate::launch::{Descriptor, Launch, pack};
-use crate::schedule::{self, Binding, Command, Dependency, Lane, Timeline, Work};
+use crate::schedule::{self, Binding, Bypass, Command, Dependency, Lane, Timeline, Work};
 use crate::shape::count;
 use crate::view::{Binder, Bound};
 use crate::{Device, Event, LaunchRange, Result, View};
@@ -26,6 +26,7 @@ pub use graph::Graph;
 /// A task runs after every earlier one, on any queue, that it conflicts with over some element of a
 /// buffer. Unless the queue is [out of order](QueueBuilder::out_of_order), it also follows the queue's
 /// earlier tasks. Submitting it waits for none of them, unless about a thousand are unfinished.
+/// On `host` and `cpu`, a launch that is known to take only microseconds may run within the call.
 ///
 /// Dropping the last clone waits for its tasks, and prints any error that nobody has been given.
 #[derive(Clone)]
@@ -197,7 +198,18 @@ impl Queue {
 
     /// # Safety
     /// As for [`Work::new`].
-    unsafe fn submit(&self, command: Command, bindings: Vec<Binding>) -> Result<Event> {
+    unsafe fn submit(&self, mut command: Command, mut bindings: Vec<Binding>) -> Result<Event> {
+        if self.after.is_empty()
+            && let Some(lane) = self.timeline.bypassable_lane()
+        {
+            let lane = self.lane.as_ref().unwrap_or(lane);
+            // SAFETY: the caller meets the same conditions, and the device uses host memory.
+            (command, bindings) = match unsafe { lane.bypass(command, bindings) } {
+                Bypass::Done => return Ok(Event::complete()),
+                Bypass::Started(task) => return Ok(Event::new(task)),
+                Bypass::Declined(command, bindings) => (command, bindings),
+            };
+        }
         // SAFETY: the caller made the command for these bindings and this device, and borrows their
         // ranges until this returns, which is after the submission.
         let work = unsafe { Work::new(self.device(), command, bindings, self.after.clone()) }?;

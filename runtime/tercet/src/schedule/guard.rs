@@ -24,7 +24,7 @@ pub(super) enum Taint {
     Statuses(Vec<Arc<Status>>),
     /// The task is known to fail.
     Certain,
-    /// The table had no slot for the task, so only waiting for it tells.
+    /// The task has no slot, so only waiting for it tells.
     Unknown,
 }
 

@@ -6,6 +6,8 @@
 //! - **A task is submitted, started, then settled.** It starts on the caller's thread if all its
 //!   dependencies are already on its device's streams. If not, its lane's thread waits and starts
 //!   it.
+//! - **A brief command that follows nothing is no task.** On a device that uses host memory, the caller
+//!   runs it, and nothing is recorded unless it fails.
 //! - **Nothing can deadlock,** since a task follows only tasks that were in their lanes before it.
 //! - **A task that has started has a fence, or else is complete along with all its dependencies.**
 //!   So a lane's latest task stands for the earlier ones.
@@ -28,7 +30,7 @@ mod users;
 mod work;
 
 pub(crate) use failure::Failure;
-pub(crate) use lane::{Lane, WakerRegistration, drain};
+pub(crate) use lane::{Bypass, Lane, WakerRegistration, drain};
 pub(crate) use task::Task;
 pub(crate) use timeline::Timeline;
 pub(crate) use users::{Access, Dependency, Users};

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, Weak};
 use std::thread;
 
-use tercet_hal::{self as hal, Fence, Graph, Stream, panic_message};
+use tercet_hal::{self as hal, Fence, Graph, Progress, Stream, panic_message};
 
 use super::guard::Guard;
 use super::lane::Pending;
@@ -43,6 +43,13 @@ impl Runner {
     pub(super) fn new(stream: Box<dyn Stream>) -> Self {
         let last = Weak::new();
         Self { stream, last }
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch_if_brief`].
+    pub(super) unsafe fn launch_if_brief(&mut self, launch: &hal::Launch<'_>) -> Progress {
+        // SAFETY: the caller meets the same conditions.
+        unsafe { self.stream.launch_if_brief(launch) }
     }
 
     /// Starts the lane's next work. It blocks for dependencies that are not ready, and for transfers.

@@ -57,6 +57,11 @@ impl Timeline {
         self.is_timed
     }
 
+    /// The lane that a command may [bypass](Lane::bypass), unless every command must be a task.
+    pub(crate) fn bypassable_lane(&self) -> Option<&Arc<Lane>> {
+        (self.device.uses_host_memory() && !self.is_timed).then_some(&self.first)
+    }
+
     /// The only lane, if the queue is in order.
     pub(crate) fn only_lane(&self) -> Option<&Arc<Lane>> {
         self.is_in_order().then_some(&self.first)

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::guard::Taint;
 use super::{Failure, Task};
 
 /// Fewer runs than this are not worth compacting.
@@ -29,6 +30,11 @@ impl Dependency {
     /// The failure that the dependency propagates, if it is settled.
     pub(crate) fn poison(&self) -> Option<&Arc<Failure>> {
         self.task.failure().filter(|_| self.feeds)
+    }
+
+    /// Whether only waiting for the task tells if it propagates a failure.
+    pub(super) fn must_settle(&self) -> bool {
+        self.feeds && matches!(self.task.taint(), Taint::Unknown) && !self.task.is_complete()
     }
 }
 
@@ -90,6 +96,18 @@ impl Users {
             readers.retain(|reader| !reader.shares_lane(task) && !reader.is_settled());
             readers.push(Arc::clone(task));
         }
+    }
+
+    /// Forgets all users and returns `true`, if no access would have to wait for one or inherit its poison.
+    pub(crate) fn forget_all_if_settled(&mut self) -> bool {
+        let is_settled = self.runs.iter().all(|run| {
+            run.writer.iter().all(|task| task.has_succeeded())
+                && run.readers.iter().all(|task| task.is_settled())
+        });
+        if is_settled {
+            self.replace(&(0..self.runs[self.runs.len() - 1].start), None);
+        }
+        is_settled
     }
 
     pub(crate) fn forget(&mut self, range: &Range<usize>) {

@@ -46,11 +46,41 @@ pub(crate) enum Command {
     Native,
 }
 
+impl Command {
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Launch(launch) => &launch.kernel.name,
+            Self::Copy => "copy",
+            Self::Mark => "mark",
+            Self::Host(_) => "host task",
+            Self::Native => "native",
+        }
+    }
+}
+
 pub(crate) struct Launch {
-    pub(crate) kernel: Arc<LoadedKernel>,
+    pub(crate) kernel: &'static LoadedKernel,
     pub(crate) args: HostMemory,
     pub(crate) geometry: Geometry,
     pub(crate) group: Option<Group>,
+}
+
+impl Launch {
+    /// What the device is given, but for buffers of its own and a guard.
+    pub(super) fn to_hal(&self, bindings: &[Binding]) -> hal::Launch<'_> {
+        let args = &self.args;
+        hal::Launch {
+            kernel: &*self.kernel.hal,
+            // SAFETY: the block has this many bytes, and any bytes are `MaybeUninit`.
+            args: unsafe { slice::from_raw_parts(args.address().cast(), args.layout().size()) },
+            buffers: &[],
+            extent: self.geometry.groups(),
+            group: self.group,
+            guard: None,
+            may_wait_for_host: (bindings.iter())
+                .any(|binding| binding.is_shared && binding.storage.is_fixed()),
+        }
+    }
 }
 
 /// One range of a buffer that a command uses.
@@ -139,18 +169,7 @@ impl Work {
                 &mut dependencies,
             );
         }
-        // It is large, and changes hands several times.
-        let mut work = Box::new(Self {
-            command,
-            bindings,
-            dependencies,
-            regions: Vec::new(),
-            statuses: None,
-            guard: Guard::default(),
-            steps: Vec::new(),
-            error: None,
-            enqueued_at: None,
-        });
+        let mut work = Self::boxed(command, bindings, dependencies);
         let Command::Launch(launch) = &work.command else {
             let place = work.place(device);
             (work.bindings.iter()).try_for_each(|binding| binding.memory(place).map(drop))?;
@@ -179,6 +198,28 @@ impl Work {
             }
         }
         Ok(work)
+    }
+
+    /// Creates the work of a launch that is already running, and follows nothing.
+    pub(super) fn running(command: Command, bindings: Vec<Binding>) -> Box<Self> {
+        let mut work = Self::boxed(command, bindings, Vec::new());
+        work.guard = Guard::without_slots(&[]);
+        work
+    }
+
+    /// It is large, and changes hands several times.
+    fn boxed(command: Command, bindings: Vec<Binding>, dependencies: Vec<Dependency>) -> Box<Self> {
+        Box::new(Self {
+            command,
+            bindings,
+            dependencies,
+            regions: Vec::new(),
+            statuses: None,
+            guard: Guard::default(),
+            steps: Vec::new(),
+            error: None,
+            enqueued_at: None,
+        })
     }
 
     /// Where the work uses its buffers.
@@ -254,18 +295,15 @@ impl Work {
             Command::Launch(launch) if !self.guard.skips_launch() => launch,
             _ => return None,
         };
-        let args = &launch.args;
+        let launch = launch.to_hal(&self.bindings);
         Some(hal::Launch {
-            kernel: &*launch.kernel.hal,
-            // SAFETY: the block has this many bytes, and any bytes are `MaybeUninit`.
-            args: unsafe { slice::from_raw_parts(args.address().cast(), args.layout().size()) },
             buffers: &self.regions,
             extent: match slots.is_check_only {
                 true => [1; 3],
-                false => launch.geometry.groups(),
+                false => launch.extent,
             },
-            group: launch.group,
             guard: self.statuses.map(|table| (&table.region, slots)),
+            ..launch
         })
     }
 
@@ -282,12 +320,6 @@ impl Work {
     }
 
     pub(super) fn name(&self) -> &str {
-        match &self.command {
-            Command::Launch(launch) => &launch.kernel.name,
-            Command::Copy => "copy",
-            Command::Mark => "mark",
-            Command::Host(_) => "host task",
-            Command::Native => "native",
-        }
+        self.command.name()
     }
 }

@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use tercet_hal::driver::generation;
@@ -27,6 +27,8 @@ pub(super) struct Copies {
     /// Whether the host's copy is the user's own slice, which a failed transfer must not tear.
     is_lent: bool,
     state: Mutex<State>,
+    /// Whether the state has any replica, for those who do not take its lock.
+    has_replicas: AtomicBool,
     /// Held during transfers, so that two readers do not both make one. A launch whose bytes are in
     /// place never waits for it.
     transfer_lock: Mutex<()>,
@@ -58,6 +60,7 @@ impl Copies {
             host_block: OnceLock::new(),
             is_lent: false,
             state: Mutex::default(),
+            has_replicas: AtomicBool::new(false),
             transfer_lock: Mutex::default(),
             transfer_process: generation().into(),
         }
@@ -79,6 +82,7 @@ impl Copies {
         let (copies, mut current) = (Self::new(layout), Ranges::default());
         current.insert(0..layout.size());
         (lock(&copies.state).replicas).push(Replica { block, current });
+        copies.has_replicas.store(true, Ordering::Relaxed);
         copies
     }
 
@@ -105,6 +109,7 @@ impl Copies {
         }
         let (memory, current) = (Arc::clone(block.memory()), Ranges::default());
         state.replicas.push(Replica { block, current });
+        self.has_replicas.store(true, Ordering::Relaxed);
         Ok(memory)
     }
 
@@ -118,6 +123,12 @@ impl Copies {
 
     pub(super) fn has_host(&self) -> bool {
         self.host.get().is_some()
+    }
+
+    /// Whether the host has the only copy. A replica that another thread is making meanwhile holds
+    /// none of the bytes that this one may write, and changes none that it may read.
+    pub(super) fn is_only_on_host(&self) -> bool {
+        self.has_host() && !self.has_replicas.load(Ordering::Relaxed)
     }
 
     /// How many of `bytes` are stale at `place`.

@@ -41,6 +41,11 @@ impl Fixed {
 }
 
 impl Storage {
+    /// Whether the buffer never moves, so that the program can know its address while a kernel runs.
+    pub(crate) fn is_fixed(&self) -> bool {
+        !matches!(self.home, Home::Moving(_))
+    }
+
     /// Whether a kernel may find the buffer elsewhere than in its device's own memory.
     pub(crate) fn may_be_off_device(&self) -> bool {
         matches!(&self.home, Home::Fixed(fixed) | Home::Staged(fixed, _) if fixed.kind != MemoryKind::Device || fixed.is_adopted)

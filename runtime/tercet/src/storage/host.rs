@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tercet_hal::MemoryKind;
 
-use super::{Fixed, Home, Storage, array};
+use super::{Fixed, Home, Storage, array, pages};
 use crate::schedule::sync::{Mutex, lock};
 use crate::schedule::{Access, Failure, Task, Users};
 use crate::{Device, Error, Result};
@@ -16,9 +16,11 @@ impl Storage {
     /// Waits for the writers of `range`, and returns its address, unless it is poisoned.
     pub(crate) fn borrow(&self, range: &Range<usize>) -> Result<*mut u8> {
         let address = self.host_address(None, range)?;
-        self.check(range)?;
-        // SAFETY: the writers are complete, and the range is borrowed.
-        unsafe { self.fetch(None, range) }?;
+        if !self.is_known_at_rest() {
+            self.check(range)?;
+            // SAFETY: the writers are complete, and the range is borrowed.
+            unsafe { self.fetch(None, range) }?;
+        }
         Ok(address)
     }
 
@@ -75,7 +77,7 @@ impl Storage {
         let Some(Fixed { device, memory, .. }) = self.remote() else {
             // SAFETY: the caller guarantees as many elements at `from`, and nothing else uses the
             // range.
-            unsafe { (self.claim_for_host(range)?).copy_from_nonoverlapping(from, bytes.len()) };
+            unsafe { pages::copy(self.claim_for_host(range)?, from, bytes.len()) };
             return Ok(());
         };
         self.forget_users(range);
@@ -89,7 +91,7 @@ impl Storage {
     /// reported.
     pub(crate) fn mark_lost(&self, range: &Range<usize>, device: &Device, error: &Error) {
         self.forget_users(range);
-        lock(&self.users).add(
+        self.add_user(
             range,
             Access::Overwrite,
             &Task::failed(device, error.clone()),
@@ -140,6 +142,7 @@ impl Storage {
             element: self.element,
             home: Home::Moving(copies),
             users: Mutex::new(Users::new()),
+            is_unused: true.into(),
         }))
     }
 
@@ -155,8 +158,10 @@ impl Storage {
     }
 
     fn forget_users(&self, range: &Range<usize>) {
-        self.await_users(range, Access::Overwrite);
-        lock(&self.users).forget(range);
+        if !self.is_known_at_rest() {
+            self.await_users(range, Access::Overwrite);
+            lock(&self.users).forget(range);
+        }
     }
 
     /// Waits for all that such an access conflicts with, and returns the poison that it would meet.

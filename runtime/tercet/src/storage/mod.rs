@@ -6,18 +6,20 @@
 mod copies;
 mod fixed;
 mod host;
+pub(crate) mod pages;
 mod ranges;
 
 use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tercet_hal::{Memory, MemoryKind};
 
 use crate::device::Block;
-use crate::schedule::Users;
-use crate::schedule::sync::Mutex;
+use crate::schedule::sync::{Mutex, lock};
+use crate::schedule::{Access, Task, Users};
 use crate::{Device, Error, Result};
 use copies::Copies;
 pub(crate) use fixed::Fixed;
@@ -33,6 +35,8 @@ pub(crate) struct Storage {
     element: Layout,
     home: Home,
     pub(crate) users: Mutex<Users>,
+    /// Set only while there are no users. It changes under their lock.
+    is_unused: AtomicBool,
 }
 
 enum Home {
@@ -96,6 +100,7 @@ impl Storage {
             element: Layout::new::<T>(),
             home,
             users: Mutex::new(Users::new()),
+            is_unused: AtomicBool::new(true),
         })
     }
 
@@ -110,6 +115,38 @@ impl Storage {
     /// The layout of an allocation for `range` alone.
     pub(crate) fn layout_of(&self, range: &Range<usize>) -> Result<Layout> {
         array(self.element, range.len())
+    }
+
+    /// Records that `task`, the latest of its lane, makes this access.
+    pub(crate) fn add_user(&self, range: &Range<usize>, access: Access, task: &Arc<Task>) {
+        let mut users = lock(&self.users);
+        self.is_unused.store(false, Ordering::Relaxed);
+        users.add(range, access, task);
+    }
+
+    /// Whether the buffer is *at rest*: it has one copy, no poison and no unsettled user. Whoever has
+    /// borrowed a range of it can then use that at once, and need record nothing.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        let has_no_users = || {
+            let mut users = lock(&self.users);
+            let is_unused = users.forget_all_if_settled();
+            self.is_unused.store(is_unused, Ordering::Release);
+            is_unused
+        };
+        self.has_one_copy() && (self.is_unused.load(Ordering::Acquire) || has_no_users())
+    }
+
+    /// Whether the buffer was found to be [at rest](Self::is_at_rest), and still is.
+    fn is_known_at_rest(&self) -> bool {
+        self.has_one_copy() && self.is_unused.load(Ordering::Acquire)
+    }
+
+    fn has_one_copy(&self) -> bool {
+        match &self.home {
+            Home::Moving(copies) => copies.is_only_on_host(),
+            Home::Fixed(_) => true,
+            Home::Staged(..) => false,
+        }
     }
 
     /// Whether the host uses one allocation for the whole buffer, and another for a part.

@@ -1,5 +1,6 @@
 //! The public API, on every device that the build can use: `host` alone under plain `cargo test`.
 
+mod brief;
 mod buffers;
 mod devices;
 mod events;

@@ -43,6 +43,7 @@ impl Job {
             extent: [1, self.rows, 1],
             group: None,
             guard: None,
+            may_wait_for_host: false,
         }
     }
 

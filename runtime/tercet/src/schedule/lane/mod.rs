@@ -1,5 +1,6 @@
 //! One stream, and the tasks that run on it in order.
 
+mod bypass;
 mod direct;
 mod registry;
 mod state;
@@ -18,6 +19,7 @@ use super::sync::{Mutex, MutexGuard, lock};
 use super::{Command, Dependency, Task, Work, background};
 use crate::trace::Track;
 use crate::{Device, Error, Result};
+pub(crate) use bypass::Bypass;
 pub(crate) use registry::drain;
 pub(super) use registry::retire;
 pub(super) use state::Pending;
@@ -137,8 +139,9 @@ impl Lane {
     /// Whether `work` can start on the submitting thread with hardly any blocking.
     fn can_start_inline(&self, work: &Work) -> bool {
         !matches!(work.command, Command::Host(_))
-            && (work.dependencies.iter())
-                .all(|dependency| dependency.task.is_ready_for(&self.device))
+            && (work.dependencies.iter()).all(|dependency| {
+                dependency.task.is_ready_for(&self.device) && !dependency.must_settle()
+            })
             && (!work.needs_settled_dependencies(&self.device)
                 || (work.dependencies.iter()).all(|dependency| dependency.task.is_complete()))
             && work.transfers_at_most(&self.device, MAX_INLINE_BYTES)
@@ -149,7 +152,7 @@ impl Lane {
         let task = Task::new(Arc::downgrade(self), &self.device);
         inner.in_flight.push_back(Arc::clone(&task));
         for binding in &work.bindings {
-            lock(&binding.storage.users).add(&binding.range, binding.access, &task);
+            (binding.storage).add_user(&binding.range, binding.access, &task);
         }
         task
     }

@@ -275,7 +275,7 @@ impl Task {
         match (&work.command, error) {
             (_, Some(error)) => Err(error),
             (Command::Launch(launch), None) => {
-                report::interpret(outcome, &launch.kernel, &launch.geometry)
+                report::interpret(outcome, launch.kernel, &launch.geometry)
             }
             _ => Ok(()),
         }

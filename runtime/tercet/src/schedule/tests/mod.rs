@@ -24,7 +24,7 @@ fn submit(queue: &Queue, buffer: &mut Span<u8>) -> Event {
 }
 
 fn started(event: Event) -> Event {
-    event.task.await_start();
+    event.tasks().for_each(|task| _ = task.await_start());
     event
 }
 

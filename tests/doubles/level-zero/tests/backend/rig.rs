@@ -100,6 +100,7 @@ pub unsafe fn launch(
             extent: [groups, 1, 1],
             group: Some(group),
             guard: None,
+            may_wait_for_host: false,
         })
     }
 }

@@ -22,7 +22,11 @@ pub struct Simd {
     pub registers: u32,
     /// The narrowest elements that one instruction loads or stores under a mask, if there is one.
     pub masked_bits: Option<u32>,
-    /// Whether one instruction loads from a vector of addresses.
+    /// Whether such a store is about as fast as a plain one on all processors of the level.
+    pub has_fast_masked_store: bool,
+    /// The instructions that it takes to pick any words of two vectors.
+    pub permute_cost: u32,
+    /// Whether LLVM loads from a vector of addresses with one instruction, and stores with one.
     pub has_gather: bool,
     /// Whether one instruction multiplies and adds.
     pub has_fma: bool,

@@ -25,18 +25,23 @@ struct Level {
 const SSE: Simd = Simd {
     registers: 16,
     masked_bits: None,
+    has_fast_masked_store: false,
+    permute_cost: 1,
     has_gather: false,
     has_fma: false,
 };
 const AVX2: Simd = Simd {
     masked_bits: Some(32),
-    has_gather: true,
+    permute_cost: 2,
     has_fma: true,
     ..SSE
 };
 const AVX512: Simd = Simd {
     registers: 32,
     masked_bits: Some(8),
+    has_fast_masked_store: true,
+    permute_cost: 1,
+    has_gather: true,
     ..AVX2
 };
 const NEON: Simd = Simd {

@@ -60,6 +60,13 @@ impl Pointers {
                 (Some(access), Some(offset)) if offset % 8 == 0 => {
                     self.add_buffer(ty, access, offset)
                 }
+                (_, Some(offset)) if is_exclusive(ty) => {
+                    let slot = ty.elements().first().and_then(|member| member.base());
+                    let element = slot.and_then(element_type);
+                    self.elements
+                        .extend(element.map(|ty| (offset, ty.size() as u64)));
+                    self.walk_members(ty, &place);
+                }
                 _ => self.walk_members(ty, &place),
             },
             DebugTypeKind::Union | DebugTypeKind::Variants => {
@@ -83,8 +90,14 @@ impl Pointers {
     fn walk_array(&mut self, array: DebugType<'_>, mut place: Place) {
         let Some(element) = array.base() else { return };
         let (known, known_words) = (self.buffers.len(), self.words.len());
+        let known_elements = self.elements.len();
         place.path += "[_]";
         self.walk(element, place);
+        for (offset, size) in self.elements.split_off(known_elements) {
+            let shifts = (0..array.size()).step_by(element.size());
+            self.elements
+                .extend(shifts.map(|shift| (offset + shift, size)));
+        }
         let first = self.buffers[known..].to_vec();
         let words = self.words.split_off(known_words);
         let shifts = (0..array.size()).step_by(element.size());
@@ -107,8 +120,10 @@ impl Pointers {
 
     fn add_buffer(&mut self, slot: DebugType<'_>, access: Access, offset: usize) {
         self.buffers.push((offset, access));
-        let address = slot.elements().first().and_then(|member| member.base());
-        if let Some(element) = address.and_then(DebugType::base) {
+        if let Some(element) = element_type(slot) {
+            let size = element.size() as u64;
+            self.elements
+                .extend((access == Access::Read).then_some((offset, size)));
             let holder = Holder::Element(type_name(element));
             self.walk(
                 element,
@@ -146,6 +161,16 @@ fn buffer_access(ty: DebugType<'_>) -> Option<Access> {
         _ => return None,
     };
     (ty.namespace() == ["tercet_devicelibs", "buffer"]).then_some(access)
+}
+
+/// The type of the elements of the buffer in `slot`.
+fn element_type(slot: DebugType<'_>) -> Option<DebugType<'_>> {
+    slot.elements().first()?.base()?.base()
+}
+
+/// Whether `ty` holds a buffer of which each item accesses one element, which is its own.
+fn is_exclusive(ty: DebugType<'_>) -> bool {
+    ty.name().starts_with("Exclusive<") && ty.namespace() == ["tercet", "view", "each"]
 }
 
 /// rustc calls a tuple's fields `__0`, a capture by reference `_ref__x`, and a captured field `x__y`.

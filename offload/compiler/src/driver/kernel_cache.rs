@@ -60,6 +60,7 @@ pub(crate) fn load(
         name: info.name,
         location: signature.location.clone(),
         dimensions: signature.dimensions,
+        elements: signature.pointers.elements.clone(),
         float_mode: signature.float_mode,
         grouping: signature.grouping,
         multiplies_matrices: header.multiplies_matrices,

@@ -84,6 +84,11 @@ fn expect(input: &Path, actual: &str) {
     );
 }
 
+fn element(word: &str) -> (usize, u64) {
+    let (size, offset) = word.split_once('@').unwrap();
+    (offset.parse().unwrap(), size.parse().unwrap())
+}
+
 fn parameter(word: &str) -> Parameter {
     let (access, offset) = word.split_once('@').unwrap();
     let (access, param): (_, fn(usize) -> Param) = match access {
@@ -122,6 +127,9 @@ impl File {
             args_size: 256,
             args_align: 8,
             params: header["params"].split(' ').map(parameter).collect(),
+            elements: header
+                .get("elements")
+                .map_or(Vec::new(), |list| list.split(' ').map(element).collect()),
             sites: vec![Site::default()],
             lines: Lines::default(),
             statics,

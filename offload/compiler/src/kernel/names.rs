@@ -13,6 +13,8 @@ pub(crate) const PRINT_MARKER: &str = "tercet_devicelibs::print::print";
 /// The function that holds a whole kernel: `i1 (i64 x, i64 y, i64 z, params...)`. It runs the item
 /// with that id, or in a kernel with groups an item of that group, and returns whether it panicked.
 pub(crate) const BODY: &str = "tercet.body";
+/// Returns the least of its argument in the active lanes, while a function is widened: `i64 (i64)`.
+pub(crate) const LEAST_OF_LANES: &str = "tercet.least_of_lanes";
 /// Stands for a return after a panic while a function is widened: `void ()`, followed by `unreachable`.
 pub(crate) const LEAVE: &str = "tercet.leave";
 /// Returns its argument, which the optimiser is not told: `i64 (i64)`. `LowerOpaque` removes it.

@@ -28,6 +28,8 @@ pub(crate) struct Kernel {
     pub(crate) args_align: usize,
     /// The parameters of [`BODY`](super::names::BODY) after the item's id.
     pub(crate) params: Vec<Parameter>,
+    /// See [`Pointers::elements`](super::signature::Pointers::elements).
+    pub(crate) elements: Vec<(usize, u64)>,
     pub(crate) sites: Vec<Site>,
     pub(crate) lines: Lines,
     /// The large statics, which the module only declares.
@@ -58,13 +60,16 @@ impl Kernel {
             args_size,
             args_align,
             params,
+            elements,
             sites,
             lines: _,
             statics,
             bitcode,
         } = self;
         let messages = Vec::from_iter(sites.iter().map(|site| (site.kind, &site.template)));
-        let launch = (dimensions, grouping, args_size, args_align, params);
+        let launch = (
+            dimensions, grouping, args_size, args_align, params, elements,
+        );
         let statics = Vec::from_iter(statics.iter().map(|data| data.id));
         (key, name, float_mode, launch, messages, statics, bitcode)
     }

@@ -55,6 +55,9 @@ pub(crate) struct Signature {
 pub(crate) struct Pointers {
     /// The offset of each buffer's slot.
     pub(crate) buffers: Vec<(usize, Access)>,
+    /// The offset of each buffer whose elements an item may access whole if it accesses a part,
+    /// with their size.
+    pub(crate) elements: Vec<(usize, u64)>,
     /// The offsets of the 8-byte numbers in views, such as lengths, outside large arrays of data.
     pub(crate) words: Vec<usize>,
     pub(crate) strays: Vec<Stray>,

@@ -25,6 +25,14 @@ impl<'c> Type<'c> {
         )))
     }
 
+    /// The number of a vector's elements, or 1 for any other type.
+    pub(crate) fn lanes(self) -> u32 {
+        match self.kind() {
+            TypeKind::Vector(_, lanes) => lanes,
+            _ => 1,
+        }
+    }
+
     pub(crate) fn is_vector(self) -> bool {
         matches!(self.kind(), TypeKind::Vector(..))
     }

@@ -118,6 +118,7 @@ fn normalize_within(
         name,
         location: signature.location.clone(),
         dimensions: signature.dimensions,
+        elements: signature.pointers.elements.clone(),
         float_mode: signature.float_mode,
         grouping: signature.grouping,
         multiplies_matrices: !Marker::HasMatrixUnit.calls(&module).is_empty(),

@@ -13,6 +13,13 @@ pub struct Each<'b, T>(&'b Span<T>);
 #[must_use = "a view does nothing until it is launched"]
 pub struct EachMut<'b, T>(&'b mut Span<T>);
 
+/// A buffer of which each item accesses at most one element, which no other item accesses.
+///
+/// The compiler knows this type by its path. It may write back a whole element of which an item
+/// changes a part.
+#[derive(Clone, Copy)]
+pub struct Exclusive<T>(pub(super) WritePtr<T>);
+
 impl<T: Element> Span<T> {
     /// Gives each work-item one element to read, row by row. The launch needs one for each item.
     pub fn each(&self) -> Each<'_, T> {
@@ -44,16 +51,16 @@ unsafe impl<T: Element> View for Each<'_, T> {
 
 // SAFETY: there are as many elements as items, and each item gets a different one.
 unsafe impl<T: Element> View for EachMut<'_, T> {
-    type Raw = WritePtr<T>;
+    type Raw = Exclusive<T>;
     type Item<'a> = &'a mut T;
 
-    fn bind(self, binder: &mut Binder) -> Result<WritePtr<T>> {
+    fn bind(self, binder: &mut Binder) -> Result<Exclusive<T>> {
         binder.check_len("each_mut", self.0.len())?;
-        binder.write(self.0)
+        binder.write(self.0).map(Exclusive)
     }
 
     #[inline]
-    unsafe fn item(start: &mut WritePtr<T>, item: WorkItem) -> &mut T {
+    unsafe fn item(Exclusive(start): &mut Exclusive<T>, item: WorkItem) -> &mut T {
         // SAFETY: the id is below the length that `bind` checked, and is this item's alone.
         unsafe { reference::unique(start.get().add(item.linear_id())) }
     }

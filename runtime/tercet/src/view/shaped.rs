@@ -2,6 +2,7 @@
 
 use tercet_devicelibs::entry::Grouping;
 
+use super::each::Exclusive;
 use super::grid::Window;
 use super::{Binder, Grid, GridMut, ReadPtr, View, WorkItem, WritePtr, reference};
 use crate::shape::{Coordinates, Shape, axes, zip};
@@ -183,16 +184,16 @@ unsafe impl<T: Element, I: Coordinates> View for ShapedEach<'_, T, I> {
 
 // SAFETY: the window has the range's shape, and each item gets the element at its own id.
 unsafe impl<T: Element, I: Coordinates> View for ShapedEachMut<'_, T, I> {
-    type Raw = (WritePtr<T>, Window<I>);
+    type Raw = (Exclusive<T>, Window<I>);
     type Item<'a> = &'a mut T;
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
         let window = self.0.1.check_each(binder)?;
-        Ok((binder.write(self.0.0)?, window))
+        Ok((Exclusive(binder.write(self.0.0)?), window))
     }
 
     #[inline]
-    unsafe fn item((start, window): &mut Self::Raw, item: WorkItem) -> &mut T {
+    unsafe fn item((Exclusive(start), window): &mut Self::Raw, item: WorkItem) -> &mut T {
         // SAFETY: `bind` checked that the window is inside the buffer and has the range's shape, so
         // each item gets a different element.
         unsafe { reference::unique(start.get().add(window.offset(item.id()))) }

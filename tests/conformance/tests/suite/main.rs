@@ -1,6 +1,7 @@
 //! The conformance suite. It covers every device, and needs `cargo tercet test`: many of its tests
 //! read the compiled images, and fail under plain cargo.
 
+mod access_shapes;
 mod atomics;
 mod callers;
 mod calls;

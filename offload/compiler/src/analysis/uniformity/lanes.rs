@@ -7,6 +7,7 @@ use super::strides::Strides;
 use super::{LaneUniformity, Shape};
 use crate::analysis::schedule::Order;
 use crate::kernel::markers::Level;
+use crate::kernel::names;
 use crate::llvm::{Block, Function, Inst, Module, Opcode, Value};
 
 /// How a function is run by the lanes of a vector.
@@ -89,6 +90,13 @@ impl<'c> Model<'c> for LaneModel<'_, 'c> {
     fn refine(&self, facts: &Facts<'c>, inst: Inst<'c>, general: Fact<'c>) -> Fact<'c> {
         let shape = match (inst.opcode(), self.lanes.interleaved.get(&*inst)) {
             (_, Some(&element)) => interleaved_shape(facts, inst, element),
+            (Opcode::Call, _)
+                if inst
+                    .callee()
+                    .is_some_and(|to| to.name() == names::LEAST_OF_LANES) =>
+            {
+                Shape::UNIFORM
+            }
             (Opcode::Alloca, _) => Shape::strided(slot_stride(self.module, inst) as i64, 0),
             (Opcode::Phi, _) => match self.lanes.order.position(inst.block()) {
                 Some(position) if self.control.joins.contains(&position) => Shape::Varying,

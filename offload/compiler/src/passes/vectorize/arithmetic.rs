@@ -30,7 +30,9 @@ impl<'c> Widener<'_, 'c> {
         let value = match form {
             _ if inst.opcode() == Opcode::Alloca => self.slot(inst),
             _ if self.plan.interleaved.contains_key(&*inst) => self.interleaved_address(inst)?,
-            Form::Strided(_) | Form::Scattered | Form::StoreLastLane => self.access(inst, form)?,
+            Form::Consecutive | Form::Scattered | Form::StoreLastLane => self.access(inst, form)?,
+            Form::Grouped => self.grouped_access(inst)?,
+            Form::LeastOfLanes => self.least_of_lanes(inst.operand(0))?,
             Form::Replicated => self.replicate(inst)?,
             Form::Call => self.call_wide(inst)?,
             Form::Vector if inst.is_call() => self.call(inst)?,

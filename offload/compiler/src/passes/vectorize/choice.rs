@@ -8,6 +8,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::callees::Callees;
+use super::layout::Layout;
 use super::plan::{Declined, Form, Plan, Request};
 use super::remarks::scattered_accesses;
 use crate::analysis::call_graph::callees;
@@ -130,7 +131,7 @@ impl Plan<'_, '_> {
     fn suits_llvm(&self) -> bool {
         use Opcode::*;
         self.forms.iter().all(|(inst, form)| match form {
-            Form::Dropped | Form::Scalar | Form::Strided(1) => true,
+            Form::Dropped | Form::Scalar | Form::Consecutive => true,
             Form::Vector => {
                 !matches!(inst.opcode(), UDiv | SDiv | URem | SRem)
                     && !inst.intrinsic().starts_with("fpto")
@@ -142,7 +143,12 @@ impl Plan<'_, '_> {
     /// Whether it and its callees have no operation that goes lane by lane.
     fn is_regular(&self) -> bool {
         let is_by_lane = |form: &Form| matches!(form, Form::Scattered | Form::Replicated);
-        !self.forms.values().any(is_by_lane) && self.calls.values().all(|call| call.is_regular())
+        !self.forms.values().any(is_by_lane)
+            && self
+                .groups
+                .values()
+                .all(|group| group.layout == Layout::Dense)
+            && self.calls.values().all(|call| call.is_regular())
     }
 
     /// Whether the data or the processor decides if it beats the row that is not widened.

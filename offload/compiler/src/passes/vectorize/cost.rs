@@ -4,13 +4,18 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
+use super::layout::Layout;
 use super::plan::{Declined, Form, Plan};
+use super::tiling::{REMAINDER, SELF_VECTORIZING};
 use crate::analysis::call_graph::reachable;
+use crate::analysis::schedule::Node;
 use crate::analysis::size::size;
 use crate::llvm::{Block, Inst, Opcode, Type, TypeKind, Value};
 
 /// The number of iterations that a loop is assumed to run.
 const ASSUMED_TRIP_COUNT: f64 = 16.0;
+/// The same for a loop that finishes what a tiled loop has left, which is often nothing.
+const REMAINDER_TRIP_COUNT: f64 = 1.0;
 /// The estimated speed-up below which scalar code is kept: it is smaller, and LLVM may vectorise
 /// its loops.
 const MIN_SPEEDUP: f64 = 1.3;
@@ -27,6 +32,8 @@ const PLAIN: &str = "how little its items have in common";
 
 /// The cost of a call, beside that of its callee.
 const CALL_COST: f64 = 5.0;
+/// The cost of moving one lane's address to a scalar register.
+const EXTRACT_COST: f64 = 1.5;
 
 /// What a vector of items costs.
 #[derive(Clone, Copy)]
@@ -64,8 +71,10 @@ impl<'c> Plan<'_, 'c> {
     /// Whether this plan, with twice the lanes, beats `single`. Two vectors at a time hide each
     /// other's latency, as long as both fit in the registers.
     pub(super) fn is_faster_than(&self, single: &Self) -> bool {
-        let is_plain =
-            |inst: &Inst<'c>| !matches!(self.forms[inst], Form::Scattered | Form::Replicated);
+        let is_plain = |inst: &Inst<'c>| match self.forms[inst] {
+            Form::Grouped => self.groups[inst].layout == Layout::Dense,
+            form => !matches!(form, Form::Scattered | Form::Replicated),
+        };
         let mut inner = self
             .instructions()
             .filter(|&(position, _)| self.order.loops_around(position).next().is_some());
@@ -137,14 +146,19 @@ impl<'c> Plan<'_, 'c> {
             [LANE_BY_LANE, SCATTERED, MASKED, PLAIN].map(|cause| (cause, 0.0)),
         );
         for (position, inst) in self.instructions() {
-            let weight = ASSUMED_TRIP_COUNT.powi(self.order.loops_around(position).count() as i32);
+            let trip_count = |range| match self.is_marked(range, REMAINDER) {
+                true => REMAINDER_TRIP_COUNT,
+                false => ASSUMED_TRIP_COUNT,
+            };
+            let weight: f64 = self.order.loops_around(position).map(trip_count).product();
             // In a divergent region, the scalar code runs for only some of the items.
             let share = if self.waiting.is_whole(position) {
                 1.0
             } else {
                 0.6
             };
-            scalar += weight * share * self.scalar_cost(inst) * f64::from(self.request.lanes);
+            let own = self.scalar_cost(inst) / self.own_lanes(position, inst);
+            scalar += weight * share * own * f64::from(self.request.lanes);
             let (cost, cause) = self.wide_cost(position, inst);
             wide.iter_mut()
                 .filter(|(known, _)| *known == cause)
@@ -160,6 +174,42 @@ impl<'c> Plan<'_, 'c> {
             wide,
             cause,
         }
+    }
+
+    /// The iterations of an item's own loop for which LLVM would run `inst` at once, if the item were
+    /// not widened.
+    fn own_lanes(&self, position: usize, inst: Inst<'c>) -> f64 {
+        let innermost = self.order.loops_around(position).next();
+        if !innermost.is_some_and(|range| self.is_marked(range, SELF_VECTORIZING)) {
+            return 1.0;
+        }
+        let ty = inst.accessed().map_or(inst.ty(), |(_, ty)| ty);
+        f64::from(self.request.lanes) / self.registers(ty)
+    }
+
+    /// Whether the back edge of a loop has the metadata `name`.
+    fn is_marked(&self, range: &RangeInclusive<usize>, name: &str) -> bool {
+        let latch = match self.order.nodes[*range.start()] {
+            Node::Block(header) => header.predecessors(),
+            _ => Vec::new(),
+        };
+        let is_inside = |&block: &Block<'c>| {
+            self.order
+                .position(block)
+                .is_some_and(|at| range.contains(&at))
+        };
+        let mut branches = latch
+            .into_iter()
+            .filter(is_inside)
+            .filter_map(Block::terminator);
+        branches.any(|branch| branch.has_metadata(name))
+    }
+
+    /// Whether `inst` runs only for the few iterations that a tiled loop leaves.
+    pub(super) fn is_in_remainder(&self, inst: Inst<'c>) -> bool {
+        let position = self.order.position(inst.block());
+        let innermost = position.and_then(|position| self.order.loops_around(position).next());
+        innermost.is_some_and(|range| self.is_marked(range, REMAINDER))
     }
 
     fn scalar_cost(&self, inst: Inst<'c>) -> f64 {
@@ -184,6 +234,45 @@ impl<'c> Plan<'_, 'c> {
             || !self.info.simd.has_fma && inst.intrinsic() == "fma"
     }
 
+    /// The cost of a member of an access group. The leader bears that of the accesses.
+    fn grouped_cost(&self, inst: Inst<'c>, is_masked: bool) -> (f64, &'static str) {
+        let (group, lanes) = (&self.groups[&inst], self.request.lanes);
+        let (footprint, (leader, _)) = (&group.footprint, group.leader());
+        let word = self.module.int(8 * footprint.word as u32);
+        let is_word = |(_, ty)| self.module.size_of(ty) == footprint.word;
+        let shifts = f64::from(!inst.accessed().is_some_and(is_word)) * self.registers(word);
+        if leader.inst != inst {
+            return (shifts, PLAIN);
+        }
+        let moves = shifts + footprint.cost(group.layout, self.info, lanes);
+        if group.layout == Layout::Dense && (!is_masked || footprint.can_mask(self.info)) {
+            return (moves * if is_masked { 1.5 } else { 1.0 }, PLAIN);
+        }
+        let (base, _) = self.split_uniform_offsets(leader.pointer, inst.block());
+        let address = match footprint.stride {
+            Some(_) if !is_masked => 0.0,
+            // It is extracted before the loop, and perhaps reloaded.
+            _ if self.is_loop_invariant(base, inst.block()) && (leader.is_load() || !is_masked) => {
+                0.5
+            }
+            _ => EXTRACT_COST,
+        };
+        (moves + address * f64::from(lanes), SCATTERED)
+    }
+
+    /// Whether `inst` is an address that only access groups use, which compute their own.
+    fn is_folded_address(&self, inst: Inst<'c>) -> bool {
+        let is_folded =
+            |user: Inst<'c>| self.groups.contains_key(&user) || self.is_folded_address(user);
+        inst.opcode() == Opcode::Gep
+            && self.split_uniform_offsets(*inst, inst.block()).0 != *inst
+            && inst
+                .users()
+                .into_iter()
+                .filter_map(Value::as_inst)
+                .all(is_folded)
+    }
+
     fn wide_cost(&self, position: usize, inst: Inst<'c>) -> (f64, &'static str) {
         use Opcode::*;
         let (lanes, own) = (f64::from(self.request.lanes), self.scalar_cost(inst));
@@ -205,24 +294,19 @@ impl<'c> Plan<'_, 'c> {
                 (CALL_COST + callee.wide, callee.cause)
             }
             Form::Replicated => ((own + 3.0) * lanes, LANE_BY_LANE),
-            Form::Strided(_) if is_masked && !self.has_masked_access(ty) => (2.0 * lanes, MASKED),
-            Form::Strided(spacing) => (self.registers(ty) * f64::from(2 * spacing - 1), PLAIN),
-            Form::Scattered => {
-                let is_native = self.info.simd.has_gather
-                    && inst.opcode() == Load
-                    && self.module.size_of(ty) >= 4;
-                (
-                    lanes
-                        * if is_native {
-                            2.0
-                        } else if is_masked {
-                            4.0
-                        } else {
-                            2.5
-                        },
-                    SCATTERED,
-                )
+            Form::LeastOfLanes if self.shapes.is_uniform(inst.operand(0)) => (0.0, PLAIN),
+            Form::LeastOfLanes => (registers + 2.0 * lanes.log2(), PLAIN),
+            Form::Consecutive if is_masked && !self.has_masked_access(ty) => (2.0 * lanes, MASKED),
+            Form::Consecutive => (self.registers(ty), PLAIN),
+            Form::Grouped => self.grouped_cost(inst, is_masked),
+            // The instruction takes about as long as its scalar forms, or longer on some processors.
+            Form::Scattered if self.has_gather(ty) && inst.opcode() == Load => {
+                (2.0 * lanes, SCATTERED)
             }
+            Form::Scattered => (
+                lanes * (1.0 + EXTRACT_COST) + f64::from(is_masked) * registers,
+                SCATTERED,
+            ),
             Form::Vector
                 if self.is_scalarized(inst) || types().any(|ty| ty.int_bits() > Some(64)) =>
             {
@@ -232,6 +316,7 @@ impl<'c> Plan<'_, 'c> {
                 (3.0 * lanes, LANE_BY_LANE)
             }
             Form::Vector if has_64_bits && inst.opcode() == Mul => (3.0 * registers, PLAIN),
+            Form::Vector if self.is_folded_address(inst) => (0.0, PLAIN),
             Form::Vector if inst.opcode() == Phi && !self.shapes.is_join(position) => (0.0, PLAIN),
             Form::Vector => (own.max(1.0) * registers, PLAIN),
         }

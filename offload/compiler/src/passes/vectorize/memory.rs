@@ -63,26 +63,71 @@ impl<'c> Widener<'_, 'c> {
                     false,
                 ))
             }
-            (Form::Strided(_), Some(mask)) if !self.plan.has_masked_access(ty) => {
-                let [all_active, some_active, after] = [(); 3].map(|()| self.wide.append_block());
-                builder.branch(self.any(self.not(mask)), some_active, all_active);
-                builder.move_to_end(all_active);
-                let vector = self.transfer(inst, pointer, ty, form, None)?;
-                builder.jump(after);
-                builder.move_to_end(some_active);
-                let replicated = self.replicate(inst)?;
-                let end = builder.jump(after).block();
-                builder.move_to_end(after);
-                if !(is_load && inst.is_used()) {
-                    return Ok(*inst);
-                }
-                let phi = builder.phi(vector.ty());
-                phi.add_incoming(vector, all_active);
-                phi.add_incoming(replicated, end);
-                Ok(*phi)
+            (Form::Consecutive, Some(mask)) if !self.plan.has_masked_access(ty) => {
+                let result = |value| Vec::from_iter((is_load && inst.is_used()).then_some(value));
+                let loaded = self.if_all_active(
+                    mask,
+                    || self.transfer(inst, pointer, ty, form, None).map(result),
+                    || self.replicate(inst).map(result),
+                )?;
+                Ok(loaded.first().copied().unwrap_or(*inst))
             }
             _ => self.transfer(inst, pointer, ty, form, self.mask),
         }
+    }
+
+    /// Runs `all` if `mask` has every lane, and otherwise `some`. Returns the results of the one that
+    /// ran.
+    pub(super) fn if_all_active(
+        &self,
+        mask: Value<'c>,
+        all: impl FnOnce() -> Result<Vec<Value<'c>>, Error>,
+        some: impl FnOnce() -> Result<Vec<Value<'c>>, Error>,
+    ) -> Result<Vec<Value<'c>>, Error> {
+        let builder = &self.builder;
+        let [all_active, some_active, after] = [(); 3].map(|()| self.wide.append_block());
+        builder.branch(self.any(self.not(mask)), some_active, all_active);
+        builder.move_to_end(all_active);
+        let (of_all, all_end) = (all()?, builder.jump(after).block());
+        builder.move_to_end(some_active);
+        let (of_some, some_end) = (some()?, builder.jump(after).block());
+        builder.move_to_end(after);
+        let merge = |(of_all, of_some): (Value<'c>, _)| {
+            let phi = builder.phi(of_all.ty());
+            phi.add_incoming(of_all, all_end);
+            phi.add_incoming(of_some, some_end);
+            *phi
+        };
+        Ok(of_all.into_iter().zip(of_some).map(merge).collect())
+    }
+
+    /// Points the lanes that are not in `mask` at `bytes` of scratch memory, so that all lanes can
+    /// access `addresses` without a branch for each.
+    pub(super) fn divert_inactive(
+        &self,
+        addresses: Value<'c>,
+        mask: Value<'c>,
+        bytes: u64,
+    ) -> Value<'c> {
+        let builder = &self.builder;
+        let scratch = Builder::at_entry(self.wide).alloca(builder.int(8).array(bytes), 8);
+        builder.select(mask, addresses, builder.splat(scratch, self.lanes))
+    }
+
+    /// The least of the `i64` `value` in the active lanes.
+    pub(super) fn least_of_lanes(&self, value: Value<'c>) -> Result<Value<'c>, Error> {
+        if self.plan.shapes.is_uniform(value) {
+            return Ok(self.first_lane(value));
+        }
+        let most = self.all_lanes(value.ty().const_int(u64::MAX));
+        let values = self
+            .builder
+            .select(self.active(), self.all_lanes(value), most);
+        let least = self
+            .plan
+            .module
+            .intrinsic("vector.reduce.umin", &[values.ty()])?;
+        Ok(*self.builder.call(least, &[values]))
     }
 
     /// Loads or stores the lanes of `mask`, or all lanes if there is none.
@@ -97,50 +142,36 @@ impl<'c> Widener<'_, 'c> {
         let (builder, module, lanes) = (&self.builder, self.plan.module, self.lanes);
         // A vector of `i1` would be packed in memory.
         let is_bit = ty == builder.int(1);
-        let element = if is_bit { builder.int(8) } else { ty };
-        let alignment = inst.alignment().min(module.size_of(ty) as u32);
-        let (address, spacing) = match form {
-            Form::Strided(spacing) => (self.first_lane(pointer), spacing),
-            _ => (self.all_lanes(pointer), 1),
-        };
-        let spread = |vector: Value<'c>| match spacing {
-            1 => vector,
-            _ => builder.shuffle(
-                vector,
-                vector.ty().zero(),
-                (0..lanes * spacing).map(|index| {
-                    if index % spacing == 0 {
-                        index / spacing
-                    } else {
-                        lanes
-                    }
-                }),
+        let in_memory = if is_bit { builder.int(8) } else { ty }.vector(lanes);
+        let size = module.size_of(ty);
+        let alignment = inst.alignment().min(size as u32);
+        let all = builder.splat(builder.int(1).const_int(1), lanes);
+        let (address, mask) = match (form, mask) {
+            (Form::Consecutive, _) => (self.first_lane(pointer), mask),
+            (_, Some(mask)) if !self.plan.has_gather(ty) => (
+                self.divert_inactive(self.all_lanes(pointer), mask, size),
+                Some(all),
             ),
+            _ => (self.all_lanes(pointer), mask.or(Some(all))),
         };
-        let full_mask = || builder.splat(builder.int(1).const_int(1), lanes);
-        let mask = mask
-            .or_else(|| (form != Form::Strided(1)).then(full_mask))
-            .map(spread);
 
         if inst.opcode() == Opcode::Store {
             let value = self.all_lanes(inst.operand(0));
-            let value = spread(if is_bit {
-                builder.resize(value, element.vector(lanes))
+            let value = if is_bit {
+                builder.resize(value, in_memory)
             } else {
                 value
-            });
+            };
             match mask {
                 Some(mask) => builder.masked_store(module, value, address, alignment, mask)?,
                 None => builder.store(value, address, alignment),
             }
             return Ok(*inst);
         }
-        let span = element.vector(lanes * spacing);
-        let loaded = match mask {
-            Some(mask) => builder.masked_load(module, span, address, alignment, mask)?,
-            None => builder.load(span, address, alignment),
+        let value = match mask {
+            Some(mask) => builder.masked_load(module, in_memory, address, alignment, mask)?,
+            None => builder.load(in_memory, address, alignment),
         };
-        let value = builder.shuffle(loaded, span.poison(), (0..lanes).map(|lane| lane * spacing));
         Ok(if is_bit {
             builder.resize(value, ty.vector(lanes))
         } else {

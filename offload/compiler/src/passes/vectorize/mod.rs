@@ -11,15 +11,20 @@
 //! |---|---|
 //! | `prepare` | the copy of a function that is widened |
 //! | `choice` | the forms in which a row is compiled |
-//! | `plan`, `cost` | whether a function can be widened, how, and whether that is profitable |
+//! | `plan`, `form`, `cost` | whether a function can be widened, how, and whether that is profitable |
 //! | `control`, `checks` | masks, branches, and the paths to a panic |
 //! | `values`, `arithmetic`, `memory` | the instructions |
+//! | `elements`, `tiling`, `induction` | bringing an item's accesses to neighbouring bytes into one block |
+//! | `address`, `access_groups`, `layout` | which of those are done together, and how |
+//! | `words`, `transpose` | their wide accesses and shuffles |
 //! | `callees`, `calls` | the wide forms of the functions that an item calls |
 //! | `interleave` | the layout of arrays on the stack |
 //! | `loops` | the loops that call the wide function |
 //! | `versions` | the entry point's choice among the forms |
 //! | `remarks` | what the user is told |
 
+mod access_groups;
+mod address;
 mod arithmetic;
 mod callees;
 mod calls;
@@ -27,14 +32,21 @@ mod checks;
 mod choice;
 mod control;
 mod cost;
+mod elements;
+mod form;
+mod induction;
 mod interleave;
+mod layout;
 mod loops;
 mod memory;
 mod plan;
 mod prepare;
 mod remarks;
+mod tiling;
+mod transpose;
 mod values;
 mod versions;
+mod words;
 
 use std::collections::BTreeSet;
 

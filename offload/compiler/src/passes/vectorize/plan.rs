@@ -1,4 +1,4 @@
-//! Whether a function can be widened, and what becomes of each of its instructions.
+//! Whether a function can be widened, and all that is decided before it is.
 
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
@@ -6,16 +6,17 @@ use std::rc::Rc;
 
 use tercet_triple::TargetInfo;
 
-use super::arithmetic::has_vector_form;
+use super::access_groups::AccessGroup;
 use super::callees::Callees;
 use super::cost::Costs;
+pub(super) use super::form::Form;
+use super::form::{describe, fits_lane};
 use super::interleave::interleaved_slots;
 use crate::analysis::call_graph::defined_callee;
 use crate::analysis::schedule::{Order, Waiting};
 use crate::analysis::uniformity::{LaneUniformity, Lanes, Shape};
-use crate::kernel::names;
 use crate::kernel::unit::Unit;
-use crate::llvm::{Block, Function, Inst, Module, Opcode, Type, TypeKind, Value};
+use crate::llvm::{Block, Function, Inst, Module, Opcode, Type, Value};
 use crate::transform::retype::result_fields;
 
 /// The most instructions in a function that is widened. Larger ones would take too long to compile.
@@ -24,13 +25,6 @@ const MAX_INSTRUCTIONS: usize = 6000;
 const MAX_CHECKS_AFTER_STORE: usize = 96;
 /// The most stack that all lanes together may take.
 const MAX_STACK_BYTES: u64 = 256 << 10;
-/// The largest distance between lanes, in elements, that one wide access covers.
-const MAX_SPACING: u64 = 4;
-
-#[rustfmt::skip]
-const HINTS: &[&str] = &[
-    "assume", "donothing", "experimental.noalias.scope.decl", "lifetime.end", "lifetime.start", "sideeffect",
-];
 
 /// Why a row's items are not widened.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -65,29 +59,6 @@ pub(super) struct Request {
     pub(super) is_masked: bool,
 }
 
-/// What becomes of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
-    /// Nothing: it is a hint about one item.
-    Dropped,
-    /// One scalar instruction, for the first lane.
-    Scalar,
-    /// One vector instruction.
-    Vector,
-    /// One wide load or store, in which the lanes are this many elements apart.
-    Strided(u32),
-    /// A gather or scatter.
-    Scattered,
-    /// A store of the last active lane's value to a uniform address.
-    StoreLastLane,
-    /// One scalar instruction for each active lane.
-    Replicated,
-    /// A call of the callee's wide form.
-    Call,
-    /// A store of the active lanes' results, which a callee returns later.
-    Results,
-}
-
 /// The analyses and decisions from which one wide form of a function is built.
 pub(super) struct Plan<'m, 'c> {
     pub(super) unit: &'m Unit<'c>,
@@ -104,6 +75,8 @@ pub(super) struct Plan<'m, 'c> {
     pub(super) shapes: LaneUniformity<'c>,
     pub(super) waiting: Waiting,
     pub(super) forms: HashMap<Inst<'c>, Form>,
+    /// The group of each [`Form::Grouped`].
+    pub(super) groups: HashMap<Inst<'c>, Rc<AccessGroup<'c>>>,
     /// The callee's plan for each [`Form::Call`].
     pub(super) calls: HashMap<Inst<'c>, Rc<Self>>,
     pub(super) costs: OnceCell<Costs>,
@@ -208,6 +181,7 @@ impl<'m, 'c> Plan<'m, 'c> {
             callee,
             request,
             params,
+            groups: HashMap::new(),
             calls: HashMap::new(),
             costs: OnceCell::new(),
             wide: Cell::new(None),
@@ -256,6 +230,7 @@ impl<'m, 'c> Plan<'m, 'c> {
         if plan.stack_bytes > MAX_STACK_BYTES {
             return Err(Declined::Stack);
         }
+        plan.group_accesses();
         Ok(plan)
     }
 
@@ -327,106 +302,5 @@ impl<'m, 'c> Plan<'m, 'c> {
             }
         }
         panics
-    }
-
-    /// Whether one instruction loads or stores values of this type under a mask.
-    pub(super) fn has_masked_access(&self, ty: Type<'c>) -> bool {
-        self.info
-            .simd
-            .masked_bits
-            .is_some_and(|bits| 8 * self.module.size_of(ty) >= bits.into())
-    }
-
-    /// Chooses the form of `inst`, or returns `None` if it cannot be widened.
-    fn form(&self, inst: Inst<'c>) -> Option<Form> {
-        use Opcode::*;
-        let (opcode, name) = (inst.opcode(), inst.intrinsic());
-        match inst.callee() {
-            Some(callee) if callee.name() == names::RESULT => return Some(Form::Results),
-            Some(callee) if callee.is_declaration() => {}
-            Some(_) if self.shapes.is_uniform(*inst) => return Some(Form::Scalar),
-            Some(_) => return Some(Form::Call),
-            None => {}
-        }
-        if matches!(opcode, Load | Store) && inst.is_volatile() || inst.is_call() && name.is_empty()
-        {
-            return None;
-        }
-        if HINTS.contains(&&*name) {
-            return Some(Form::Dropped);
-        }
-        if matches!(opcode, Fence | Br | Switch | Ret) || self.shapes.stride(*inst).is_some() {
-            return Some(Form::Scalar);
-        }
-        let fits = |value: &Value<'c>| self.shapes.is_uniform(*value) || fits_lane(value.ty());
-        let operands = if inst.is_call() {
-            inst.arguments()
-        } else {
-            inst.operands()
-        };
-        let result_fits = fits_lane(inst.ty()) || !inst.is_used();
-        match opcode {
-            ExtractValue => {
-                Some(Form::Vector).filter(|_| inst.operand(0).opcode() == Call && result_fits)
-            }
-            _ if !operands.iter().all(fits) => None,
-            Call if has_vector_form(&name)
-                && operands.iter().all(|operand| fits_lane(operand.ty())) =>
-            {
-                Some(Form::Vector)
-            }
-            _ if !result_fits => None,
-            _ if opcode == Call || inst.ordering().is_some() => Some(Form::Replicated),
-            Load | Store => inst
-                .accessed()
-                .map(|(pointer, ty)| self.access(pointer, ty)),
-            PtrToAddr | Other => None,
-            _ if operands.iter().all(|operand| fits_lane(operand.ty())) => Some(Form::Vector),
-            _ => Some(Form::Replicated),
-        }
-    }
-
-    /// Chooses the form of a load or store of a `ty` through `pointer`.
-    fn access(&self, pointer: Value<'c>, ty: Type<'c>) -> Form {
-        let size = self.module.size_of(ty);
-        let is_element = fits_lane(ty)
-            && ty
-                .int_bits()
-                .is_none_or(|bits| matches!(bits, 1 | 8 | 16 | 32 | 64));
-        match self.shapes.stride(pointer).map(|stride| stride as u64) {
-            _ if !is_element => Form::Replicated,
-            Some(0) => Form::StoreLastLane,
-            Some(stride) if stride == size => Form::Strided(1),
-            Some(stride)
-                if stride % size == 0
-                    && stride / size <= MAX_SPACING
-                    && self.has_masked_access(ty) =>
-            {
-                Form::Strided((stride / size) as u32)
-            }
-            _ => Form::Scattered,
-        }
-    }
-}
-
-/// Whether `ty` can be the element of a vector.
-fn fits_lane(ty: Type<'_>) -> bool {
-    matches!(
-        ty.kind(),
-        TypeKind::Int(..=128) | TypeKind::Float(_) | TypeKind::Pointer(_)
-    )
-}
-
-/// Names, for a remark, an instruction that cannot be widened.
-fn describe(inst: Inst<'_>) -> String {
-    match inst.opcode() {
-        Opcode::Load | Opcode::Store if inst.is_volatile() => "a volatile access".to_owned(),
-        Opcode::CmpXchg => "a compare-and-swap".to_owned(),
-        opcode => format!(
-            "LLVM's `{opcode:?}` of `{:?}`",
-            inst.operands()
-                .first()
-                .map_or(inst.ty(), |operand| operand.ty())
-        ),
     }
 }

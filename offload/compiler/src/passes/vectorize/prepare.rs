@@ -1,6 +1,8 @@
 //! Making the copy of a function that is analysed and widened.
 
+use super::elements::cluster_fields;
 use super::interleave::expand_fills;
+use super::tiling::tile_loops;
 use crate::Error;
 use crate::kernel::names;
 use crate::kernel::unit::Unit;
@@ -20,7 +22,12 @@ pub(super) fn prepare_item<'c>(unit: &Unit<'c>, item: Function<'c>) -> Result<Fu
         end_panic_path(&unit.module, &Builder::before(ret));
         ret.erase();
     }
-    simplify(unit, source)
+    simplify(unit, source)?;
+    tile_loops(unit, source)?;
+    if item.name() == names::BODY {
+        cluster_fields(unit, source)?;
+    }
+    Ok(source)
 }
 
 /// Copies `callee` as [`prepare_item`] does an item. The copy passes its results, without any panic

@@ -19,7 +19,8 @@ pub(super) fn describe(forms: &[RowForm<'_, '_>]) -> String {
 
 /// A note for each source line of the plan and its callees that has a gather or a scatter.
 pub(super) fn scattered_accesses(plan: &Plan<'_, '_>, notes: &mut BTreeSet<String>) {
-    let scattered = (plan.forms.iter()).filter(|&(_, &form)| form == Form::Scattered);
+    let scattered = (plan.forms.iter())
+        .filter(|&(&inst, &form)| form == Form::Scattered && !plan.is_in_remainder(inst));
     for (&inst, _) in scattered {
         let (access, kind) = match inst.opcode() {
             Opcode::Load => ("load", "gather"),

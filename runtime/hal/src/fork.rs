@@ -13,6 +13,7 @@ const SHUT_DOWN: u64 = u64::MAX - 1;
 
 /// The fork generation: a number that differs between a process and any child that it forks from
 /// now on.
+#[inline]
 pub fn generation() -> u64 {
     static IS_COUNTING: AtomicBool = AtomicBool::new(false);
     if !IS_COUNTING.load(Ordering::Relaxed) && !IS_COUNTING.swap(true, Ordering::Relaxed) {

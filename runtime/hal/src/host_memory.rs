@@ -15,6 +15,7 @@ pub struct HostMemory {
 
 impl HostMemory {
     /// Allocates, unless there is no room. The size may be zero.
+    #[inline]
     pub fn new(layout: Layout) -> Option<Self> {
         let address = match layout.size() {
             0 => ptr::without_provenance_mut(layout.align()),
@@ -33,6 +34,7 @@ impl HostMemory {
     /// Asks for transparent huge pages. Kernels stride through large buffers, and small pages would
     /// cost them a page walk at each step.
     #[cfg(target_os = "linux")]
+    #[inline]
     fn ask_for_huge_pages(&self) {
         const HUGE_PAGE: usize = 2 << 20;
         let skipped = self.address().addr().wrapping_neg() % HUGE_PAGE;
@@ -65,6 +67,7 @@ impl Memory for HostMemory {
 }
 
 impl Drop for HostMemory {
+    #[inline]
     fn drop(&mut self) {
         if self.layout.size() != 0 {
             // SAFETY: `new` allocated this address with this layout.

@@ -37,8 +37,8 @@ mod switch {
     /// The lowest and highest addresses of a stack.
     type Bounds = (usize, usize);
 
-    /// A stack, and its usable size.
-    type Spare = (DefaultStack, usize);
+    /// A stack, and its usable size. It is boxed because every launch moves it.
+    type Spare = Box<(DefaultStack, usize)>;
 
     thread_local! {
         /// The bounds of the stack in use, once they have been looked up.
@@ -66,19 +66,20 @@ mod switch {
             }
         }
 
-        let (mut stack, size) = take_spare(bytes);
+        let mut spare = take_spare(bytes);
+        let (stack, size) = (&mut spare.0, spare.1);
         let high = stack.base().get();
         let _restore = Restore(CURRENT.replace(Some((high - size, high))));
-        let result = corosensei::on_stack(&mut stack, work);
+        let result = corosensei::on_stack(stack, work);
         // This fails only in a thread that is ending, and then the stack is freed.
-        let _ = SPARE.try_with(|spare| spare.set(Some((stack, size))));
+        let _ = SPARE.try_with(|slot| slot.set(Some(spare)));
         result
     }
 
     #[inline]
     fn take_spare(bytes: usize) -> Spare {
         match SPARE.try_with(Cell::take) {
-            Ok(Some((stack, size))) if size >= bytes => (stack, size),
+            Ok(Some(spare)) if spare.1 >= bytes => spare,
             _ => allocate(bytes),
         }
     }
@@ -88,7 +89,7 @@ mod switch {
         let size = bytes.max(LARGE_STACK_BYTES).next_multiple_of(1 << 20);
         let layout = Layout::array::<u8>(size).unwrap_or(Layout::new::<u8>());
         let stack = DefaultStack::new(size).unwrap_or_else(|_| handle_alloc_error(layout));
-        (stack, size)
+        Box::new((stack, size))
     }
 
     #[cold]

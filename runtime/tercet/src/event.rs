@@ -36,12 +36,14 @@ impl Event {
     }
 
     /// The event of a command that has succeeded, and was not timed.
+    #[inline]
     pub(crate) fn complete() -> Self {
         let (task, follow_ups) = (None, Vec::new());
         Self { task, follow_ups }
     }
 
     /// Blocks until the task is complete. It is an error if it failed or used a poisoned buffer.
+    #[inline]
     pub fn wait(&self) -> Result<()> {
         let mut result = self.task.as_ref().map_or(Ok(()), |task| task.report());
         for task in &self.follow_ups {

@@ -125,6 +125,7 @@ pub(crate) fn count([width, height, depth]: Axes) -> usize {
 }
 
 /// Like [`count`], but for sizes that may overflow.
+#[inline]
 pub(crate) fn checked_count(sizes: Axes) -> Option<usize> {
     match sizes.contains(&0) {
         true => Some(0),

@@ -20,7 +20,8 @@ pub(crate) struct Load<'a> {
     pub(crate) expected: Option<Duration>,
     /// Where its time is recorded, and for how many items.
     pub(crate) pace: Option<(&'a Arc<Pace>, usize)>,
-    may_wait: bool,
+    /// Whether the caller had better run it than hand it over.
+    pub(crate) is_brief: bool,
 }
 
 impl<'a> Load<'a> {
@@ -31,35 +32,36 @@ impl<'a> Load<'a> {
             is_grouped: false,
             expected: None,
             pace: None,
-            may_wait: false,
+            is_brief: false,
         }
     }
 
     /// A row of `items` that together write so many `bytes`, and compute nothing.
     pub(crate) fn of_memory(items: usize, bytes: usize) -> Self {
+        let time = Duration::from_nanos(bytes as u64 / BYTES_PER_NANO);
         Self {
-            expected: Some(Duration::from_nanos(bytes as u64 / BYTES_PER_NANO)),
+            expected: Some(time),
+            is_brief: time <= BRIEF,
             ..Self::unknown([items, 1, 1])
         }
     }
 
-    pub(crate) fn of_launch(launch: &Launch<'_>, pace: &'a Arc<Pace>) -> Self {
+    /// The load of `launch` on a pool of so many `threads`.
+    #[inline]
+    pub(crate) fn of_launch(launch: &Launch<'_>, pace: &'a Arc<Pace>, threads: usize) -> Self {
         if launch.guard.is_some_and(|(_, guard)| guard.is_check_only) {
             return Self::of_memory(1, 0);
         }
         let [width, height, depth] = launch.extent;
         let items = width * height * depth * launch.group.map_or(1, |group| group.items);
+        let expected = pace.expected(items);
         Self {
             extent: launch.extent,
             is_grouped: launch.group.is_some(),
-            expected: pace.expected(items),
+            expected,
             pace: Some((pace, items)),
-            may_wait: launch.may_wait_for_host,
+            is_brief: !launch.may_wait_for_host
+                && expected.is_some_and(|time| pace.suits_one_thread(items, time, threads)),
         }
-    }
-
-    /// Whether the caller had better run it than hand it over.
-    pub(crate) fn is_brief(&self) -> bool {
-        !self.may_wait && self.expected.is_some_and(|time| time <= BRIEF)
     }
 }

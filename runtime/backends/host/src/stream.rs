@@ -55,7 +55,7 @@ impl<P> PoolStream<P> {
     }
 
     fn suits_caller(&self, load: &Load<'_>) -> bool {
-        load.is_brief() || !self.pool.has_workers()
+        load.is_brief || !self.pool.has_workers()
     }
 
     /// Runs `work` on this thread, and queues the rest if it proves long. There is no fence if it is
@@ -116,7 +116,7 @@ impl<P: Program> Stream for PoolStream<P> {
     unsafe fn launch(&mut self, launch: &Launch<'_>) -> Result<Box<dyn Fence>> {
         let kernel = (launch.kernel as &dyn Any).downcast_ref::<Loaded<P>>();
         let kernel = kernel.ok_or_else(|| self.refuse("the kernel belongs to another device"))?;
-        let load = Load::of_launch(launch, &kernel.pace);
+        let load = Load::of_launch(launch, &kernel.pace, self.pool.threads());
         let work = (kernel.program).launch(launch.args.as_ptr().cast(), launch.group);
         let Some((table, guard)) = launch.guard else {
             // SAFETY: the caller keeps the arguments and buffers alive until the fence is signalled.
@@ -132,7 +132,7 @@ impl<P: Program> Stream for PoolStream<P> {
         let Some(kernel) = (launch.kernel as &dyn Any).downcast_ref::<Loaded<P>>() else {
             return Progress::NotStarted;
         };
-        let load = Load::of_launch(launch, &kernel.pace);
+        let load = Load::of_launch(launch, &kernel.pace, self.pool.threads());
         if !self.suits_caller(&load) || panic::in_kernel() {
             return Progress::NotStarted;
         }

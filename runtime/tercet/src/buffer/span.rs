@@ -86,7 +86,7 @@ impl<T> Span<T> {
         &self.0[0].storage
     }
 
-    pub(super) fn range(&self) -> &Range<usize> {
+    pub(crate) fn range(&self) -> &Range<usize> {
         &self.0[0].range
     }
 

@@ -43,6 +43,7 @@ impl Default for Kernels {
 }
 
 impl Kernels {
+    #[inline]
     fn get(&self, key: Key) -> Option<&'static LoadedKernel> {
         let mut entries = self.probe(key).map_while(OnceLock::get);
         let found = entries.find(|entry| entry.0 == key).map(|entry| entry.1);
@@ -69,6 +70,7 @@ pub(crate) struct LoadedKernel {
     pub(super) image: Option<Arc<Image<'static>>>,
     /// What the image assumes of its launches.
     assumptions: Assumptions,
+    prints: bool,
 }
 
 impl LoadedKernel {
@@ -84,7 +86,7 @@ impl LoadedKernel {
 
     /// Whether the kernel prints, so that its report has a log.
     pub(crate) fn prints(&self) -> bool {
-        self.sites().iter().any(|site| site.kind == SiteKind::Print)
+        self.prints
     }
 
     /// Whether the kernel can reach the buffer whose slot in `args` holds `slot`.
@@ -127,6 +129,7 @@ impl LoadedKernel {
 impl Device {
     /// The image of `kernel` that runs this launch: `preferred` if its assumptions hold, and
     /// otherwise the general one.
+    #[inline]
     pub(crate) fn image_for(
         &self,
         kernel: &Descriptor,
@@ -134,7 +137,7 @@ impl Device {
         geometry: &mut Geometry,
         bindings: &[Binding],
     ) -> Result<&'static LoadedKernel> {
-        if preferred.serves(geometry, bindings) {
+        if preferred.assumptions.is_empty() || preferred.serves(geometry, bindings) {
             return Ok(preferred);
         }
         let general = self.load(kernel, true)?;
@@ -167,6 +170,8 @@ impl Device {
             name: kernel.name(),
             hal: with_stack(LARGE_STACK_BYTES, || self.hal().load(code))?,
             assumptions: image.as_deref().map(Image::assumptions).unwrap_or_default(),
+            prints: (image.iter().flat_map(|image| &image.kernel.sites))
+                .any(|site| site.kind == SiteKind::Print),
             image,
         };
         Ok(kernels.insert(key, fresh))
@@ -231,6 +236,7 @@ mod tests {
                 hal: Arc::new(Gridded),
                 image: None,
                 assumptions,
+                prints: false,
             };
             !kernel.serves(&geometry, &bindings)
         };
@@ -248,6 +254,7 @@ mod tests {
                 hal: Arc::new(Gridded),
                 image: None,
                 assumptions: Assumptions::empty(),
+                prints: false,
             };
             kernels.insert(key, kernel);
         }

@@ -41,6 +41,8 @@ pub struct Device(&'static Shared);
 /// A device's state. It is never dropped, so no driver is called while the process exits.
 struct Shared {
     hal: Arc<dyn hal::Device>,
+    /// A copy of what `hal` says, since each binding of each launch asks.
+    uses_host_memory: bool,
     /// The device's index among those of its back end.
     index: usize,
     kernels: Kernels,
@@ -136,6 +138,7 @@ impl Device {
 
     pub(crate) fn new(hal: Arc<dyn hal::Device>, index: usize) -> Self {
         let shared = Shared {
+            uses_host_memory: hal.info().uses_host_memory,
             hal,
             index,
             kernels: Kernels::default(),
@@ -150,8 +153,9 @@ impl Device {
         &*self.0.hal
     }
 
+    #[inline]
     pub(crate) fn uses_host_memory(&self) -> bool {
-        self.hal().info().uses_host_memory
+        self.0.uses_host_memory
     }
 }
 

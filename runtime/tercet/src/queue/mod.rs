@@ -204,11 +204,11 @@ impl Queue {
         {
             let lane = self.lane.as_ref().unwrap_or(lane);
             // SAFETY: the caller meets the same conditions, and the device uses host memory.
-            (command, bindings) = match unsafe { lane.bypass(command, bindings) } {
+            match unsafe { lane.bypass(&mut command, &mut bindings) } {
                 Bypass::Done => return Ok(Event::complete()),
                 Bypass::Started(task) => return Ok(Event::new(task)),
-                Bypass::Declined(command, bindings) => (command, bindings),
-            };
+                Bypass::Declined => {}
+            }
         }
         // SAFETY: the caller made the command for these bindings and this device, and borrows their
         // ranges until this returns, which is after the submission.

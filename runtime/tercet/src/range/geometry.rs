@@ -36,7 +36,15 @@ impl Geometry {
 
     /// The number of items of the range. It is an error if they overflow, with those that pad its
     /// groups.
+    #[inline]
     pub(crate) fn items(&self) -> Result<usize> {
+        match checked_count(self.extent) {
+            Some(items) if self.group.is_none() => Ok(items),
+            _ => self.padded_items(),
+        }
+    }
+
+    fn padded_items(&self) -> Result<usize> {
         let padded = zip(self.groups(), self.group_size(), usize::saturating_mul);
         let fits =
             self.group.is_none() || checked_count(padded).is_some_and(|items| items < usize::MAX);
@@ -51,14 +59,20 @@ impl Geometry {
     }
 
     /// The number of groups along each axis. Without groups, each item counts as one.
+    #[inline]
     pub(crate) fn groups(&self) -> Axes {
+        if self.group.is_none() {
+            return self.extent;
+        }
         zip(self.extent, self.group_size(), usize::div_ceil)
     }
 
     /// Whether the kernel's own code runs for items beyond the range.
     pub(crate) fn has_padding(&self) -> bool {
-        let rest = zip(self.extent, self.group_size(), |items, size| items % size);
-        matches!(self.grouping, Grouping::Groups(_)) && rest != [0; 3] && !self.extent.contains(&0)
+        let rest = || zip(self.extent, self.group_size(), |items, size| items % size);
+        matches!(self.grouping, Grouping::Groups(_))
+            && rest() != [0; 3]
+            && !self.extent.contains(&0)
     }
 
     /// The index of the item that a device reports as `id`: its group's, but with the items of

@@ -99,15 +99,15 @@ impl Users {
     }
 
     /// Forgets all users and returns `true`, if no access would have to wait for one or inherit its poison.
-    pub(crate) fn forget_all_if_settled(&mut self) -> bool {
-        let is_settled = self.runs.iter().all(|run| {
+    pub(crate) fn forget_all_if_done(&mut self) -> bool {
+        let are_done = self.runs.iter().all(|run| {
             run.writer.iter().all(|task| task.has_succeeded())
-                && run.readers.iter().all(|task| task.is_settled())
+                && run.readers.iter().all(|task| task.is_complete())
         });
-        if is_settled {
+        if are_done {
             self.replace(&(0..self.runs[self.runs.len() - 1].start), None);
         }
-        is_settled
+        are_done
     }
 
     pub(crate) fn forget(&mut self, range: &Range<usize>) {

@@ -67,6 +67,7 @@ pub(crate) struct Launch {
 
 impl Launch {
     /// What the device is given, but for buffers of its own and a guard.
+    #[inline]
     pub(super) fn to_hal(&self, bindings: &[Binding]) -> hal::Launch<'_> {
         let args = &self.args;
         hal::Launch {
@@ -97,10 +98,11 @@ pub struct Binding {
     pub(super) is_reached: bool,
     /// A temporary block that the kernel is given instead, if the range is misaligned for the
     /// device, or is in memory where its atomics would be lost.
-    pub(super) staging: Option<Block>,
+    pub(super) staging: Option<Box<Block>>,
 }
 
 impl Binding {
+    #[inline]
     pub(crate) fn new(storage: &Arc<Storage>, range: Range<usize>, access: Access) -> Self {
         Self {
             storage: Arc::clone(storage),
@@ -140,7 +142,7 @@ impl Binding {
         if loses_atomics || !offset.is_multiple_of(device.part_alignment()) {
             let block =
                 device.allocate(self.storage.layout_of(&self.range)?, MemoryKind::Device)?;
-            (memory, offset) = (Arc::clone(self.staging.insert(block).memory()), 0);
+            (memory, offset) = (Arc::clone(self.staging.insert(Box::new(block)).memory()), 0);
         }
         Ok(Region {
             memory,

@@ -14,6 +14,7 @@ use crate::{Device, Error, Result};
 
 impl Storage {
     /// Waits for the writers of `range`, and returns its address, unless it is poisoned.
+    #[inline]
     pub(crate) fn borrow(&self, range: &Range<usize>) -> Result<*mut u8> {
         let address = self.host_address(None, range)?;
         if !self.is_known_at_rest() {
@@ -141,6 +142,7 @@ impl Storage {
             capacity,
             element: self.element,
             home: Home::Moving(copies),
+            host_start: Default::default(),
             users: Mutex::new(Users::new()),
             is_unused: true.into(),
         }))

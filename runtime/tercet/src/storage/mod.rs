@@ -13,7 +13,7 @@ use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use tercet_hal::{Memory, MemoryKind};
 
@@ -34,6 +34,8 @@ pub(crate) struct Storage {
     capacity: usize,
     element: Layout,
     home: Home,
+    /// The address of the host's copy of a buffer that moves, once it has been asked for.
+    host_start: AtomicPtr<u8>,
     pub(crate) users: Mutex<Users>,
     /// Set only while there are no users. It changes under their lock.
     is_unused: AtomicBool,
@@ -99,6 +101,7 @@ impl Storage {
             capacity,
             element: Layout::new::<T>(),
             home,
+            host_start: AtomicPtr::default(),
             users: Mutex::new(Users::new()),
             is_unused: AtomicBool::new(true),
         })
@@ -124,12 +127,13 @@ impl Storage {
         users.add(range, access, task);
     }
 
-    /// Whether the buffer is *at rest*: it has one copy, no poison and no unsettled user. Whoever has
+    /// Whether the buffer is *at rest*: it has one copy, no poison and no unfinished user. Whoever has
     /// borrowed a range of it can then use that at once, and need record nothing.
+    #[inline]
     pub(crate) fn is_at_rest(&self) -> bool {
         let has_no_users = || {
             let mut users = lock(&self.users);
-            let is_unused = users.forget_all_if_settled();
+            let is_unused = users.forget_all_if_done();
             self.is_unused.store(is_unused, Ordering::Release);
             is_unused
         };
@@ -137,10 +141,12 @@ impl Storage {
     }
 
     /// Whether the buffer was found to be [at rest](Self::is_at_rest), and still is.
+    #[inline]
     fn is_known_at_rest(&self) -> bool {
         self.has_one_copy() && self.is_unused.load(Ordering::Acquire)
     }
 
+    #[inline]
     fn has_one_copy(&self) -> bool {
         match &self.home {
             Home::Moving(copies) => copies.is_only_on_host(),
@@ -167,13 +173,25 @@ impl Storage {
     }
 
     /// The address of `range`, for a `place` that uses host memory.
+    #[inline]
     pub(crate) fn host_address(&self, place: Place<'_>, range: &Range<usize>) -> Result<*mut u8> {
-        let start = match &self.home {
-            Home::Moving(copies) => host_address(&**copies.host().map_err(|_| self.too_large())?),
+        let start = match self.host_start.load(Ordering::Acquire) {
+            start if start.is_null() => self.find_host_start(place, range)?,
+            start => start,
+        };
+        Ok(start.wrapping_add(range.start * self.element.size()))
+    }
+
+    fn find_host_start(&self, place: Place<'_>, range: &Range<usize>) -> Result<*mut u8> {
+        Ok(match &self.home {
+            Home::Moving(copies) => {
+                let start = host_address(&**copies.host().map_err(|_| self.too_large())?);
+                self.host_start.store(start, Ordering::Release);
+                start
+            }
             Home::Fixed(fixed) => host_address(&**fixed.memory(place)?),
             Home::Staged(..) => host_address(&*self.memory(place, range)?),
-        };
-        Ok(start.wrapping_add(self.bytes(range).start))
+        })
     }
 
     /// The address of `range` in the API of the vendor of `device`.

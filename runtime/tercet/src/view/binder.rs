@@ -1,8 +1,9 @@
 //! Collecting and checking the buffers of a launch.
 
 use std::fmt::Display;
-use std::ptr;
+use std::ops::Range;
 use std::sync::Arc;
+use std::{iter, ptr};
 
 use tercet_bundle::LOCAL_ALIGN;
 use tercet_devicelibs::entry::Grouping;
@@ -13,6 +14,7 @@ use crate::device::Reserved;
 use crate::range::Geometry;
 use crate::schedule::{Access, Binding};
 use crate::shape::{Coordinates, count};
+use crate::storage::Storage;
 use crate::{Device, Element, Error, Event, Queue, Result, Span};
 
 /// A launch that must follow the one being bound.
@@ -49,6 +51,7 @@ pub(crate) struct Bound {
 }
 
 impl Binder {
+    #[inline]
     pub(crate) fn new(
         kernel_type: &'static str,
         geometry: Geometry,
@@ -62,7 +65,7 @@ impl Binder {
             items: geometry.items()?,
             device: device.clone(),
             bound: Bound {
-                bindings: Vec::new(),
+                bindings: Vec::with_capacity(4),
                 local_bytes: reserved.local_bytes,
                 follow_ups: Vec::new(),
                 results: Vec::new(),
@@ -94,6 +97,7 @@ impl Binder {
     }
 
     /// Checks that a view of this `kind`, with `len` parts, has one for each work-item.
+    #[inline]
     pub fn check_len(&self, kind: impl Display, len: usize) -> Result<()> {
         if len == self.items {
             return Ok(());
@@ -138,22 +142,20 @@ impl Binder {
 
     /// Lets the kernel read `buffer`. It is an error if the launch also writes it.
     pub fn read<T: Element>(&mut self, buffer: &Span<T>) -> Result<ReadPtr<T>> {
-        let slot = self.add(buffer.binding(Access::Read))?;
+        let slot = self.add(buffer.storage(), buffer.range(), Access::Read, false)?;
         Ok(ReadPtr::new(slot.cast()))
     }
 
     /// Lets the kernel read and write `buffer`. It is an error if the launch already has it.
     pub fn write<T: Element>(&mut self, buffer: &mut Span<T>) -> Result<WritePtr<T>> {
-        let slot = self.add(buffer.binding(Access::Write))?;
+        let slot = self.add(buffer.storage(), buffer.range(), Access::Write, false)?;
         Ok(WritePtr::new(slot.cast()))
     }
 
     /// Lets the kernel read and write `buffer`, where items access each other's elements by
     /// barriers or atomics.
     pub fn share<T: Element>(&mut self, buffer: &mut Span<T>) -> Result<SharedPtr<T>> {
-        let mut binding = buffer.binding(Access::Write);
-        binding.is_shared = true;
-        let slot = self.add(binding)?;
+        let slot = self.add(buffer.storage(), buffer.range(), Access::Write, true)?;
         Ok(SharedPtr::new(slot.cast()))
     }
 
@@ -161,7 +163,7 @@ impl Binder {
     /// reading it.
     pub(crate) fn overwrite<T: Element>(&mut self, buffer: &mut Span<T>) -> Result<WritePtr<T>> {
         buffer.drop_partials();
-        let slot = self.add(buffer.binding(Access::Overwrite))?;
+        let slot = self.add(buffer.storage(), buffer.range(), Access::Overwrite, false)?;
         Ok(WritePtr::new(slot.cast()))
     }
 
@@ -183,20 +185,26 @@ impl Binder {
         Ok(offset)
     }
 
+    #[inline]
     pub(crate) fn finish(self) -> Bound {
         self.bound
     }
 
     /// Returns the value for the buffer's slot in the argument block.
-    fn add(&mut self, mut binding: Binding) -> Result<*mut u8> {
-        let (storage, range) = (&binding.storage, &binding.range);
+    fn add(
+        &mut self,
+        storage: &Arc<Storage>,
+        range: &Range<usize>,
+        access: Access,
+        is_shared: bool,
+    ) -> Result<*mut u8> {
         let mut position = self.bound.bindings.len();
         for (at, bound) in self.bound.bindings.iter().enumerate() {
             let overlaps = bound.range.start.max(range.start) < bound.range.end.min(range.end);
             if !Arc::ptr_eq(&bound.storage, storage) || !overlaps {
                 continue;
             }
-            if bound.access != Access::Read || binding.access != Access::Read {
+            if bound.access != Access::Read || access != Access::Read {
                 return Err(
                     self.invalid("custom", "a buffer that is written can be bound only once")
                 );
@@ -210,8 +218,12 @@ impl Binder {
             false => ptr::without_provenance_mut(position),
         };
         if position == self.bound.bindings.len() {
-            binding.slot = slot.addr();
-            self.bound.bindings.push(binding);
+            // With the room made first, the binding is built in place.
+            self.bound.bindings.extend(iter::once_with(|| {
+                let mut binding = Binding::new(storage, range.clone(), access);
+                (binding.is_shared, binding.slot) = (is_shared, slot.addr());
+                binding
+            }));
         }
         self.requests += 1;
         Ok(slot)

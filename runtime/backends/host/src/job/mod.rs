@@ -72,7 +72,7 @@ impl<W: Work> Job<W> {
     pub(crate) unsafe fn new(work: W, load: &Load<'_>, threads: usize, first: usize) -> Self {
         Self {
             shares: Shares::new(Partition::new(load, threads), first),
-            is_brief: load.is_brief() && first == 0,
+            is_brief: load.is_brief && first == 0,
             has_waiter: AtomicBool::new(false),
             done: AtomicBool::new(false),
             pace: load.pace.map(|(pace, items)| (Arc::clone(pace), items)),

@@ -13,8 +13,7 @@ use std::thread;
 use tercet_hal::driver::{generation, lock};
 
 use crate::job::{Job, WAITER};
-use crate::pace::BRIEF;
-use signal::{Signal, spin_until};
+use signal::{Signal, spin_until, yield_until};
 pub(crate) use threads::Threads;
 
 /// The pool, and the fork generation of the process that started it. A child has none of its parent's
@@ -81,11 +80,13 @@ impl Pool {
     }
 
     /// The number of threads that a job is divided among.
+    #[inline]
     pub(crate) fn threads(&self) -> usize {
         (self.workers.get()).map_or(1, |workers| self.threads.total.min(workers + 1))
     }
 
     /// Whether any thread but the caller's can run a job.
+    #[inline]
     pub(crate) fn has_workers(&self) -> bool {
         self.workers.get().is_some_and(|&workers| workers > 0)
     }
@@ -95,11 +96,12 @@ impl Pool {
         !self.queue.is_busy.load(Ordering::Acquire)
     }
 
+    /// Queues `job`. If it and all before it are brief, helps to finish them.
     pub(crate) fn submit(&self, job: &Arc<Job>) {
         if self.push(self.jobs(), job) {
             // A caller that stays ahead of the workers would never find the pool idle again, and so
             // never go back to running brief launches itself.
-            spin_until(self.threads.spin.min(2 * BRIEF), || job.is_done());
+            self.wait(job);
         }
     }
 
@@ -118,8 +120,11 @@ impl Pool {
         while !job.is_done() {
             let (seen, head) = (self.retired.epoch(), self.head());
             // The head may by now be a later job, which is no business of a waiter.
-            if !job.is_done() && !self.help(head, WAITER) {
-                self.retired.wait(seen, self.threads.spin);
+            if !job.is_done()
+                && !self.help(head, WAITER)
+                && !spin_until(self.threads.spin, || self.retired.epoch() != seen)
+            {
+                self.retired.sleep(seen);
             }
         }
     }
@@ -127,8 +132,10 @@ impl Pool {
     fn serve(&self, number: usize) {
         loop {
             let seen = self.started.epoch();
-            if !self.help(self.head(), number) {
-                self.started.wait(seen, self.threads.spin);
+            if !self.help(self.head(), number)
+                && !yield_until(self.threads.spin, || self.started.epoch() != seen)
+            {
+                self.started.sleep(seen);
             }
         }
     }

@@ -1,16 +1,18 @@
 //! Waiting for a change, by spinning and then by sleeping.
 
-use std::hint;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
+use std::{hint, thread};
 
 use tercet_hal::driver::lock;
 use tercet_hal::now;
 
 /// How often a spinning thread polls between two readings of the clock.
 const POLLS: usize = 32;
+/// How long a thread spins before it first yields.
+const PATIENCE: Duration = Duration::from_micros(4);
 
 /// An event count. A thread reads the epoch, checks its condition, and then waits for a later epoch.
 #[derive(Default)]
@@ -40,11 +42,8 @@ impl Signal {
         }
     }
 
-    /// Waits until the epoch is no longer `seen`.
-    pub(super) fn wait(&self, seen: usize, spin: Duration) {
-        if spin_until(spin, || self.epoch() != seen) {
-            return;
-        }
+    /// Sleeps until the epoch is no longer `seen`.
+    pub(super) fn sleep(&self, seen: usize) {
         let woken = self.changed.wait_while(lock(&self.mutex), |()| {
             self.epoch() == seen && {
                 self.has_sleepers.store(true, SeqCst);
@@ -57,10 +56,20 @@ impl Signal {
 
 /// Spins for at most about `limit`, and returns whether `condition` came to hold.
 pub(super) fn spin_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
+    spin(limit, false, condition)
+}
+
+/// Does the same, but soon lets other threads have the core, in case the one that it waits for needs it.
+/// On a busy machine that gives up a time slice, so it is for a thread that nobody is waiting for.
+pub(super) fn yield_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
+    spin(limit, true, condition)
+}
+
+fn spin(limit: Duration, may_yield: bool, condition: impl Fn() -> bool) -> bool {
     if limit.is_zero() {
         return condition();
     }
-    let mut deadline = None;
+    let mut start = None;
     loop {
         for _ in 0..POLLS {
             if condition() {
@@ -69,8 +78,10 @@ pub(super) fn spin_until(limit: Duration, condition: impl Fn() -> bool) -> bool 
             hint::spin_loop();
         }
         let time = now();
-        if time >= *deadline.get_or_insert(time + limit) {
-            return false;
+        match time - *start.get_or_insert(time) {
+            spun if spun >= limit => return false,
+            spun if may_yield && spun >= PATIENCE => thread::yield_now(),
+            _ => {}
         }
     }
 }

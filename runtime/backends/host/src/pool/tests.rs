@@ -9,7 +9,7 @@ use super::*;
 use crate::caller;
 use crate::job::tests::{Log, Logged, logged, prefix};
 use crate::load::Load;
-use crate::pace::Pace;
+use crate::pace::{BRIEF, Pace};
 
 /// A pool whose threads sleep as soon as they are idle.
 fn pool(threads: usize) -> &'static Pool {
@@ -100,7 +100,7 @@ fn a_launch_that_proves_long_is_handed_to_the_pool_and_is_no_longer_brief() {
     pace.record(items, Duration::from_nanos(100));
     let mut load = Load::unknown([items, 1, 1]);
     (load.expected, load.pace) = (pace.expected(items), Some((&pace, items)));
-    assert!(load.is_brief());
+    assert!(load.expected.unwrap() <= BRIEF);
 
     let log = Log::default();
     let work = Logged(log.clone(), |block: Range<usize>| {

@@ -3,6 +3,7 @@
 //! It follows nothing, since its lane is empty and its buffers are at rest. Nothing will have to follow
 //! it, since it ends while the caller still borrows them.
 
+use std::mem;
 use std::sync::Arc;
 
 use tercet_hal::Progress;
@@ -18,45 +19,46 @@ pub(crate) enum Bypass {
     /// It failed or proved long, and so has become a task.
     Started(Arc<Task>),
     /// None of it has run.
-    Declined(Command, Vec<Binding>),
+    Declined,
 }
 
 impl Lane {
-    /// Runs `command` now, if it is brief and has nothing to wait for.
+    /// Runs `command` now, if it is brief and has nothing to wait for. If it becomes a task, that takes
+    /// the command and the bindings.
     ///
     /// # Safety
     /// As for [`Work::new`], and the lane's device uses host memory.
     #[inline]
     pub(crate) unsafe fn bypass(
         self: &Arc<Self>,
-        command: Command,
-        bindings: Vec<Binding>,
+        command: &mut Command,
+        bindings: &mut Vec<Binding>,
     ) -> Bypass {
         if self.check_process().is_err() {
-            return Bypass::Declined(command, bindings);
+            return Bypass::Declined;
         }
         let mut inner = lock(&self.inner);
         inner.retire();
         let is_free = inner.in_flight.is_empty()
             && (bindings.iter()).all(|binding| binding.storage.is_at_rest());
         let Some(runner) = inner.state.idle_runner().filter(|_| is_free) else {
-            return Bypass::Declined(command, bindings);
+            return Bypass::Declined;
         };
-        let progress = match (&command, &*bindings) {
+        let progress = match (&*command, &**bindings) {
             // Prints are ordered through tasks.
             (Command::Launch(launch), _)
                 if !launch.kernel.prints() && !launch.geometry.extent.contains(&0) =>
             {
                 // SAFETY: the launch is for this device, nothing else uses its ranges, and the lane's
                 // tasks are complete. If there is a fence, a task keeps the command until then.
-                unsafe { runner.launch_if_brief(&launch.to_hal(&bindings)) }
+                unsafe { runner.launch_if_brief(&launch.to_hal(bindings)) }
             }
             // SAFETY: the ranges have one size, are borrowed as they are used, and are at rest.
             (Command::Copy, [from, to]) => unsafe { self.copy_if_brief(from, to) },
             _ => Progress::NotStarted,
         };
         let fence = match progress {
-            Progress::NotStarted => return Bypass::Declined(command, bindings),
+            Progress::NotStarted => return Bypass::Declined,
             Progress::Started(fence) => Some(fence),
             Progress::Done => None,
         };
@@ -68,7 +70,7 @@ impl Lane {
         if fence.is_none() {
             return Bypass::Done;
         }
-        let work = Work::running(command, bindings);
+        let work = Work::running(mem::replace(command, Command::Mark), mem::take(bindings));
         let task = self.register(&mut inner, &work);
         let runner = inner.state.idle_runner().expect("the lock has been held");
         runner.publish_start(&task, work, Ok(fence));

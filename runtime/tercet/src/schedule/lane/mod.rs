@@ -104,6 +104,10 @@ impl Lane {
             if has_failed {
                 task.report()?;
             }
+            // It may have run already, and until it is settled no command on its buffers can bypass a lane.
+            if self.device.uses_host_memory() {
+                inner.retire();
+            }
         } else {
             let deferred = inner.state.defer((Arc::clone(&task), work));
             drop(inner);

@@ -22,8 +22,9 @@ pub enum Grouping {
     None,
     /// In groups, of this size if the kernel fixes one. Axis 0 varies fastest.
     Groups(Option<[usize; 3]>),
-    /// In groups that only a reduction knows of. The compiler may lay one out in rows of this shape,
-    /// or give it fewer items, a power of two from 2 on, which [`Frame::group_items`] then has.
+    /// In groups that only a reduction knows of. The compiler may give one fewer items, a power of two
+    /// from 2 on, which [`Frame::group_items`] then has. A CPU runs [chunks](crate::markers::runs_chunks)
+    /// of any power of two instead.
     Implicit([usize; 3]),
     /// In sub-groups of this size, which the image puts into groups as suits its target.
     SubGroups(usize),
@@ -83,6 +84,8 @@ pub struct Frame<V> {
     pub group_items: usize,
     /// The number of items in a group along each axis.
     pub group: [usize; 3],
+    /// On a CPU, the address of the memory in which a reduction's chunks leave their totals, or zero.
+    pub chunk_totals: usize,
     /// The bound range and views.
     pub views: V,
 }

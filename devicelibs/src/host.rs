@@ -28,6 +28,10 @@ pub unsafe trait Host: Sync {
     fn scratch(&self, area: u32, size: usize, slot: usize) -> *mut u8;
     /// Shows the checker an unchecked access, before it happens.
     fn observe(&self, access: Access);
+    /// Whether the checker is on.
+    fn is_checked(&self) -> bool;
+    /// Tells the checker that the item `id` of a reduction's chunk runs next.
+    fn begin_item(&self, id: [usize; 3]);
 }
 
 /// An unchecked read or write of one element of an array.
@@ -50,6 +54,16 @@ static HOST: AtomicPtr<&'static dyn Host> = AtomicPtr::new(ptr::null_mut());
 /// Makes the markers call `host`.
 pub fn install(host: &'static &'static dyn Host) {
     HOST.store(ptr::from_ref(host).cast_mut(), Ordering::Release);
+}
+
+/// Calls [`Host::is_checked`].
+pub fn is_checked() -> bool {
+    host().is_checked()
+}
+
+/// Calls [`Host::begin_item`].
+pub fn begin_item(id: [usize; 3]) {
+    host().begin_item(id);
 }
 
 pub(crate) fn host() -> &'static dyn Host {

@@ -40,11 +40,59 @@ pub fn sub_group_size() -> usize {
     host().sub_group_size()
 }
 
-/// Whether the items of an [implicit](crate::entry::Grouping::Implicit) group run one after another, in
-/// order, with no barriers. They do on `host`, where [`scratch`] also has any number of areas.
+/// Whether a kernel with [implicit](crate::entry::Grouping::Implicit) groups runs *chunks* in plain loops
+/// instead, as on a CPU. It is then compiled twice: to walk a block of chunks, and to run one item.
+///
+/// `host` calls neither this nor the seven markers that follow, which are for such a kernel.
+#[inline(never)]
+pub fn runs_chunks() -> bool {
+    unreachable!()
+}
+
+/// Whether this is the copy that runs one item, with that item's id.
+#[inline(never)]
+pub fn is_item() -> bool {
+    unreachable!()
+}
+
+/// In the copy that walks, the block's first chunk.
+#[inline(never)]
+pub fn first_chunk() -> usize {
+    unreachable!()
+}
+
+/// In the copy that walks, one past the block's last chunk.
+#[inline(never)]
+pub fn end_chunk() -> usize {
+    unreachable!()
+}
+
+/// The same `bytes` of the thread's stack in both copies. Their number is a constant.
+#[inline(never)]
+pub fn chunk_scratch(_bytes: usize) -> *mut u8 {
+    unreachable!()
+}
+
+/// In the copy that walks, runs `len` items along a row, from the item `[x, y, z]` with the slot `slot`.
+/// If one panics, the walk ends.
+///
+/// # Safety
+/// The launch has these items, which no other call runs, and `len` is not zero.
+#[inline(never)]
+pub unsafe fn run_row(_x: usize, _y: usize, _z: usize, _slot: usize, _len: usize) {
+    unreachable!()
+}
+
+/// In the copy that runs an item, its slot: that of its row's first item, plus its place in the row.
+#[inline(never)]
+pub fn tile_slot() -> usize {
+    unreachable!()
+}
+
+/// Whether [`run_row`] runs items one after another, in order, and not as the lanes of vectors.
 #[inline(never)]
 pub fn runs_in_turn() -> bool {
-    true
+    unreachable!()
 }
 
 /// Whether [`shuffle`] and [`ballot`] work. If not, sub-groups go through [`scratch`].

@@ -39,9 +39,10 @@ pub struct Group {
     pub items: usize,
     /// The number of items in a full sub-group.
     pub sub_group_size: usize,
-    /// The size of a group's local memory, which is not zero.
+    /// The size of a group's local memory. Only an implicit group may have none.
     pub local_bytes: usize,
-    /// Whether the groups exist only for a reduction. As plain Rust, their items run sequentially.
+    /// Whether the groups exist only for a reduction. Plain Rust and native code then run a block of
+    /// them in one call, with no barrier, and report an item by its own id.
     pub is_implicit: bool,
 }
 

@@ -3,15 +3,18 @@
 use std::alloc::{Layout, handle_alloc_error};
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use tercet_bundle::{Block, KernelKey};
 use tercet_devicelibs::entry::{self, Args, FloatMode, Frame, Grouping, Kernel};
-use tercet_devicelibs::{WorkItem, markers};
+use tercet_devicelibs::{WorkItem, host, markers};
 use tercet_hal::{HostMemory, RustEntry};
 use tercet_triple::DeviceKinds;
 
 use crate::range::implicit;
 use crate::shape::{Axes, unflatten};
+use crate::view::reduce::chunks::{self, Tile};
+use crate::view::reduce::{EndItem, Scratch};
 use crate::{Element, LaunchRange, View};
 
 /// The kernel that runs `F` over a range `R` with a view `V`.
@@ -35,17 +38,26 @@ where
     const STACK_BYTES: u32 = R::STACK_BYTES;
     const DEVICE_KINDS: u32 = R::DEVICE_KINDS.bits();
     const GROUPING: Grouping = match R::GROUPING {
-        _ if Self::IS_IMPLICIT => Grouping::Implicit(match R::DIMENSIONS {
-            1 => [implicit::ITEMS, 1, 1],
-            _ => [implicit::RUN, implicit::ITEMS / implicit::RUN, 1],
-        }),
+        _ if Self::IS_IMPLICIT => Grouping::Implicit([implicit::ITEMS, 1, 1]),
         grouping => grouping,
     };
 
     #[inline]
     unsafe fn run(frame: &Frame<Self::Views>, kernel: &F, id: Axes) {
+        let is_chunked = const { Self::IS_IMPLICIT } && markers::runs_chunks();
+        if const { Self::IS_IMPLICIT } && is_chunked && !markers::is_item() {
+            let run = |tile: Tile| {
+                // SAFETY: the walk comes to each row once.
+                tile.each_row::<R>(|[x, y, z], slot, len| unsafe {
+                    markers::run_row(x, y, z, slot, len)
+                });
+            };
+            let block = markers::first_chunk()..markers::end_chunk();
+            // SAFETY: the block is this call's alone, and `run_row` runs the code below for each item.
+            return unsafe { chunks::walk::<R, V>(frame, block, compiled_scratch::<V>(), run) };
+        }
         let (origin, mut raw) = frame.views;
-        let item = if const { matches!(Self::GROUPING, Grouping::None) } {
+        let item = if const { matches!(Self::GROUPING, Grouping::None) } || is_chunked {
             WorkItem::new(id, frame.extent)
         } else if const { Self::IS_IMPLICIT } {
             let (place, size) = (
@@ -64,12 +76,15 @@ where
                 V::begin(&mut raw, item);
                 markers::barrier(markers::GROUP);
             }
-            if (!Self::IS_IMPLICIT || item.in_range())
+            if (!Self::IS_IMPLICIT || is_chunked || item.in_range())
                 && let Some(mut state) = R::enter(&origin, item)
             {
                 kernel(R::index_of(&mut state), V::item(&mut raw, item));
             }
-            if const { V::COOPERATES } {
+            if const { Self::IS_IMPLICIT } && is_chunked {
+                let (scratch, slot) = (compiled_scratch::<V>(), markers::tile_slot());
+                V::each_reduction(&raw, 0, EndItem { scratch, slot });
+            } else if const { V::COOPERATES } {
                 // The compiler makes this field a constant where the image decides it.
                 let items = match Self::IS_IMPLICIT {
                     true => frame.group_items,
@@ -78,6 +93,15 @@ where
                 V::end::<Self>(&mut raw, &frame.views.1, item, items);
             }
         }
+    }
+}
+
+/// The running thread's scratch memory, in compiled code.
+#[inline]
+fn compiled_scratch<V: View>() -> Scratch {
+    Scratch {
+        start: markers::chunk_scratch(const { chunks::scratch_bytes::<V>() }),
+        runs_in_turn: markers::runs_in_turn(),
     }
 }
 
@@ -111,13 +135,13 @@ pub(crate) struct Descriptor {
 }
 
 impl Descriptor {
-    pub(crate) fn of<K: Kernel>() -> Self {
+    pub(crate) fn of<K: HostKernel>() -> Self {
         Self {
             key: KernelKey(entry::key::<K>()),
             type_name: entry::type_name::<K>(),
             args: Layout::new::<Args<K>>(),
             device_kinds: const { DeviceKinds::from_bits_retain(K::DEVICE_KINDS) },
-            entry: run_block::<K>,
+            entry: K::run_block,
         }
     }
 
@@ -135,14 +159,116 @@ pub(crate) fn pack<K: Kernel>(args: Args<K>) -> HostMemory {
     memory
 }
 
-/// # Safety
-/// As for [`RustEntry`].
-unsafe fn run_block<K: Kernel>(args: *const u8, block: &Block, failed: &Cell<[usize; 3]>) {
-    // SAFETY: `args` is this kernel's argument block, and the block's items are this call's alone.
-    unsafe {
-        let args = &*args.cast::<Args<K>>();
-        run_items::<K>(&args.frame, &args.captures, block, failed);
+/// A kernel that `host` can run.
+pub(crate) trait HostKernel: Kernel {
+    /// # Safety
+    /// As for [`RustEntry`].
+    unsafe fn run_block(args: *const u8, block: &Block, failed: &Cell<Axes>);
+}
+
+impl<R, V, F> HostKernel for Launch<R, V, F>
+where
+    R: LaunchRange,
+    V: View,
+    F: for<'a> Fn(R::Index<'a>, V::Item<'a>) + Element,
+{
+    unsafe fn run_block(args: *const u8, block: &Block, failed: &Cell<Axes>) {
+        // SAFETY: `args` is this kernel's argument block, and the block's items are this call's alone.
+        unsafe {
+            let Args { frame, captures } = &*args.cast::<Args<Self>>();
+            if const { Self::IS_IMPLICIT } {
+                run_chunks::<R, V, F>(frame, captures, block, failed);
+            } else {
+                run_items::<Self>(frame, captures, block, failed);
+            }
+        }
     }
+}
+
+/// Runs each chunk of `block`.
+///
+/// # Safety
+/// `frame` was bound for a running launch in chunks, and no other call has any of the block's.
+unsafe fn run_chunks<R, V, F>(
+    frame: &Frame<(R::Origin, V::Raw)>,
+    kernel: &F,
+    block: &Block,
+    failed: &Cell<Axes>,
+) where
+    R: LaunchRange,
+    V: View,
+    F: for<'a> Fn(R::Index<'a>, V::Item<'a>),
+{
+    let is_checked = host::is_checked();
+    chunks::with_scratch::<V>(|start| {
+        // SAFETY: each item is in one tile, and the walk does not reach the memory while that runs.
+        let run_plain = |tile| unsafe {
+            run_tile::<R, V, F>(
+                frame,
+                kernel,
+                tile,
+                chunks::borrow_scratch::<V>(start),
+                failed,
+            )
+        };
+        let run = |tile: Tile| {
+            // This also places a panic of the operation.
+            failed.set(tile.start);
+            if !is_checked {
+                return run_plain(tile);
+            }
+            tile.each_item::<R>(|item| {
+                host::begin_item(item.start);
+                run_plain(item);
+            });
+        };
+        let (block, runs_in_turn) = (block.start[0]..block.end[0], true);
+        let scratch = Scratch {
+            start,
+            runs_in_turn,
+        };
+        // SAFETY: the caller vouches for the frame and the block, and the memory is this call's.
+        unsafe { chunks::walk::<R, V>(frame, block, scratch, run) }
+    });
+}
+
+/// Runs each item of `tile`, and keeps its accumulators. As parameters, the references tell the optimiser
+/// that nothing else writes to them.
+///
+/// # Safety
+/// As for [`Kernel::run`], for each item of `tile`, which has begun in `scratch`.
+#[inline(never)]
+unsafe fn run_tile<R, V, F>(
+    frame: &Frame<(R::Origin, V::Raw)>,
+    kernel: &F,
+    tile: Tile,
+    scratch: &mut [MaybeUninit<u8>],
+    failed: &Cell<Axes>,
+) where
+    R: LaunchRange,
+    V: View,
+    F: for<'a> Fn(R::Index<'a>, V::Item<'a>),
+{
+    let scratch = Scratch {
+        start: scratch.as_mut_ptr().cast(),
+        runs_in_turn: true,
+    };
+    tile.each_row::<R>(|[first, y, z], first_slot, len| {
+        for column in 0..len {
+            let (id, slot) = ([first + column, y, z], first_slot + column);
+            let record = RecordOnUnwind { id, failed };
+            let (origin, mut raw) = frame.views;
+            let item = WorkItem::new(id, frame.extent);
+            // SAFETY: the item is in `tile`, which the caller has to itself, and is run once.
+            unsafe {
+                if let Some(mut state) = R::enter(&origin, item) {
+                    kernel(R::index_of(&mut state), V::item(&mut raw, item));
+                }
+                V::each_reduction(&raw, 0, EndItem { scratch, slot });
+            }
+            std::mem::forget(record);
+        }
+    });
 }
 
 /// Runs each item of `block`. As parameters, the references tell the optimiser that no item writes

@@ -176,6 +176,7 @@ pub mod __private {
     pub use crate::device::survey;
     pub use crate::print::print;
     pub use crate::view::named::Named;
+    pub use crate::view::reduce::Step;
     pub use tercet_devicelibs::entry::Kernel;
     pub use tercet_hal::DeviceInfo;
 }

@@ -1,18 +1,16 @@
 ; passes: prepare_markers, forget_groups
 
 declare void @tercet.marker.observe(ptr)
-declare i1 @tercet.marker.runs_in_turn()
 declare float @tercet.marker.add_f32(ptr, float)
 declare void @tercet.marker.barrier(i32)
 declare i64 @tercet.marker.local_index()
 
-; The first three markers mean the same on every target. The others go in a kernel with no groups.
+; The first two markers mean the same on every target. The others go in a kernel with no groups.
 define i1 @tercet.body(i64 %x, i64 %y, i64 %z, ptr %out) {
   call void @tercet.marker.observe(ptr %out)
-  %in_turn = call i1 @tercet.marker.runs_in_turn()
   %old = call float @tercet.marker.add_f32(ptr %out, float 1.0)
   call void @tercet.marker.barrier(i32 0)
   %index = call i64 @tercet.marker.local_index()
   store i64 %index, ptr %out
-  ret i1 %in_turn
+  ret i1 false
 }

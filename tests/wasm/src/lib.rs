@@ -97,7 +97,13 @@ fn reductions(queue: &Queue) -> Result<()> {
         let views = (x.each(), sum.sum(), most.reduce(-1.0, f32::max));
         queue.parallel_for(len, views, |_, (&x, sum, most)| (*sum, *most) = (x, x))?;
         let largest = all[..len].iter().copied().fold(-1.0, f32::max);
-        assert_eq!(sum.to_vec()?, [tree(&all[..len])], "{len}");
+        let place = |at: usize| match len {
+            ..1024 => at,
+            _ => at / 256 * 256 + at % 16 * 16 + at / 16 % 16,
+        };
+        let term = |at| all[..len].get(place(at)).copied().unwrap_or(0.0);
+        let terms = Vec::from_iter((0..len.next_multiple_of(256)).map(term));
+        assert_eq!(sum.to_vec()?, [tree(&terms)], "{len}");
         assert_eq!(most.to_vec()?, [largest], "{len}");
     }
     queue.parallel_for([5, 7, 19], sum.sum(), |[z, _, _], sum| *sum = z as f32)?;

@@ -120,7 +120,7 @@ impl File {
                 width: number("width").or(items),
                 items,
                 sub_group_size,
-                is_implicit: false,
+                is_implicit: header.contains_key("implicit"),
             }),
             multiplies_matrices: false,
             device_kinds: DeviceKinds::all(),

@@ -31,19 +31,26 @@ markers! {
     Agree = "agree",
     Ballot = "ballot",
     Barrier = "barrier",
+    ChunkScratch = "chunk_scratch",
+    EndChunk = "end_chunk",
+    FirstChunk = "first_chunk",
     HasMatrixUnit = "has_matrix_unit",
     HasShuffles = "has_shuffles",
+    IsItem = "is_item",
     LocalArray = "local_array",
     LocalIndex = "local_index",
     Meet = "meet",
     MultiplyBf16 = "multiply_bf16",
     MultiplyF16 = "multiply_f16",
     Observe = "observe",
+    RunRow = "run_row",
+    RunsChunks = "runs_chunks",
     RunsInTurn = "runs_in_turn",
     Scratch = "scratch",
     Shuffle = "shuffle",
     SubGroupIndex = "sub_group_index",
     SubGroupSize = "sub_group_size",
+    TileSlot = "tile_slot",
     /// `i1 (i32 level, i1 dead, i1 is_barrier)`: whether any item of the level has panicked.
     Vote = "vote",
 }
@@ -87,8 +94,15 @@ impl Marker {
         use Marker::*;
         matches!(
             self,
-            HasMatrixUnit
+            ChunkScratch
+                | EndChunk
+                | FirstChunk
+                | HasMatrixUnit
                 | HasShuffles
+                | IsItem
+                | RunsChunks
+                | RunsInTurn
+                | TileSlot
                 | LocalArray
                 | LocalIndex
                 | Scratch

@@ -9,6 +9,8 @@ pub(crate) const KERNEL_ROOT: &str = "tercet_devicelibs::entry::run_item";
 pub(crate) const DECLARE_SHAPE: &str = "tercet_devicelibs::entry::declare_shape";
 pub(crate) const DECLARE_IDENTITY: &str = "tercet_devicelibs::entry::declare_identity";
 pub(crate) const PRINT_MARKER: &str = "tercet_devicelibs::print::print";
+/// The module with the loops that reduce arrays of accumulators on a CPU.
+pub(crate) const REDUCTION_LOOPS: &str = "tercet::view::reduce::slots::";
 
 /// The function that holds a whole kernel: `i1 (i64 x, i64 y, i64 z, params...)`. It runs the item
 /// with that id, or in a kernel with groups an item of that group, and returns whether it panicked.

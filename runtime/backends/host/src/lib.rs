@@ -9,8 +9,8 @@
 //!   the others' only when it has run out, so a thread that is late holds nothing up.
 //! - **A brief launch is no job.** If a kernel's earlier launches of that size took less time than
 //!   sharing does, the caller runs it, and wakes nobody.
-//! - **A group runs on one thread.** On `host`, each of its items is a coroutine. Those of a
-//!   reduction's implicit group need no barriers, and run sequentially.
+//! - **A group runs on one thread.** On `host`, each of its items is a coroutine. A reduction's
+//!   implicit groups are plain loops.
 //! - **Waiters help.** A thread that waits for a fence runs blocks until it is signalled. It does
 //!   so on a stack of ours and in the default floating-point environment, as the workers do.
 

@@ -64,7 +64,7 @@ impl Work for RustLaunch {
         };
         // SAFETY: the caller keeps the argument block alive, and has `block` to itself.
         let result = unsafe {
-            match self.group {
+            match self.group.filter(|group| !group.is_implicit) {
                 Some(group) => kernel.run_groups(block, group),
                 None if self.shadow.is_some() => kernel.run_checked(block),
                 None => panic::catch(|| entry(args, block, &failed))

@@ -10,6 +10,7 @@ use tercet_hal::Group;
 use super::LoadedKernel;
 use crate::range::{Geometry, implicit};
 use crate::shape::{checked_count, count};
+use crate::view::reduce::chunks::chunk_len;
 use crate::{Device, Error, Result};
 
 /// The sub-group size on `host`, or what is wrong with the one that was asked for.
@@ -36,6 +37,12 @@ impl LoadedKernel {
             return Ok(Reserved::default());
         };
         let is_implicit = matches!(geometry.grouping, Grouping::Implicit(_));
+        if is_implicit && (self.image.as_ref()).is_none_or(|image| image.kernel.group.is_none()) {
+            let len = chunk_len(geometry.extent, device.limits().compute_units);
+            geometry.group = Some(implicit::shape(len, geometry.dimensions, geometry.extent));
+            geometry.is_chunked = true;
+            return Ok(Reserved::default());
+        }
         if !is_implicit && !self.hal.has_barriers() {
             let reason = "work-items cannot wait for each other on this platform, so a range \
                 cannot have groups or sub-groups; reductions and atomics need neither";
@@ -82,6 +89,14 @@ impl LoadedKernel {
         let Some(size) = geometry.group else {
             return Ok(None);
         };
+        if geometry.is_chunked {
+            return Ok(Some(Group {
+                items: count(size),
+                sub_group_size: 1,
+                local_bytes: 0,
+                is_implicit: true,
+            }));
+        }
         let limits = self.hal.limits();
         let (needed, most) = (
             local_bytes.saturating_sub(limits.frame_bytes),

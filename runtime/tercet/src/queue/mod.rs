@@ -15,6 +15,7 @@ use tercet_devicelibs::entry::{Args, Frame, Grouping, Kernel};
 use crate::launch::{Descriptor, Launch, pack};
 use crate::schedule::{self, Binding, Bypass, Command, Dependency, Lane, Timeline, Work};
 use crate::shape::count;
+use crate::view::reduce::chunks::ChunkTotals;
 use crate::view::{Binder, Bound};
 use crate::{Device, Event, LaunchRange, Result, View};
 pub use borrows::Borrows;
@@ -139,10 +140,12 @@ impl Queue {
         let loaded = device.load(&descriptor, false)?;
         let reserved = loaded.fit_group(device, &mut geometry)?;
         let mut binder = Binder::new(descriptor.type_name, geometry, reserved, device)?;
+        let chunk_totals = ChunkTotals::new(&geometry, V::ACCUMULATOR_BYTES)?;
         let frame = Frame {
             extent: geometry.extent,
             group_items: count(geometry.group_size()),
             group: geometry.group_size(),
+            chunk_totals: chunk_totals.address(),
             views: (origin, binder.bind(view)?),
         };
         let bound = binder.finish();
@@ -155,6 +158,7 @@ impl Queue {
                 captures: kernel,
             }),
             geometry,
+            _chunk_totals: chunk_totals,
         };
         // SAFETY: the arguments are this kernel's, bound for this device and geometry, and the view's
         // borrows of its buffers last until this call returns.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tercet_devicelibs::entry::Grouping;
 
-use crate::shape::{Axes, checked_count, zip};
+use crate::shape::{Axes, checked_count, count, zip};
 use crate::{Error, Result};
 
 /// The work-items of a launch.
@@ -16,6 +16,8 @@ pub struct Geometry {
     pub(crate) grouping: Grouping,
     /// The size of a group, if the launch has any.
     pub(crate) group: Option<Axes>,
+    /// Whether those are a reduction's chunks, each of which a CPU runs as plain loops.
+    pub(crate) is_chunked: bool,
 }
 
 impl Geometry {
@@ -26,6 +28,7 @@ impl Geometry {
             extent: [1; 3],
             grouping: Grouping::None,
             group: None,
+            is_chunked: false,
         };
         for (axis, range) in axes.into_iter().rev().enumerate() {
             geometry.origin[axis] = range.start;
@@ -67,6 +70,14 @@ impl Geometry {
         zip(self.extent, self.group_size(), usize::div_ceil)
     }
 
+    /// The extent of the launch as a device sees it. Chunks are numbered along one axis.
+    pub(crate) fn units(&self) -> Axes {
+        match self.is_chunked {
+            true => [count(self.groups()), 1, 1],
+            false => self.groups(),
+        }
+    }
+
     /// Whether the kernel's own code runs for items beyond the range.
     pub(crate) fn has_padding(&self) -> bool {
         let rest = || zip(self.extent, self.group_size(), |items, size| items % size);
@@ -76,9 +87,12 @@ impl Geometry {
     }
 
     /// The index of the item that a device reports as `id`: its group's, but with the items of
-    /// each group counted along axis 0.
+    /// each group counted along axis 0. An item of a chunk is reported by its own id.
     pub(crate) fn index_of(&self, [x, y, z]: Axes) -> Vec<usize> {
-        let size @ [width, height, depth] = self.group_size();
+        let size @ [width, height, depth] = match self.is_chunked {
+            true => [1; 3],
+            false => self.group_size(),
+        };
         let (group, local) = (x / (width * height * depth), x % (width * height * depth));
         let first = zip([group, y, z], size, usize::wrapping_mul);
         let local = [

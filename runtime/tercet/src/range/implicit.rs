@@ -1,8 +1,8 @@
-//! The groups that a reduction gives to a range that has none.
+//! The boxes into which a reduction divides a range that has no groups.
 //!
-//! An implicit group is a box of consecutive items in row order: a piece of a row, some whole rows,
-//! or some whole planes. Its sides are powers of two, so its items are a subtree of the reduction's
-//! tree, whatever their number. That lets an image choose fewer items without changing a result.
+//! A box is consecutive items in row order: a piece of a row, some whole rows, or some whole planes.
+//! Its sides are powers of two, so its items are a subtree of the reduction's tree, whatever their
+//! number. On a device with a grid each is an *implicit group*, and on a CPU a *chunk*.
 
 use tercet_devicelibs::WorkItem;
 
@@ -10,21 +10,40 @@ use crate::shape::Axes;
 
 /// The number of items in a group, unless its image has room only for fewer.
 pub(crate) const ITEMS: usize = 256;
-/// Over several axes, this many consecutive items are always in one row, and so can be a vector.
-pub(crate) const RUN: usize = 32;
 
-/// The box that a group of `items`, a power of two, covers in a range over `extent`.
+/// The sides of a box of `items`, a power of two, in a range over `extent`.
+#[inline]
 pub(crate) fn shape(items: usize, dimensions: usize, [width, height, _]: Axes) -> Axes {
-    let covering = |extent: usize, room: usize| extent.min(room).next_power_of_two();
+    let covering = |extent: usize, room: usize| {
+        let last = extent.min(room).saturating_sub(1);
+        1_usize.wrapping_shl(usize::BITS.wrapping_sub(last.leading_zeros()))
+    };
     let columns = match dimensions {
         1 => items,
-        _ => covering(width.max(RUN), items),
+        _ => covering(width, items),
     };
+    let rest = items.wrapping_shr(columns.trailing_zeros());
     let rows = match dimensions {
-        3 => covering(height, items / columns),
-        _ => items / columns,
+        3 => covering(height, rest),
+        _ => rest,
     };
-    [columns, rows, items / (columns * rows)]
+    [columns, rows, rest.wrapping_shr(rows.trailing_zeros())]
+}
+
+/// The place of the item `index` in a box of this [`shape`].
+#[inline]
+pub(crate) fn local_id(dimensions: usize, index: usize, [columns, rows, _]: Axes) -> Axes {
+    let x = index & columns.wrapping_sub(1);
+    let row = index.wrapping_shr(columns.trailing_zeros());
+    match dimensions {
+        1 => [index, 0, 0],
+        2 => [x, row, 0],
+        _ => [
+            x,
+            row & rows.wrapping_sub(1),
+            row.wrapping_shr(rows.trailing_zeros()),
+        ],
+    }
 }
 
 /// The item `index` of the group `id`, which has `items` in a box of this [`shape`].
@@ -35,18 +54,12 @@ pub(crate) fn item(
     (items, shape): (usize, Axes),
     extent: Axes,
 ) -> WorkItem {
-    let [columns, rows, _] = shape;
-    let (run, lane) = ((index / RUN).wrapping_mul(RUN), index % RUN);
-    let x = (run & columns.wrapping_sub(1)).wrapping_add(lane);
-    let row = run.wrapping_shr(columns.trailing_zeros());
-    let (shape, local_id) = match dimensions {
-        1 => ([items, 1, 1], [index, 0, 0]),
-        2 => ([columns, rows, 1], [x, row, 0]),
-        _ => {
-            let z = row.wrapping_shr(rows.trailing_zeros());
-            (shape, [x, row & rows.wrapping_sub(1), z])
-        }
+    let shape = match dimensions {
+        1 => [items, 1, 1],
+        2 => [shape[0], shape[1], 1],
+        _ => shape,
     };
+    let local_id = local_id(dimensions as usize, index, shape);
     WorkItem::in_group(id, shape, local_id, index, extent)
 }
 

@@ -63,6 +63,8 @@ pub(crate) struct Launch {
     pub(crate) args: HostMemory,
     pub(crate) geometry: Geometry,
     pub(crate) group: Option<Group>,
+    /// The arguments hold its address.
+    pub(crate) _chunk_totals: crate::view::reduce::chunks::ChunkTotals,
 }
 
 impl Launch {
@@ -75,7 +77,7 @@ impl Launch {
             // SAFETY: the block has this many bytes, and any bytes are `MaybeUninit`.
             args: unsafe { slice::from_raw_parts(args.address().cast(), args.layout().size()) },
             buffers: &[],
-            extent: self.geometry.groups(),
+            extent: self.geometry.units(),
             group: self.group,
             guard: None,
             may_wait_for_host: (bindings.iter())

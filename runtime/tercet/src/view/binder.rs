@@ -8,7 +8,7 @@ use std::{iter, ptr};
 use tercet_bundle::LOCAL_ALIGN;
 use tercet_devicelibs::entry::Grouping;
 
-use super::reduce::Exchange;
+use super::reduce::{Exchange, Square};
 use super::{ReadPtr, SharedPtr, View, WritePtr};
 use crate::device::Reserved;
 use crate::range::Geometry;
@@ -35,8 +35,8 @@ pub struct Binder {
     pub(super) label: Option<&'static str>,
     /// Whether the view being bound will be asked for the parts of padding items.
     pub(super) meets_padding: bool,
-    /// How many reductions have been bound.
-    pub(super) reductions: u32,
+    /// The local memory that sums of floats go through, if there are any.
+    pub(super) square: Option<Square>,
     /// The local memory that reductions pass accumulators through, if any needs some.
     pub(super) exchange: Option<Exchange>,
 }
@@ -73,7 +73,7 @@ impl Binder {
             requests: 0,
             label: None,
             meets_padding: geometry.has_padding(),
-            reductions: 0,
+            square: None,
             exchange: None,
         })
     }

@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use tercet_devicelibs::entry::Kernel;
 
+use super::reduce::Step;
 use super::{Binder, View, WorkItem, reference};
 use crate::Result;
 
@@ -35,6 +36,7 @@ macro_rules! tuples {
             type Item<'a> = ($($view::Item<'a>,)+);
             const TAKES_PADDING: bool = true;
             const COOPERATES: bool = $($view::COOPERATES)|+;
+            const ACCUMULATOR_BYTES: usize = 0 $(+ $view::ACCUMULATOR_BYTES)+;
 
             fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
                 Ok(($(binder.bind(self.$at)?,)+))
@@ -65,6 +67,18 @@ macro_rules! tuples {
                 // is called once.
                 unsafe { $($view::end::<Launch>(&mut raw.$at, &bound.$at, item, items);)+ }
             }
+
+            #[inline]
+            unsafe fn each_reduction<S: Step>(raw: &Self::Raw, before: usize, step: S) {
+                let mut end = before;
+                $(if const { $view::COOPERATES } {
+                    let before = end;
+                    end = end.wrapping_add($view::ACCUMULATOR_BYTES);
+                    // SAFETY: the caller vouches for the step, and each view has bytes of its own.
+                    unsafe { $view::each_reduction(&raw.$at, before, step) };
+                })+
+                let _ = end;
+            }
         }
     };
 }
@@ -77,6 +91,7 @@ unsafe impl<V: View, const N: usize> View for [V; N] {
     type Item<'a> = [V::Item<'a>; N];
     const TAKES_PADDING: bool = true;
     const COOPERATES: bool = V::COOPERATES;
+    const ACCUMULATOR_BYTES: usize = N * V::ACCUMULATOR_BYTES;
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
         let raws = self.into_iter().map(|view| binder.bind(view));
@@ -117,6 +132,15 @@ unsafe impl<V: View, const N: usize> View for [V; N] {
         // SAFETY: the caller's guarantee for the array covers each of its views, and each is called
         // once.
         each_index::<N>(|at| unsafe { V::end::<K>(&mut raws[at], &bound[at], item, items) });
+    }
+
+    #[inline]
+    unsafe fn each_reduction<S: Step>(raws: &Self::Raw, before: usize, step: S) {
+        each_index::<N>(|at| {
+            let before = before.wrapping_add(at.wrapping_mul(V::ACCUMULATOR_BYTES));
+            // SAFETY: the caller vouches for the step, and each view has bytes of its own.
+            unsafe { V::each_reduction(&raws[at], before, step) }
+        });
     }
 }
 

@@ -11,7 +11,7 @@ mod indexed;
 pub(crate) mod named;
 mod padded;
 mod per_group;
-mod reduce;
+pub(crate) mod reduce;
 pub(crate) mod reference;
 mod shaped;
 mod strided;
@@ -37,6 +37,7 @@ pub use unchecked::{Unchecked, UncheckedView};
 
 use tercet_devicelibs::entry::Kernel;
 
+use self::reduce::Step;
 use crate::{Element, Result};
 
 /// A borrow of buffers, divided among the work-items of a launch.
@@ -141,9 +142,13 @@ pub unsafe trait View {
     /// Whether `item` is sound for a [padding item](crate::LaunchRange::groups) too. If not, a
     /// launch that has such items is an error.
     const TAKES_PADDING: bool = false;
-    /// Whether [`end`](Self::end) is called. A range with no groups is then given some.
+    /// Whether it holds reductions, and so needs [`end`](Self::end) or
+    /// [`each_reduction`](Self::each_reduction) to be called.
     #[doc(hidden)]
     const COOPERATES: bool = false;
+    /// The size of those reductions' accumulators together.
+    #[doc(hidden)]
+    const ACCUMULATOR_BYTES: usize = 0;
 
     /// Checks the view against the launch, and adds its buffers to it. This runs once, on the host.
     /// A view that holds others passes them to [`Binder::bind`].
@@ -178,6 +183,14 @@ pub unsafe trait View {
     ) {
     }
 
+    /// Takes `step` for each reduction that it holds. Those before it have accumulators of `before` bytes.
+    ///
+    /// # Safety
+    /// As for the step.
+    #[doc(hidden)]
+    #[inline]
+    unsafe fn each_reduction<S: Step>(_raw: &Self::Raw, _before: usize, _step: S) {}
+
     /// Lets a launch have [padding items](crate::LaunchRange::groups), which get `None`.
     fn padded(self) -> Padded<Self>
     where
@@ -187,7 +200,7 @@ pub unsafe trait View {
     }
 }
 
-/// Defines the items of a [`View`] that has the `Raw`, `begin` and `end` of `$inner`.
+/// Defines the items of a [`View`] that has the `Raw`, `begin` and reductions of `$inner`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __view_like {
@@ -195,6 +208,7 @@ macro_rules! __view_like {
         type Raw = <$inner as $crate::View>::Raw;
         const TAKES_PADDING: bool = true;
         const COOPERATES: bool = <$inner as $crate::View>::COOPERATES;
+        const ACCUMULATOR_BYTES: usize = <$inner as $crate::View>::ACCUMULATOR_BYTES;
 
         #[inline]
         unsafe fn begin(raw: &mut Self::Raw, item: $crate::view::WorkItem) {
@@ -213,6 +227,16 @@ macro_rules! __view_like {
             // SAFETY: `raw` is what the inner view bound, and the caller calls this once for each
             // item.
             unsafe { <$inner as $crate::View>::end::<__K>(raw, bound, item, items) }
+        }
+
+        #[inline]
+        unsafe fn each_reduction<__S: $crate::__private::Step>(
+            raw: &Self::Raw,
+            before: usize,
+            step: __S,
+        ) {
+            // SAFETY: `raw` is what the inner view bound, and the caller vouches for the step.
+            unsafe { <$inner as $crate::View>::each_reduction(raw, before, step) }
         }
     };
 }

@@ -10,6 +10,22 @@ fn tree(values: &[f32]) -> f32 {
     }
 }
 
+/// The sum of `values`, which have `shape`, as the manual defines it.
+fn documented_sum(values: &[f32], shape: [usize; 3]) -> f32 {
+    let [_, height, width] = shape;
+    let sides @ [_, rows, columns] = shape.map(usize::next_power_of_two);
+    let mut padded = vec![0.0; sides.iter().product()];
+    for (at, &value) in values.iter().enumerate() {
+        let (z, y, x) = (at / width / height, at / width % height, at % width);
+        padded[(z * rows + y) * columns + x] = value;
+    }
+    if values.len() >= 1024 {
+        let transposed = |at: usize| padded[at / 256 * 256 + at % 16 * 16 + at / 16 % 16];
+        padded = Vec::from_iter((0..padded.len()).map(transposed));
+    }
+    tree(&padded)
+}
+
 #[test]
 fn a_float_sum_is_one_tree_for_any_length() {
     let all = Vec::from_iter(
@@ -19,14 +35,15 @@ fn a_float_sum_is_one_tree_for_any_length() {
     );
     on_each_device(|queue| {
         let (mut sum, mut best) = (Buffer::filled(1, f32::NAN), Buffer::filled(1, (0.0, 0)));
-        for len in [1, 0, 256, 257, 257, 66_000, 1000] {
+        for len in [1, 0, 65, 256, 257, 257, 66_000, 1023, 1024, 4097] {
             let x = Buffer::from_slice(&all[..len]);
             let first_largest = |a: (f32, usize), b: (f32, usize)| if b.0 > a.0 { b } else { a };
             let views = (x.each(), sum.sum(), best.reduce((-1.0, 7), first_largest));
             queue
                 .parallel_for(len, views, |i, (&x, sum, best)| (*sum, *best) = (x, (x, i)))?
                 .wait()?;
-            assert_eq!(sum.to_vec()?, [tree(&all[..len])], "{len}");
+            let expected = documented_sum(&all[..len], [1, 1, len]);
+            assert_eq!(sum.to_vec()?, [expected], "{len}");
             assert_eq!(
                 best.to_vec()?,
                 [all[..len]
@@ -157,12 +174,6 @@ fn affine(position: usize) -> Affine {
     [hash | 1, hash >> 7]
 }
 
-/// The total of `values`, which have `shape`, by a balanced tree along each axis in turn.
-fn tree_by_axes(values: &[f32], [_, height, width]: [usize; 3]) -> f32 {
-    let rows = Vec::from_iter(values.chunks(width).map(tree));
-    tree(&Vec::from_iter(rows.chunks(height).map(tree)))
-}
-
 fn term(position: usize) -> f32 {
     (affine(position)[1] % 9973) as f32 / 977.0
 }
@@ -177,6 +188,8 @@ fn operands_stay_in_row_order_over_any_axes() {
         [3, 1, 300],
         [300, 2, 1],
         [2, 0, 4],
+        [1, 700, 6],
+        [2, 5, 700],
     ];
     on_each_device(|queue| {
         let (mut all, mut sum) = (Buffer::filled(1, [0; 2]), Buffer::filled(1, 9.0));
@@ -191,7 +204,7 @@ fn operands_stay_in_row_order_over_any_axes() {
                 (*all, *sum) = (affine(position), term(position));
             })?;
             assert_eq!(all.to_vec()?, [in_order], "{shape:?}");
-            let expected = tree_by_axes(&terms, [depth, height.max(1), width]);
+            let expected = documented_sum(&terms, shape);
             assert_eq!(sum.to_vec()?, [expected], "{shape:?}");
 
             let views = (all.reduce([1, 0], compose), sum.sum());
@@ -201,7 +214,7 @@ fn operands_stay_in_row_order_over_any_axes() {
             assert_eq!(all.to_vec()?, [in_order], "{shape:?}");
             assert_eq!(
                 sum.to_vec()?,
-                [tree_by_axes(&terms, [1, len.max(1), width])]
+                [documented_sum(&terms, [1, depth * height, width])]
             );
 
             let view = all.reduce([1, 0], compose);
@@ -227,6 +240,45 @@ fn a_panic_beside_a_reduction_names_its_item() {
         })?;
         let error = launch.wait().unwrap_err();
         assert_eq!(error.as_panic().unwrap().item, [6, 2, 37]);
+        Ok(())
+    });
+}
+
+#[test]
+fn integers_keep_their_order_and_a_panic_of_the_operation_is_reported() {
+    // A short item keeps a running total, and one with a branch does not.
+    let last = |a: u32, b: u32| if b == 0 { a } else { b };
+    let below_limit = |a: u32, b: u32| {
+        assert!(a + b <= 5000, "over the limit");
+        a + b
+    };
+    on_each_device(|queue| {
+        let [mut first, mut second] = [(); 2].map(|()| Buffer::filled(1, 9_u32));
+        for shape @ [height, width] in [[1, 1], [41, 3], [7, 700]] {
+            let views = (first.reduce(0, last), second.sum());
+            queue.parallel_for(shape, views, |[y, x], (last, count)| {
+                (*last, *count) = ((y << 16 | x) as u32 | 1 << 31, 1);
+            })?;
+            let expected = ((height - 1) << 16 | (width - 1)) as u32 | 1 << 31;
+            assert_eq!(first.to_vec()?, [expected]);
+            assert_eq!(second.to_vec()?, [(height * width) as u32]);
+        }
+        for shape @ [height, width] in [[830, 6], [840, 6], [7, 700]] {
+            let views = (first.reduce(0, last), second.reduce(0, below_limit));
+            let launch = queue.parallel_for(shape, views, move |[y, x], (last, count)| {
+                (*last, *count) = ((y * width + x) as u32, 1);
+            })?;
+            let items = (height * width) as u32;
+            if items <= 5000 {
+                assert_eq!([first.to_vec()?, second.to_vec()?], [[items - 1], [items]]);
+                continue;
+            }
+            let error = launch.wait().unwrap_err();
+            assert!(error.to_string().contains("over the limit"), "{error}");
+            assert!(second.to_vec().is_err());
+            first.fill(9)?;
+            second.fill(9)?;
+        }
         Ok(())
     });
 }
@@ -302,16 +354,16 @@ fn a_sum_beside_a_large_array_has_the_same_bits() {
         table[keys[0] * position % 10_000]
     };
     let keys = [77, 154, 5000];
-    let terms = Vec::from_iter((0..70).map(|position| pick(position, &keys)));
+    let terms = Vec::from_iter((0..1050).map(|position| pick(position, &keys)));
     on_each_device(|queue| {
         let (keys, mut sum) = (Buffer::from_slice(&keys), Buffer::filled(1, 9.0_f32));
         let mut zero = Buffer::filled(1, 9.0_f32);
-        for [height, width] in [[2, 35], [1, 8]] {
+        for [height, width] in [[2, 35], [1, 8], [30, 35]] {
             let views = (&keys, sum.sum(), zero.sum());
             queue.parallel_for([height, width], views, move |[y, x], (keys, sum, zero)| {
                 (*sum, *zero) = (pick(y * width + x, keys), -0.0);
             })?;
-            let expected = tree_by_axes(&terms[..height * width], [1, height, width]);
+            let expected = documented_sum(&terms[..height * width], [1, height, width]);
             assert_eq!(sum.to_vec()?, [expected]);
             assert_eq!(zero.to_vec()?[0].to_bits(), 0);
         }

@@ -93,6 +93,10 @@ fn add_loops<'c>(unit: &mut Unit<'c>) -> Result<Function<'c>, Error> {
         configure(unit, inner);
     }
 
+    if super::walk_chunks::walk_chunks(unit, function)? {
+        return Ok(function);
+    }
+    let module = &unit.module;
     let [start, exit] = [(); 2].map(|()| function.append_block());
     let builder = Builder::at_end(start);
     let params = function.params();

@@ -20,6 +20,7 @@ mod place_allocas;
 mod place_statics;
 mod scope_atomics;
 mod untie_statics;
+mod walk_chunks;
 
 pub(crate) use add_divergent_exit::add_divergent_exit;
 pub(crate) use add_global_offset::add_global_offset;

@@ -57,9 +57,10 @@ pub(crate) fn prepare_functions(module: &Module<'_>) {
 }
 
 /// Whether `function` has `#[inline(never)]` that a device should honour. The standard library's and
-/// Tercet's are meant for the host.
+/// Tercet's are meant for the host, but for the loops of a reduction.
 fn is_inline_never(function: Function<'_>) -> bool {
+    let is_honoured = |path: &str| !is_tercets(path) || path.contains(names::REDUCTION_LOOPS);
     function.has_attribute(Position::Function, "noinline")
         && (function.subprogram()).is_some_and(|source| !is_standard(&source.file()))
-        && !is_tercets(&names::readable(&function.name()))
+        && is_honoured(&names::readable(&function.name()))
 }

@@ -23,7 +23,7 @@ struct Scratch {
 }
 
 pub(super) struct Context<'a> {
-    pub(super) id: [usize; 3],
+    pub(super) id: Cell<[usize; 3]>,
     pub(super) group: Group,
     /// The item that is running.
     pub(super) item: Cell<usize>,
@@ -48,7 +48,7 @@ impl<'a> Context<'a> {
         shadow: Option<&'a Shadow>,
     ) -> Self {
         Self {
-            id,
+            id: Cell::new(id),
             group,
             item: Cell::new(0),
             barriers: Cell::new(0),
@@ -93,7 +93,7 @@ pub(crate) fn install() {
 struct Markers;
 
 // SAFETY: the `Runner` runs each item with its own index, and lets none pass a barrier until all
-// agree. The items of an implicit group come to no barrier.
+// agree.
 unsafe impl Host for Markers {
     fn local_index(&self) -> usize {
         with(|context| context.item.get())
@@ -149,6 +149,14 @@ unsafe impl Host for Markers {
         })
     }
 
+    fn is_checked(&self) -> bool {
+        *crate::checker::ENABLED
+    }
+
+    fn begin_item(&self, id: [usize; 3]) {
+        try_with(|context| context.id.set(id));
+    }
+
     fn observe(&self, access: Access) {
         try_with(|context| {
             let Some((buffers, local)) = &context.shadows else {
@@ -157,7 +165,7 @@ unsafe impl Host for Markers {
             let is_local =
                 access.start.wrapping_sub(context.local.addr()) < context.group.local_bytes;
             let actor = Actor {
-                group: context.id,
+                group: context.id.get(),
                 item: context.item.get(),
                 barriers: context.barriers.get(),
             };

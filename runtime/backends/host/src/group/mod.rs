@@ -68,7 +68,8 @@ impl Kernel<'_> {
             // SAFETY: the caller passes the kernel's argument block and a block of its own, each of
             // whose items runs once.
             let run = || context.enter(|| unsafe { Self::call(self.entry, self.args, id) });
-            panic::catch(run).map_err(|fault| (id, context.fault.take().unwrap_or(fault)))
+            panic::catch(run)
+                .map_err(|fault| (context.id.get(), context.fault.take().unwrap_or(fault)))
         })
     }
 
@@ -79,8 +80,7 @@ impl Kernel<'_> {
     pub(crate) unsafe fn run_groups(self, block: &Block, group: Group) -> Result<(), Failure> {
         let report = |[x, y, z]: [usize; 3], item| [x * group.items + item, y, z];
         let no_runner = |reason| (report(block.start, 0), (None, reason));
-        let runner = (!group.is_implicit).then(|| Runner::new(group.items));
-        let mut runner = runner.transpose().map_err(no_runner)?;
+        let mut runner = Runner::new(group.items).map_err(no_runner)?;
         let Self { entry, args, .. } = self;
         with_local_memory(group.local_bytes, |local| {
             ids(block).try_for_each(|id| {
@@ -89,15 +89,7 @@ impl Kernel<'_> {
                 // SAFETY: the caller passes the kernel's argument block and a block of its own, and
                 // the runner calls this once for each item.
                 let item = move || unsafe { Self::call(entry, args, id) };
-                let run = || {
-                    context.enter(|| match &mut runner {
-                        Some(runner) => result = runner.run(&context, item),
-                        None => (0..group.items).for_each(|index| {
-                            context.item.set(index);
-                            item();
-                        }),
-                    })
-                };
+                let run = || context.enter(|| result = runner.run(&context, item));
                 let outcome = panic::catch(run)
                     .map_err(|fault| (context.item.get(), context.fault.take().unwrap_or(fault)));
                 outcome

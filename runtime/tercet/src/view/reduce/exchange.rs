@@ -1,13 +1,14 @@
 //! Reducing values of any size within a group, through a fixed amount of local memory.
 //!
 //! At each level of the tree, the right item of each pair passes its value to the left one, a piece
-//! at a time.
+//! at a time. A sum of floats goes through a [`Square`] instead.
 
 use std::mem::MaybeUninit;
 
 use tercet_bundle::LOCAL_ALIGN;
 use tercet_devicelibs::markers::{self, GROUP};
 
+use super::tree::{SIDE, TILE, total_of_side};
 use crate::Element;
 use crate::shape::count;
 use crate::view::Binder;
@@ -113,6 +114,63 @@ impl Exchange {
                 barrier();
             }
             start = start.wrapping_add(piece);
+        }
+    }
+}
+
+/// A local array with a float for each item of a tile. All of a launch's sums share one.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Square {
+    offset: usize,
+}
+
+impl Square {
+    /// The launch's square.
+    pub(super) fn reserve(binder: &mut Binder) -> Self {
+        *binder.square.get_or_insert_with(|| {
+            let offset = binder.bound.local_bytes;
+            binder.bound.local_bytes += size_of::<[f64; TILE]>();
+            Self { offset }
+        })
+    }
+
+    /// Calls `finish` in the first item with the total of the group's values, by columns if it
+    /// `is_transposed` and otherwise by rows.
+    ///
+    /// # Safety
+    /// The square was reserved for the running launch, and `T` is a float. The group is a tile, all of
+    /// whose items call this together, each with its own `rank`.
+    #[inline]
+    pub(super) unsafe fn reduce<T: Element>(
+        self,
+        own: T,
+        rank: usize,
+        is_transposed: bool,
+        combine: impl Fn(T, T) -> T + Copy,
+        finish: impl FnOnce(T),
+    ) {
+        let slots = markers::local_array(self.offset).cast::<T>();
+        let slot =
+            |row: usize, column| slots.wrapping_add(row.wrapping_mul(SIDE).wrapping_add(column));
+        let (row, column) = (rank / SIDE, rank % SIDE);
+        let own_slot = if is_transposed {
+            rank
+        } else {
+            column.wrapping_mul(SIDE) | row
+        };
+        // SAFETY: each item first writes a slot of its own. After a barrier, one item reaches each
+        // column. After another, only the first reaches the square.
+        unsafe {
+            slots.wrapping_add(own_slot).write(own);
+            barrier();
+            if rank < SIDE {
+                slot(0, rank).write(total_of_side(|row| slot(row, rank).read(), combine));
+            }
+            barrier();
+            if rank == 0 {
+                finish(total_of_side(|column| slot(0, column).read(), combine));
+            }
+            barrier();
         }
     }
 }

@@ -1,20 +1,32 @@
 //! Reductions.
 //!
-//! The tree is balanced along each axis in turn, with the fastest first, so it keeps its operands in
-//! row order. A launch reduces *runs* of items that are consecutive in that order, each within one
-//! group. The runs' partial results are a smaller range, which a further launch reduces alike.
+//! Every device walks one tree, which depends only on the range.
+//!
+//! | file | job |
+//! |---|---|
+//! | `tree` | the order in which operands are combined |
+//! | `chunks`, `steps`, `slots` | a launch without groups on `cpu` and `host`: one launch of plain loops |
+//! | `stage`, `exchange`, `partials` | any other: groups leave partial results, which further launches reduce |
 
+pub(crate) mod chunks;
 mod exchange;
 mod partials;
+mod slots;
 mod stage;
+mod steps;
+mod tree;
 
 use std::ops::Add;
 
+use tercet_devicelibs::entry::Grouping;
+
 use super::{Binder, View, WorkItem};
 use crate::{Element, Result, Span};
-pub(crate) use exchange::Exchange;
+pub(crate) use exchange::{Exchange, Square};
 pub(crate) use partials::Partials;
-use stage::Stage;
+use stage::{Stage, finishes_alone};
+pub use steps::Step;
+pub(crate) use steps::{EndItem, Scratch};
 
 /// The view that [`Span::reduce`] and [`Span::sum`] return. A work-item gets a `&mut T`.
 #[derive(Debug)]
@@ -31,10 +43,14 @@ pub struct Plus;
 
 /// A closure, or [`Plus`].
 pub trait Combine<T>: Element {
+    const IS_SUM: bool = false;
+
     fn apply(self, a: T, b: T) -> T;
 }
 
 impl<T: Add<Output = T>> Combine<T> for Plus {
+    const IS_SUM: bool = true;
+
     #[inline]
     fn apply(self, a: T, b: T) -> T {
         a + b
@@ -78,7 +94,8 @@ impl<T: Element> Span<T> {
     }
 
     /// Sums the items' accumulators, as [`reduce`](Self::reduce) does by addition from
-    /// `T::default()`.
+    /// `T::default()`. Only a sum of `f32` or `f64` takes its terms out of row order. It too has the same
+    /// bits on every device.
     pub fn sum(&mut self) -> Reduce<'_, T>
     where
         T: Add<Output = T> + Default,
@@ -109,10 +126,15 @@ unsafe impl<T: Element, F: Combine<T>> View for Reduce<'_, T, F> {
             );
             return Err(binder.invalid("reduce", reason));
         }
+        let is_transposed = F::IS_SUM
+            && tree::is_float::<T>()
+            && matches!(binder.geometry.grouping, Grouping::Implicit(_))
+            && binder.items() >= tree::MIN_TRANSPOSED_ITEMS;
         binder.bind(Stage {
             result: result.alias(),
-            partials: result.partials(),
+            partials: (!finishes_alone(&binder.geometry)).then(|| result.partials()),
             level: 0,
+            is_transposed,
             identity,
             combine,
         })

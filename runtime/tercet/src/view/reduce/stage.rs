@@ -1,10 +1,13 @@
-//! One launch of a reduction, which leaves a partial result for each run of items.
+//! One launch of a reduction, which leaves its result, or a partial one for each run of items.
+//!
+//! A *run* is items of one group that are consecutive in row order. The runs' partial results are a
+//! smaller range, which a further launch reduces alike.
 
 use tercet_devicelibs::entry::{Grouping, Kernel};
-use tercet_devicelibs::markers;
 
-use super::exchange::Exchange;
-use super::{Combine, Partials};
+use super::exchange::{Exchange, Square};
+use super::tree::{TILE, is_float};
+use super::{Combine, Partials, Step};
 use crate::buffer::Handle;
 use crate::group::Team;
 use crate::range::Geometry;
@@ -20,8 +23,11 @@ const SCRATCH_BYTES: usize = 16 << 10;
 /// The level of a reduction that writes `result`, or else the partial results of this `level`.
 pub struct Stage<T, F> {
     pub(super) result: Handle<T>,
-    pub(super) partials: Partials<T>,
+    /// It is `None` only for a launch that [finishes alone](finishes_alone).
+    pub(super) partials: Option<Partials<T>>,
     pub(super) level: usize,
+    /// Whether the [tree](super::tree) transposes the tiles of this launch.
+    pub(super) is_transposed: bool,
     pub(super) identity: T,
     pub(super) combine: F,
 }
@@ -35,10 +41,31 @@ pub struct RawStage<T, F> {
     /// The number of runs along each axis.
     runs: Axes,
     exchange: Exchange,
-    /// Distinguishes this reduction from the launch's others.
-    number: u32,
-    combine: F,
-    accumulator: T,
+    square: Square,
+    /// [`Stage::is_transposed`], as a word, which the compiler knows to be uniform.
+    is_transposed: usize,
+    pub(super) combine: F,
+    pub(super) accumulator: T,
+}
+
+impl<T: Element, F: Combine<T>> RawStage<T, F> {
+    #[inline]
+    pub(super) fn is_transposed(&self) -> bool {
+        (const { F::IS_SUM }) && is_float::<T>() && self.is_transposed != 0
+    }
+
+    /// Writes the `total` of a run.
+    ///
+    /// # Safety
+    /// The accumulator is still the identity, the launch has the run, and no other item writes its total.
+    #[inline]
+    pub(super) unsafe fn store(&self, run: usize, total: T) {
+        // Padding combines a total with the identity, which changes some values, such as -0.0 in a
+        // sum. Doing so always makes the result independent of how much padding there was.
+        let total = self.combine.apply(total, self.accumulator);
+        // SAFETY: the output has an element for each run, and the caller has this one to itself.
+        unsafe { self.output.get().wrapping_add(run).write(total) }
+    }
 }
 
 // SAFETY: an accumulator is in the item's own copy of `Raw`, and one item writes each run's element.
@@ -47,6 +74,7 @@ unsafe impl<T: Element, F: Combine<T>> View for Stage<T, F> {
     type Item<'a> = &'a mut T;
     const TAKES_PADDING: bool = true;
     const COOPERATES: bool = true;
+    const ACCUMULATOR_BYTES: usize = size_of::<T>();
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
         if binder.geometry.group.is_none() {
@@ -56,28 +84,47 @@ unsafe impl<T: Element, F: Combine<T>> View for Stage<T, F> {
             ));
         }
         let Self {
-            identity, combine, ..
+            identity,
+            combine,
+            is_transposed,
+            ..
         } = self;
-        let runs = runs_of(&binder.geometry);
-        let mut output = match count(runs) {
-            1 => self.result.span().alias(),
-            len => {
-                let partials = self.partials.level(self.level, len, identity)?;
-                self.reduce_later(partials.span().alias(), runs, binder);
+        let geometry = binder.geometry;
+        let has_whole_tiles = count(geometry.group_size()) == TILE;
+        // Groups that are smaller than a tile pass on each item's own accumulator.
+        let defers = is_transposed && !has_whole_tiles;
+        let runs = match defers {
+            _ if finishes_alone(&geometry) => [1; 3],
+            true => geometry.extent,
+            false => runs_of(&geometry),
+        };
+        let mut output = match &self.partials {
+            Some(partials) if count(runs) != 1 => {
+                let partials = partials.level(self.level, count(runs), identity)?;
+                let next = Self {
+                    is_transposed: defers,
+                    ..self
+                };
+                next.reduce_later(partials.span().alias(), runs, binder);
                 partials
             }
+            _ => self.result,
         };
-        let exchange = match fits_scratch::<T>(binder.geometry.grouping, binder.geometry.dimensions)
-        {
-            true => Exchange::default(),
-            false => Exchange::reserve::<T>(binder),
-        };
-        binder.reductions += 1;
+        let (mut exchange, mut square) = Default::default();
+        match geometry.grouping {
+            _ if geometry.is_chunked => {}
+            Grouping::Implicit(_) if F::IS_SUM && is_float::<T>() && has_whole_tiles => {
+                square = Square::reserve(binder);
+            }
+            grouping if fits_scratch::<T>(grouping, geometry.dimensions) => {}
+            _ => exchange = Exchange::reserve::<T>(binder),
+        }
         Ok(RawStage {
             output: binder.write(output.span_mut())?,
             runs,
             exchange,
-            number: binder.reductions,
+            square,
+            is_transposed: is_transposed.into(),
             combine,
             accumulator: identity,
         })
@@ -99,16 +146,24 @@ unsafe impl<T: Element, F: Combine<T>> View for Stage<T, F> {
             rank = x.wrapping_sub(run[0].wrapping_mul(len));
             run = [run[0], y, z];
         }
-        let output = bound.output.get().wrapping_add(flatten(run, bound.runs));
-        // Padding combines a total with the identity, which changes some values, such as -0.0 in a
-        // sum. Doing so always makes the result independent of how much padding there was.
-        // SAFETY: the output has an element for each run, and only one of its items gets the total.
-        let store = |total| unsafe { output.write(combine(total, bound.accumulator)) };
+        // SAFETY: only one of a run's items gets its total.
+        let store = |total| unsafe { bound.store(flatten(run, bound.runs), total) };
         let own = &mut raw.accumulator;
-        if const { matches!(K::GROUPING, Grouping::Implicit(_)) } && markers::runs_in_turn() {
-            // SAFETY: the items come here in order, and their number is a power of two.
-            unsafe { reduce_sequentially(*own, (rank, len), bound.number, combine, store) };
-        } else if const { fits_scratch::<T>(K::GROUPING, K::DIMENSIONS as usize) } {
+        if const { matches!(K::GROUPING, Grouping::Implicit(_)) && F::IS_SUM } && is_float::<T>() {
+            if items == TILE {
+                // SAFETY: `bind` reserved the square by the same test, and all items come here.
+                return unsafe {
+                    (bound.square).reduce(*own, rank, bound.is_transposed(), combine, store)
+                };
+            } else if bound.is_transposed() {
+                if item.in_range() {
+                    // SAFETY: by the same test, `bind` made each item a run.
+                    unsafe { bound.store(item.linear_id(), *own) };
+                }
+                return;
+            }
+        }
+        if const { fits_scratch::<T>(K::GROUPING, K::DIMENSIONS as usize) } {
             let group = Team::of_group(rank, len).meet::<Self>();
             group.reduce_then(*own, combine, store);
         } else {
@@ -119,6 +174,12 @@ unsafe impl<T: Element, F: Combine<T>> View for Stage<T, F> {
                 store(*own);
             }
         }
+    }
+
+    #[inline]
+    unsafe fn each_reduction<S: Step>(raw: &Self::Raw, before: usize, step: S) {
+        // SAFETY: the caller's guarantee is the step's.
+        unsafe { step.take(raw, before) }
     }
 }
 
@@ -152,6 +213,11 @@ impl<T: Element, F: Combine<T>> Stage<T, F> {
     }
 }
 
+/// Whether a launch writes its reductions' results, however many groups it has. An empty one does not run.
+pub(super) fn finishes_alone(geometry: &Geometry) -> bool {
+    geometry.is_chunked && !geometry.extent.contains(&0)
+}
+
 /// Whether each row of a group is a run of its own. Otherwise the whole group is one, since its items
 /// are consecutive in row order.
 const fn runs_are_rows(grouping: Grouping, dimensions: usize) -> bool {
@@ -174,32 +240,4 @@ const fn fits_scratch<T>(grouping: Grouping, dimensions: usize) -> bool {
         _ => tercet_bundle::MAX_GROUP_ITEMS,
     };
     !runs_are_rows(grouping, dimensions) && size_of::<T>() <= SCRATCH_BYTES / items
-}
-
-/// Adds `value` to a balanced tree, which keeps one subtotal for each bit of `rank`, as a binary counter
-/// does. The last item calls `finish` with the total.
-///
-/// # Safety
-/// The `len` items call this one after another, by `rank`, and `len` is a power of two from 2 on.
-/// `area` is this reduction's alone.
-#[inline]
-unsafe fn reduce_sequentially<T>(
-    mut value: T,
-    (rank, len): (usize, usize),
-    area: u32,
-    combine: impl Fn(T, T) -> T,
-    finish: impl FnOnce(T),
-) {
-    let subtotals = markers::scratch(area, size_of::<T>(), 1, 0).cast::<T>();
-    let height = rank.trailing_ones() as usize;
-    for level in 0..height {
-        // SAFETY: there is a slot for each item, and an earlier item wrote that of each set bit.
-        value = combine(unsafe { subtotals.add(level).read_unaligned() }, value);
-    }
-    if rank.wrapping_add(1) == len {
-        finish(value);
-    } else {
-        // SAFETY: there is a slot for each item, and the height is at most the rank.
-        unsafe { subtotals.add(height).write_unaligned(value) };
-    }
 }

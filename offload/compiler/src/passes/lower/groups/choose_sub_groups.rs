@@ -23,6 +23,9 @@ pub(crate) fn choose_sub_groups(unit: &mut Unit<'_>) -> Result<(), Error> {
     let Some(grouping) = unit.kernel.grouping else {
         return Ok(());
     };
+    if grouping.is_implicit && super::choose_chunks::choose_chunks(unit)? {
+        return Ok(());
+    }
     let wanted = grouping
         .sub_group_size
         .unwrap_or(0)

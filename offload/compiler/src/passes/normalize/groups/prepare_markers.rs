@@ -13,9 +13,6 @@ pub(crate) fn prepare_markers(module: &Module<'_>) {
     for marker in [Marker::Abandon, Marker::Observe] {
         marker.calls(module).into_iter().for_each(Inst::erase);
     }
-    for call in Marker::RunsInTurn.calls(module) {
-        call.replace_with(call.ty().zero());
-    }
     for marker in [Marker::AddF32, Marker::AddF64] {
         for call in marker.calls(module) {
             call.replace_with(Builder::before(call).atomic_add(call.operand(0), call.operand(1)));

@@ -94,6 +94,7 @@ impl State {
             "defer_exports" => passes::defer_exports(module, self.float_mode),
             "drop_empty_assembly" => passes::drop_empty_assembly(module),
             "drop_idle_catches" => passes::drop_idle_catches(module),
+            "drop_prefetches" => passes::drop_prefetches(module, &self.root().signature),
             "drop_unused_params" => passes::drop_unused_params(module, &mut self.params)?,
             "expand_float_assembly" => found(passes::expand_float_assembly(module)?),
             "expand_host_simd" => found(passes::expand_host_simd(module)?),

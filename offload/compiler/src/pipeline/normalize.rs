@@ -77,6 +77,7 @@ fn normalize_within(
     optimizer.run(&module, messages).map_err(during)?;
     dump(&module, &label, "optimized");
 
+    passes::drop_prefetches(&module, signature);
     remove_host_features(&module, optimizer, messages).map_err(during)?;
     // A panic that the compiler adds is placed at the start of the kernel.
     let start = signature.location.clone().map(|location| Location {

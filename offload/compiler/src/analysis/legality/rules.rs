@@ -26,7 +26,7 @@ const MEMORY_INTRINSICS: [&str; 3] = ["memcpy", "memmove", "memset"];
 pub(super) const INTRINSICS: &[&str] = &[
     // Hints, which a target may drop.
     "assume", "donothing", "expect", "experimental.noalias.scope.decl", "invariant.end",
-    "invariant.start", "lifetime.end", "lifetime.start", "sideeffect",
+    "invariant.start", "lifetime.end", "lifetime.start", "prefetch", "sideeffect",
     // Pointers.
     "ptrmask",
     // Integers.

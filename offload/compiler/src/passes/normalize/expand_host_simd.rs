@@ -27,7 +27,7 @@ pub(crate) fn expand_host_simd(module: &Module<'_>) -> Result<bool, Error> {
         let Some(name) = instruction_name(call) else {
             continue;
         };
-        if ["pause", "lfence", "sfence", "mfence", "prefetch"].contains(&name.as_str()) {
+        if ["pause", "lfence", "sfence", "mfence"].contains(&name.as_str()) {
             call.erase();
             continue;
         }
@@ -60,9 +60,7 @@ fn instruction_name(call: Inst<'_>) -> Option<String> {
     let short = name
         .strip_prefix("x86.sse.")
         .or(name.strip_prefix("x86.sse2."));
-    short
-        .or((name == "prefetch").then_some(&name))
-        .map(str::to_owned)
+    short.map(str::to_owned)
 }
 
 /// Builds the replacement of one intrinsic call, lane by lane.

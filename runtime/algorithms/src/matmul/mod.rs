@@ -1,7 +1,9 @@
 //! The product of two matrices.
 
 mod factor;
+mod micro_kernel;
 mod packed;
+mod part;
 mod tiled;
 
 use tercet::matrix::Sum;
@@ -10,6 +12,7 @@ use tercet::{Error, Result};
 
 use crate::partition::is_cpu;
 pub use factor::Factor;
+use micro_kernel::LINE_BYTES;
 
 /// Sets `c`, of `m` × `n`, to the product of `a`, of `m` × `k`, and `b`, of `k` × `n`. All are stored
 /// row by row. It is an error if a length does not fit those sizes.
@@ -40,9 +43,12 @@ pub fn matmul<T: Factor>(
     if [m, n, k].contains(&0) {
         return queue.fill(c, T::Sum::ZERO);
     }
-    match is_cpu(queue) {
-        true => packed::launch(queue, [m, n, k], a, b, c),
-        false => tiled::launch(queue, [m, n, k], a, b, c),
+    if !is_cpu(queue) {
+        tiled::launch(queue, [m, n, k], a, b, c)
+    } else if const { size_of::<T::Sum>() == 4 } {
+        packed::launch::<T, { LINE_BYTES / 4 }>(queue, [m, n, k], a, b, c)
+    } else {
+        packed::launch::<T, { LINE_BYTES / 8 }>(queue, [m, n, k], a, b, c)
     }
 }
 

@@ -6,8 +6,9 @@ use tercet::prelude::*;
 use tercet_algorithms::{Factor, matmul};
 use tercet_tests::on_each_device;
 
-/// `[m, n, k]`. A CPU has bands of 6 rows, panels of 32 columns, and slices of 384 terms, whose blocks
-/// have 8 panels of `f32`. A GPU has fragments of 8 x 8, tiles of 128 x 128, and slices of 16 terms.
+/// `[m, n, k]`. A CPU has bands of 6 rows, panels of 16 or 64 `f32`s, and slices of 512 terms, whose blocks
+/// have 128 or 256 columns. Its threads share the larger products by rows or by columns.
+/// A GPU has fragments of 8 x 8, tiles of 128 x 128, and slices of 16 terms.
 const SIZES: &[[usize; 3]] = &[
     [1, 1, 1],
     [5, 31, 15],
@@ -17,9 +18,11 @@ const SIZES: &[[usize; 3]] = &[
     [128, 128, 16],
     [129, 127, 17],
     [130, 131, 35],
-    [9, 8, 385],
-    [1, 1, 769],
-    [7, 257, 384],
+    [9, 8, 513],
+    [1, 1, 1025],
+    [1, 257, 512],
+    [7, 257, 512],
+    [260, 3, 512],
     [0, 3, 2],
     [3, 0, 2],
     [3, 2, 0],

@@ -1,14 +1,20 @@
 //! Reducing each run of a chain.
+//!
+//! Every device groups the terms in the same way. If the average segment is shorter than a *chunk*, each
+//! is folded from left to right. Otherwise each chunk of a segment is reduced by a balanced tree, with the
+//! identity for a missing item, and the chunks' totals are folded.
+
+use std::ops::Range;
 
 use tercet::prelude::*;
 use tercet::range::Gpus;
 use tercet::view::{Offset, Segments};
 use tercet::{Error, Result};
 
-use crate::chain::{Input, ParIter, Source};
-use crate::partition::is_cpu;
+use crate::chain::{Input, ParIter, Read, Reader, Source};
+use crate::partition::{RUN, cpu_groups, is_cpu};
 
-/// The number of work-items that share a segment on a GPU, if the average segment is at least that long.
+/// The length of a chunk, and the number of work-items that share one on a GPU.
 const LANES: usize = 32;
 
 impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
@@ -16,7 +22,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
     /// positions before any filter.
     ///
     /// A segment is the work of one thread or sub-group, so give a few very long ones to `reduce`.
-    /// Floats are grouped in one way on CPUs and in another on GPUs.
+    /// Floats have the same bits on every device.
     ///
     /// ```
     /// # use {tercet::{prelude::*, view::Segments}, tercet_algorithms::*};
@@ -47,7 +53,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
                 second: to.len(),
             });
         }
-        if is_cpu(queue) || end / LANES < count {
+        if end / LANES < count {
             return queue.parallel_for(
                 count,
                 (input, offsets, to.each_mut()),
@@ -57,6 +63,20 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
                         identity,
                         combine,
                     );
+                },
+            );
+        }
+        if is_cpu(queue) {
+            let each = RUN.div_ceil((end / count.max(1)).max(1));
+            return queue.parallel_for(
+                cpu_groups(count.div_ceil(each)),
+                (input, offsets, to.chunks_mut(each)),
+                move |group, (input, offsets, totals)| {
+                    let bounds = offsets[group.id() * each..].windows(2);
+                    for (total, bounds) in totals.iter_mut().zip(bounds) {
+                        let positions = bounds[0].widen()..bounds[1].widen();
+                        *total = reduce_chunks(input, positions, identity, combine);
+                    }
                 },
             );
         }
@@ -80,4 +100,49 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
             },
         )
     }
+}
+
+/// Reduces a segment on one thread, as the lanes of a sub-group would.
+#[inline]
+fn reduce_chunks<T: Element>(
+    input: Reader<impl Read<Item = T>>,
+    positions: Range<usize>,
+    identity: T,
+    combine: impl Fn(T, T) -> T + Copy,
+) -> T {
+    let (mut next, end) = (positions.start, positions.end.min(input.len()));
+    let mut total = identity;
+    while next < end {
+        // SAFETY: each position is below `end`, and so in the input.
+        let item = |lane| unsafe { input.get_unchecked(next + lane) }.unwrap_or(identity);
+        let len = LANES.min(end - next);
+        // The loop over a whole chunk has a constant length, so it needs no memory.
+        let sum = if len == LANES {
+            balanced_tree(item, combine)
+        } else {
+            let mut chunk = [identity; LANES];
+            (0..len).for_each(|lane| chunk[lane] = item(lane));
+            balanced_tree(|lane| chunk[lane], combine)
+        };
+        total = combine(total, sum);
+        next += len;
+    }
+    total
+}
+
+/// Combines the terms of a chunk in pairs of neighbours, then those in pairs, and so on.
+#[inline(always)]
+fn balanced_tree<T: Copy>(term: impl Fn(usize) -> T, combine: impl Fn(T, T) -> T + Copy) -> T {
+    #[inline(always)]
+    fn pairs<T: Copy, const N: usize>(
+        term: impl Fn(usize) -> T,
+        combine: impl Fn(T, T) -> T,
+    ) -> [T; N] {
+        std::array::from_fn(|pair| combine(term(2 * pair), term(2 * pair + 1)))
+    }
+    let level: [T; LANES / 2] = pairs(term, combine);
+    let level: [T; LANES / 4] = pairs(|at| level[at], combine);
+    let level: [T; LANES / 8] = pairs(|at| level[at], combine);
+    let [left, right]: [T; LANES / 16] = pairs(|at| level[at], combine);
+    combine(left, right)
 }

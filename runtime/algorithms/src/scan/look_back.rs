@@ -9,15 +9,13 @@ use tercet::Result;
 use tercet::atomic::AtomicView;
 use tercet::atomic::Ordering::{Acquire, Relaxed, Release};
 use tercet::prelude::*;
-use tercet::view::UncheckedView;
-
-use super::Scan;
+use tercet::view::{Unchecked, UncheckedView};
 
 /// The state of a tile whose total is published. A state is also the number of values in the record.
 pub(super) const HAS_TOTAL: u32 = 1;
 /// The state of a tile whose inclusive prefix is published too.
 pub(super) const HAS_PREFIX: u32 = 2;
-/// The number of times to poll for a total. On a CPU that takes about as long as computing it.
+/// The number of times to poll for a total. On a CPU that takes a few times as long as computing it.
 const SPIN_LIMIT: usize = 1 << 15;
 
 pub(super) struct Records<T> {
@@ -30,8 +28,6 @@ pub(super) struct Records<T> {
 pub(super) struct LookBack<'a, T: Element> {
     states: AtomicView<'a, u32>,
     values: UncheckedView<'a, [T; 2]>,
-    /// A total for each item of the group.
-    window: local::Raw<T>,
 }
 
 impl<T: Element> Records<T> {
@@ -42,36 +38,64 @@ impl<T: Element> Records<T> {
         Ok(Self { states, values })
     }
 
-    pub(super) fn view(&mut self, items: usize) -> LookBack<'_, T> {
+    /// No records, for a group that has every tile.
+    pub(super) fn none() -> Self {
+        let (states, values) = (Buffer::from_slice(&[]), Buffer::from_slice(&[]));
+        Self { states, values }
+    }
+
+    pub(super) fn view(&mut self) -> LookBack<'_, T> {
         LookBack {
             states: self.states.atomic(),
             values: self.values.unchecked(),
-            window: local::unchecked(items),
         }
     }
 }
 
 impl<T: Element> LookBackItem<'_, T> {
-    /// Claims the next tile. Tiles are claimed in order, so the earlier ones have at least started.
     #[inline]
-    pub(super) fn take_tile(&self, group: &mut Group) -> usize {
-        let taken = (group.local_id() == 0).then(|| self.states[0].fetch_add(1, Relaxed));
-        group.broadcast(taken.unwrap_or(0), 0) as usize
+    pub(super) fn has_records(&self) -> bool {
+        !self.states.is_empty()
     }
 
-    /// Publishes the `total` of `tile`, and returns the total of all earlier tiles.
+    /// Claims the next `count` tiles, and returns the first. Tiles are claimed in order, so the earlier
+    /// ones have at least started.
+    #[inline]
+    pub(super) fn take_tiles(&self, count: usize) -> usize {
+        self.states[0].fetch_add(count as u32, Relaxed) as usize
+    }
+
+    /// Returns the total of all tiles before `tile`, for a group of one item.
+    #[inline]
+    pub(super) fn serial_prefix(
+        &self,
+        tile: usize,
+        (identity, combine): (T, impl Fn(T, T) -> T),
+        total_of: impl Fn(usize) -> T,
+    ) -> T {
+        let mut next = tile;
+        while next > 0 && self.states[next].load(Relaxed) != HAS_PREFIX {
+            next -= 1;
+        }
+        let known = (next > 0).then(|| self.read(next - 1, HAS_PREFIX));
+        (next..tile).fold(known.flatten().unwrap_or(identity), |before, earlier| {
+            let total = self.read(earlier, HAS_TOTAL);
+            combine(before, total.unwrap_or_else(|| total_of(earlier)))
+        })
+    }
+
+    /// Publishes the `total` of `tile`, and returns the total of all earlier tiles. Only the first item's
+    /// `total` and result of `total_of` count.
     ///
     /// # Safety
-    /// The group took `tile`, and calls this once.
+    /// The group took `tile`, and calls this once. `window` is local, and has a slot for each item.
     #[inline]
     pub(super) unsafe fn exclusive_prefix(
         &self,
         group: &mut Group,
-        tile: usize,
-        total: T,
-        Scan {
-            identity, combine, ..
-        }: Scan<T, impl Fn(T, T) -> T>,
+        window: Unchecked<'_, T>,
+        (tile, total): (usize, T),
+        (identity, combine): (T, impl Fn(T, T) -> T),
         total_of: impl Fn(&mut Group, usize) -> T,
     ) -> T {
         let (id, items) = (group.local_id(), group.items());
@@ -89,14 +113,14 @@ impl<T: Element> LookBackItem<'_, T> {
                 .then(|| self.read(next + id, HAS_TOTAL))
                 .flatten();
             // SAFETY: the slot is this item's, and the reduction has barriers.
-            unsafe { self.window.set(id, own.unwrap_or(identity)) };
+            unsafe { window.set(id, own.unwrap_or(identity)) };
             let ready =
                 group.reduce(if own.is_some() { items } else { id } as u32, u32::min) as usize;
             group.barrier();
             if id == 0 {
                 for at in 0..ready {
                     // SAFETY: each item wrote its slot before that barrier, and does again after the next.
-                    before = combine(before, unsafe { self.window.get(at) });
+                    before = combine(before, unsafe { window.get(at) });
                 }
             }
             group.barrier();
@@ -129,7 +153,7 @@ impl<T: Element> LookBackItem<'_, T> {
     /// # Safety
     /// Only the caller gives `tile` this state, and only once.
     #[inline]
-    unsafe fn publish(&self, tile: usize, state: u32, value: T) {
+    pub(super) unsafe fn publish(&self, tile: usize, state: u32, value: T) {
         let flag = &self.states[tile + 1];
         // SAFETY: the tile has a record, which nothing reads before the store below.
         unsafe { self.slot(tile, state).write(value) };

@@ -9,12 +9,11 @@ fn last_tile(
     x: &Span<f32>,
     earlier: Option<&[(u32, [f32; 2])]>,
 ) -> Result<Vec<f32>> {
-    let scan = Scan {
+    let scan = Scan::<_, _, true> {
         identity: 0.0,
         combine: |a, b| a + b,
-        is_inclusive: true,
     };
-    let (mut y, tile) = (Buffer::filled(x.len(), 0.0), tile_len::<f32>(queue));
+    let (mut y, tile) = (Buffer::filled(x.len(), 0.0), tile_len::<f32>());
     if let Some(earlier) = earlier {
         let states = earlier.iter().map(|record| record.0);
         let mut records = Records {
@@ -42,7 +41,7 @@ fn last_tile(
 fn it_gets_past_groups_that_never_run_with_the_same_bits() -> Result<()> {
     for device in Device::all() {
         let queue = Queue::on(&device)?;
-        let x = Buffer::from_fn(4 * tile_len::<f32>(&queue), |i| 1.0 / (i % 97 + 1) as f32);
+        let x = Buffer::from_fn(4 * tile_len::<f32>(), |i| 1.0 / (i % 97 + 1) as f32);
         let alone = last_tile(&queue, &x, Some(&[(0, [f32::NAN; 2]); 3]))?;
         assert!(alone == last_tile(&queue, &x, None)?, "on {device}");
         let exact: f64 = x.as_slice()?.iter().map(|&term| f64::from(term)).sum();
@@ -62,7 +61,7 @@ fn it_adds_the_totals_since_the_nearest_prefix_however_far_back() -> Result<()> 
     earlier[9] = (0, [f32::NAN; 2]);
     for device in Device::all() {
         let queue = Queue::on(&device)?;
-        let tile = tile_len::<f32>(&queue);
+        let tile = tile_len::<f32>();
         let earlier = &earlier[..if is_cpu(&queue) { 20 } else { earlier.len() }];
         let x = Buffer::filled((earlier.len() + 1) * tile, 1.0);
         let expected = 5000 + 3 * (earlier.len() - 6) + tile + 1;

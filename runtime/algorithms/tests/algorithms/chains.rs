@@ -201,6 +201,41 @@ fn segments_of_any_length_keep_their_order() {
 }
 
 #[test]
+fn float_segments_have_the_bits_of_one_grouping() {
+    /// The sum of `width` terms, of which any beyond `terms` are zero.
+    fn tree(terms: &[f32], width: usize) -> f32 {
+        let (left, right) = terms.split_at(terms.len().min(width / 2));
+        match width {
+            1 => terms.first().copied().unwrap_or(0.0),
+            _ => tree(left, width / 2) + tree(right, width / 2),
+        }
+    }
+    around(&[3200, 40_000], &[3200], |queue, len, rng| {
+        let (xs, x) = random(len, || rng.f32() - 0.4);
+        let kept = Vec::from_iter(xs.iter().map(|&item| if item < 0.5 { item } else { 0.0 }));
+        for count in [1, 100] {
+            let inner = (1..count).map(|_| rng.usize(..=len));
+            let mut offsets = Vec::from_iter(inner.chain([0, len]));
+            offsets.sort();
+            let segments = Segments::new(Buffer::from_slice(&offsets))?;
+            let mut totals = Buffer::filled(count, f32::NAN);
+            let chain = x.par_iter(queue).filter(|&item| item < 0.5);
+            chain.reduce_segments(&segments, &mut totals, 0.0, |a, b| a + b)?;
+            let width = if len < 32 * count { 1 } else { 32 };
+            let expected = offsets.windows(2).map(|bounds| {
+                let chunks = kept[bounds[0]..bounds[1]].chunks(width);
+                chunks.fold(0.0, |sum, chunk| sum + tree(chunk, width))
+            });
+            assert_same(
+                &Vec::from_iter(totals.to_vec()?.into_iter().map(f32::to_bits)),
+                &Vec::from_iter(expected.map(f32::to_bits)),
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn unequal_lengths_are_an_error_that_gives_both() {
     let (queue, x) = (
         Queue::on(&"host".parse().unwrap()).unwrap(),

@@ -1,6 +1,6 @@
 //! Gathering the items of a chain into a new buffer.
 
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 
 use tercet::Result;
 use tercet::prelude::*;
@@ -41,7 +41,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
     fn collect_all(self) -> Result<Buffer<T>> {
         let len = self.source.positions()?;
         // SAFETY: it is returned only once the kernel has written an item at each position.
-        let mut all = unsafe { Buffer::unwritten_on(self.queue, len) }?;
+        let mut all = unsafe { Buffer::<T>::unwritten_on(self.queue, len) }?;
         let views = (Input(self.source), all.unchecked());
         let written = self.queue.parallel_for(len, views, |at, (input, all)| {
             // SAFETY: the input and `all` are as long as the range, and only this item has the position `at`.
@@ -49,7 +49,7 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
                 input
                     .get_unchecked(at)
                     .into_iter()
-                    .for_each(|item| all.set(at, item))
+                    .for_each(|item| all.as_ptr().add(at).write(item))
             }
         });
         written?.wait().map(|()| all)
@@ -59,10 +59,14 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
     fn compact<D: DeviceClass, const ITEMS: usize, const N: usize>(self) -> Result<Buffer<T>> {
         let (queue, runs) = (self.queue, self.source.positions()?.div_ceil(N));
         // One more run, which is empty, makes the last offset the total.
-        let mut counts = Buffer::filled_on(queue, runs + 1, 0)?;
-        let views = (Input(self.source), counts.each_mut().padded());
+        let mut counts = match ITEMS {
+            1 => Buffer::try_from_fn(runs + 1, |_| 0)?,
+            _ => Buffer::filled_on(queue, runs + 1, 0)?,
+        };
+        let mut filled = counts.part_mut(..runs)?;
+        let views = (Input(self.source), filled.each_mut().padded());
         let counted = queue.parallel_for(
-            (runs + 1).groups(Fixed::<ITEMS>).only_on::<D>(),
+            runs.groups(Fixed::<ITEMS>).only_on::<D>(),
             views,
             |group, (input, count)| {
                 if let Some(count) = count {
@@ -72,9 +76,18 @@ impl<T: Element, S: Source<Item = T>> ParIter<'_, S> {
                 }
             },
         )?;
-        let offsets = offsets(queue, &counts)?;
-        let total = offsets.part(runs..)?.to_vec();
-        let total = counted.wait().and(total)?[0];
+        drop(filled);
+        let (offsets, total) = if const { ITEMS == 1 } {
+            // A CPU has few runs, and their sum takes less time than a launch.
+            counted.wait()?;
+            let slots = counts.as_mut_slice()?.iter_mut();
+            let total = slots.fold(0, |start, count| start + mem::replace(count, start));
+            (counts, total)
+        } else {
+            let offsets = offsets(queue, &counts)?;
+            let total = offsets.part(runs..)?.to_vec();
+            (offsets, counted.wait().and(total)?[0])
+        };
 
         // SAFETY: it is returned only once each run has filled its part.
         let mut kept = unsafe { Buffer::<T>::unwritten_on(queue, total) }?;

@@ -31,6 +31,15 @@ impl<S: Source<Item = usize>> ParIter<'_, S> {
     pub fn histogram(self, counts: &mut Span<usize>) -> Result<Event> {
         let (queue, input) = (self.queue, Input(self.source));
         let (len, bins) = (self.source.positions()?, counts.len());
+        if is_cpu(queue) && len <= RUN && bins > 0 {
+            let views = (input, counts.chunks_mut(bins));
+            return queue.parallel_for(cpu_groups(1), views, |_, (input, counts)| {
+                counts.iter_mut().for_each(|count| *count = 0);
+                input.visit(0..input.len(), |_, bin| {
+                    bin.into_iter().for_each(|bin| counts[bin] += 1)
+                });
+            });
+        }
         let is_global = !is_cpu(queue) && bins > LOCAL_BINS;
         let run = if is_global {
             MAX_RUN

@@ -38,8 +38,8 @@ pub fn sort_by<T: Element>(
     }
 }
 
-/// Sorts with `CHUNK` elements for each work-item. That is a power of two, so a chunk lies in one
-/// merge or holds whole ones.
+/// Sorts with `CHUNK` elements for each work-item. The first launch sorts each chunk. Its length
+/// is a power of two, so it then lies in one merge.
 fn sort_in_chunks<T: Element, D: DeviceClass, const ITEMS: usize, const CHUNK: usize>(
     queue: &Queue,
     elements: &mut Span<T>,
@@ -57,54 +57,52 @@ fn sort_in_chunks<T: Element, D: DeviceClass, const ITEMS: usize, const CHUNK: u
     // SAFETY: a pass reads `splits` only after it has written every element.
     let mut splits: Buffer<usize> = unsafe { Buffer::unwritten_on(queue, chunks) }?;
 
-    let views = (&*elements, from.chunks_mut(CHUNK).padded());
-    queue.parallel_for(range(), views, move |group, (from, chunk)| {
-        let Some(chunk) = chunk else { return };
-        for (at, to) in chunk.chunks_mut(FIRST_WIDTH).enumerate() {
-            place_by_rank(
-                &from[group.global_id() * CHUNK + at * FIRST_WIDTH..],
+    let views = (
+        &*elements,
+        from.chunks_mut(CHUNK).padded(),
+        to.chunks_mut(CHUNK).padded(),
+    );
+    queue.parallel_for(range(), views, move |group, (from, chunk, spare)| {
+        if let (Some(chunk), Some(spare)) = (chunk, spare) {
+            let from = &from[group.global_id() * CHUNK..];
+            if const { CHUNK == FIRST_WIDTH } {
+                place_by_rank(from, chunk, is_less);
+            } else {
+                sort_chunk(from, chunk, spare, is_less);
+            }
+        }
+    })?;
+    let widths = std::iter::successors(Some(CHUNK), |width| width.checked_mul(2));
+    for width in widths.take_while(|&width| width < len) {
+        // Each split is found once, so neighbours agree on it even if the comparator is inconsistent.
+        queue.parallel_for(
+            chunks.only_on::<D>(),
+            (&from, splits.each_mut()),
+            move |chunk, (from, split)| {
+                let (left, right, skipped) = merge_at(from, width, chunk * CHUNK);
+                *split = bisect(left, right, skipped, is_less);
+            },
+        )?;
+        let views = (&from, &splits, to.chunks_mut(CHUNK).padded());
+        queue.parallel_for(range(), views, move |group, (from, splits, to)| {
+            let (Some(to), index) = (to, group.global_id()) else {
+                return;
+            };
+            let (left, right, skipped) = merge_at(from, width, index * CHUNK);
+            let (start, through) = (splits[index], skipped + to.len());
+            let is_last = through == left.len() + right.len();
+            let end = if is_last {
+                left.len()
+            } else {
+                splits[index + 1]
+            };
+            check_order(start <= end && end - start <= to.len());
+            merge(
+                &left[start..end],
+                &right[skipped - start..through - end],
                 to,
                 is_less,
             );
-        }
-    })?;
-    let widths = std::iter::successors(Some(FIRST_WIDTH), |width| width.checked_mul(2));
-    for width in widths.take_while(|&width| width < len) {
-        // Each split is found once, so neighbours agree on it even if the comparator is inconsistent.
-        if width >= CHUNK {
-            queue.parallel_for(
-                chunks.only_on::<D>(),
-                (&from, splits.each_mut()),
-                move |chunk, (from, split)| {
-                    let (left, right, skipped) = merge_at(from, width, chunk * CHUNK);
-                    *split = bisect(left, right, skipped, is_less);
-                },
-            )?;
-        }
-        let views = (&from, &splits, to.chunks_mut(CHUNK).padded());
-        queue.parallel_for(range(), views, move |group, (from, splits, chunk)| {
-            let (Some(chunk), index) = (chunk, group.global_id()) else {
-                return;
-            };
-            let piece = (2 * width).min(CHUNK);
-            for (at, to) in chunk.chunks_mut(piece).enumerate() {
-                let (left, right, skipped) = merge_at(from, width, index * CHUNK + at * piece);
-                let through = skipped + to.len();
-                let start = if skipped == 0 { 0 } else { splits[index] };
-                let is_last = through == left.len() + right.len();
-                let end = if is_last {
-                    left.len()
-                } else {
-                    splits[index + 1]
-                };
-                check_order(start <= end && end - start <= to.len());
-                merge(
-                    &left[start..end],
-                    &right[skipped - start..through - end],
-                    to,
-                    is_less,
-                );
-            }
         })?;
         mem::swap(&mut from, &mut to);
     }
@@ -114,6 +112,33 @@ fn sort_in_chunks<T: Element, D: DeviceClass, const ITEMS: usize, const CHUNK: u
         (from.each(), elements.each_mut()),
         |_, (from, to)| *to = *from,
     )
+}
+
+/// Fills `sorted` with the first of `elements`, in order. The merges go back and forth between it and
+/// `spare`, which is as long, so they stay in the cache.
+#[inline]
+fn sort_chunk<T: Copy>(
+    elements: &[T],
+    sorted: &mut [T],
+    spare: &mut [T],
+    is_less: impl Fn(&T, &T) -> bool + Copy,
+) {
+    let runs = sorted.len().div_ceil(FIRST_WIDTH);
+    let passes = runs.next_power_of_two().trailing_zeros();
+    let (mut from, mut to) = match passes % 2 {
+        0 => (sorted, spare),
+        _ => (spare, sorted),
+    };
+    for (run, to) in from.chunks_mut(FIRST_WIDTH).enumerate() {
+        place_by_rank(&elements[run * FIRST_WIDTH..], to, is_less);
+    }
+    for width in (0..passes).map(|pass| FIRST_WIDTH << pass) {
+        for (pair, to) in from.chunks(2 * width).zip(to.chunks_mut(2 * width)) {
+            let (left, right) = pair.split_at(width.min(pair.len()));
+            merge(left, right, to, is_less);
+        }
+        mem::swap(&mut from, &mut to);
+    }
 }
 
 /// The two runs of `width` whose merge has the element `position`, and how many come before it there.

@@ -216,7 +216,7 @@ unsafe fn finish<'a, K: RadixKey, V: Element>(
                 (primary, scratch)
             };
             let mut counts = from.count(start..end, place);
-            if counts[usize::from(from.0.get(start).digit(place))] < end - start {
+            if counts[usize::from(from.key(start).digit(place))] < end - start {
                 from.distribute(start..end, place, &mut counts, to, start);
                 is_in_scratch = !is_in_scratch;
             }
@@ -226,7 +226,7 @@ unsafe fn finish<'a, K: RadixKey, V: Element>(
         }
         for mut at in start..if is_short { end } else { start } {
             let pair = primary.get(at);
-            while at > start && pair.0.precedes(primary.0.get(at - 1)) {
+            while at > start && pair.0.precedes(primary.key(at - 1)) {
                 primary.set(at, primary.get(at - 1));
                 at -= 1;
             }

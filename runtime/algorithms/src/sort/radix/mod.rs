@@ -21,7 +21,9 @@ type Pairs<'a, K, V> = (&'a mut Span<K>, &'a mut Span<V>);
 
 /// Sorts `keys` into ascending order. On a CPU it waits for all but its last launch.
 pub fn sort<K: RadixKey>(queue: &Queue, keys: &mut Span<K>) -> Result<Event> {
-    sort_pairs(queue, keys, &mut Buffer::filled_on(queue, keys.len(), ())?)
+    // SAFETY: these values have no bytes to write.
+    let mut values = unsafe { Buffer::<()>::unwritten_on(queue, keys.len()) }?;
+    sort_pairs(queue, keys, &mut values)
 }
 
 /// Sorts `keys`, and moves each of `values` with its key. Equal keys keep their order.

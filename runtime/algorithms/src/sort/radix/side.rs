@@ -19,6 +19,7 @@ pub(super) fn post_increment(
     mem::replace(count, count.wrapping_add(1))
 }
 
+/// Keys and their values. It uses raw pointers, because on `host` each `get` and `set` calls the checker.
 #[derive(Clone, Copy)]
 pub(super) struct Side<'a, K, V>(pub(super) Unchecked<'a, K>, pub(super) Unchecked<'a, V>);
 
@@ -28,7 +29,15 @@ impl<K: RadixKey, V: Element> Side<'_, K, V> {
     #[inline]
     pub(super) unsafe fn get(self, at: usize) -> (K, V) {
         // SAFETY: the caller guarantees that `at` is in both arrays, and that no other item writes it.
-        unsafe { (self.0.get(at), self.1.get(at)) }
+        unsafe { (self.key(at), self.1.as_ptr().add(at).read()) }
+    }
+
+    /// # Safety
+    /// As for [`Unchecked::get`].
+    #[inline]
+    pub(super) unsafe fn key(self, at: usize) -> K {
+        // SAFETY: the caller guarantees that `at` is in the array, and that no other item writes it.
+        unsafe { self.0.as_ptr().add(at).read() }
     }
 
     /// # Safety
@@ -37,8 +46,8 @@ impl<K: RadixKey, V: Element> Side<'_, K, V> {
     pub(super) unsafe fn set(self, at: usize, (key, value): (K, V)) {
         // SAFETY: the caller guarantees that `at` is in both arrays, and that no other item uses it.
         unsafe {
-            self.0.set(at, key);
-            self.1.set(at, value);
+            self.0.as_ptr().add(at).write(key);
+            self.1.as_ptr().add(at).write(value);
         }
     }
 
@@ -50,7 +59,7 @@ impl<K: RadixKey, V: Element> Side<'_, K, V> {
     pub(super) unsafe fn count(self, range: Range<usize>, place: u32) -> [usize; DIGITS] {
         let mut counts = [0; DIGITS];
         // SAFETY: `at` is in the range, which the caller may read.
-        range.for_each(|at| _ = post_increment(&mut counts, unsafe { self.0.get(at) }, place));
+        range.for_each(|at| _ = post_increment(&mut counts, unsafe { self.key(at) }, place));
         counts
     }
 

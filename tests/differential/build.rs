@@ -7,8 +7,7 @@ use std::{env, fs};
 
 use tercet_kernel_generator::{Case, SEEDS_VARIABLE};
 
-const QUICK_SET: &str =
-    "0..24,1013,2947,3575,1000000..1000008,1000018,2000000..2000003,3000001,3000002,4000002";
+const QUICK_SET: &str = "0..24,1013,2947,3575,1000000..1000008,1000018,2000000..2000003,3000001,3000002,4000002,5000000..5000003";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed={SEEDS_VARIABLE}");

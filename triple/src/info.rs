@@ -28,6 +28,8 @@ pub struct Simd {
     pub permute_cost: u32,
     /// Whether LLVM loads from a vector of addresses with one instruction, and stores with one.
     pub has_gather: bool,
+    /// Whether masks have registers of their own. Otherwise a mask is a vector of integers.
+    pub has_mask_registers: bool,
     /// Whether one instruction multiplies and adds.
     pub has_fma: bool,
 }

@@ -95,6 +95,10 @@ passes! {
     ExpandTransfers,
     /// Rewrites the types and operations that SPIR-V lacks.
     LegalizeForSpirv,
+    /// Turns division by an invariant integer into multiplication.
+    MultiplyByReciprocals,
+    /// Keeps the masks that cross blocks as wide as the values that they select.
+    WidenMasks,
     /// Starts short loops at the start of a cache line.
     AlignLoops,
 }
@@ -107,6 +111,8 @@ impl Pass {
             self,
             OptimizeGroups
                 | WidenItems
+                | MultiplyByReciprocals
+                | WidenMasks
                 | AlignLoops
                 | Optimize
                 | DropDeadArguments

@@ -93,6 +93,8 @@ pub enum Mismatch {
         /// What the device gave.
         actual: Outcome,
     },
+    /// An item of a kernel that indexes buffers differed, as this says.
+    Cell(String),
     /// A reduction did not give the fold in row order.
     Total {
         /// The first of its elements that differs.
@@ -201,6 +203,7 @@ impl fmt::Display for Mismatch {
                     input.id
                 )
             }
+            Self::Cell(difference) => f.write_str(difference),
             Self::Total { element } => write!(f, "the reduction differs in element {element}"),
             Self::Error(error) => error.fmt(f),
         }

@@ -63,6 +63,18 @@ impl Reference {
     }
 }
 
+/// Runs an item that has no collective, and says where and why it panics if it does.
+pub(crate) fn outcome(item: impl FnOnce()) -> Result<(), String> {
+    let finished = catch(|| {
+        item();
+        0
+    });
+    finished.map_or_else(
+        |_| Err("a collective".to_owned()),
+        |outcome| outcome.map(drop),
+    )
+}
+
 fn catch(item: impl FnOnce() -> u64) -> Result<Outcome, Suspended> {
     record_panics();
     IS_RUNNING.set(true);

@@ -28,6 +28,7 @@ const SSE: Simd = Simd {
     has_fast_masked_store: false,
     permute_cost: 1,
     has_gather: false,
+    has_mask_registers: false,
     has_fma: false,
 };
 const AVX2: Simd = Simd {
@@ -42,6 +43,7 @@ const AVX512: Simd = Simd {
     has_fast_masked_store: true,
     permute_cost: 1,
     has_gather: true,
+    has_mask_registers: true,
     ..AVX2
 };
 const NEON: Simd = Simd {
@@ -139,6 +141,8 @@ impl Family for Host {
                 Pass::LoopOverItems,
                 Pass::WidenItems,
                 Pass::Optimize,
+                Pass::MultiplyByReciprocals,
+                Pass::WidenMasks,
                 Pass::AlignLoops,
             ],
             has_doorbell: false,

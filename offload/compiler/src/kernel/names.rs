@@ -19,6 +19,11 @@ pub(crate) const BODY: &str = "tercet.body";
 pub(crate) const LEAST_OF_LANES: &str = "tercet.least_of_lanes";
 /// Stands for a return after a panic while a function is widened: `void ()`, followed by `unreachable`.
 pub(crate) const LEAVE: &str = "tercet.leave";
+/// Stands for the scalar item function while a copy of it is widened. Each lane calls it in turn.
+pub(crate) const RERUN: &str = "tercet.rerun";
+/// Ends a vector, before its first store, of which only so many items are in a span: `void (i64)`,
+/// followed by `unreachable`.
+pub(crate) const SHORTEN: &str = "tercet.shorten";
 /// Returns its argument, which the optimiser is not told: `i64 (i64)`. `LowerOpaque` removes it.
 pub(crate) const OPAQUE: &str = "tercet.opaque";
 /// The abstract panic terminator: `void (i32 site, values...)`, followed by `unreachable`.
@@ -35,6 +40,8 @@ pub(crate) const RESULT: &str = "tercet.result";
 
 /// The attribute of a function that its author marked `#[inline(never)]`.
 pub(crate) const INLINE_NEVER: &str = "tercet-inline-never";
+/// The attribute of the copy of an item function that is right only for the items of a span.
+pub(crate) const LINEAR_COPY: &str = "tercet-linear-copy";
 /// The attribute of a function whose result, or that result's last field, says whether it panicked.
 pub(crate) const RETURNS_PANIC_FLAG: &str = "tercet-returns-panic-flag";
 

@@ -8,6 +8,11 @@ pub(crate) trait Comparison {
 
     /// The test that gives the same result with its operands swapped.
     fn swapped(self) -> Self;
+
+    /// The test that orders its operands alike, but as unsigned numbers.
+    fn unsigned(self) -> Self;
+
+    fn is_signed(self) -> bool;
 }
 
 impl Comparison for IntPredicate {
@@ -20,6 +25,17 @@ impl Comparison for IntPredicate {
 
     fn swapped(self) -> Self {
         exchange(self, &[[ULT, UGT], [ULE, UGE], [SLT, SGT], [SLE, SGE]])
+    }
+
+    fn unsigned(self) -> Self {
+        match self.is_signed() {
+            true => exchange(self, &[[SLT, ULT], [SLE, ULE], [SGT, UGT], [SGE, UGE]]),
+            false => self,
+        }
+    }
+
+    fn is_signed(self) -> bool {
+        matches!(self, SLT | SLE | SGT | SGE)
     }
 }
 

@@ -25,6 +25,8 @@ pub(crate) fn run_pass(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::MergeBarriers => groups::merge_barriers(unit),
         Pass::ScopeAtomics => lower::scope_atomics(unit),
         Pass::AlignLoops => optimize::align_loops(unit),
+        Pass::MultiplyByReciprocals => optimize::multiply_by_reciprocals(unit),
+        Pass::WidenMasks => optimize::widen_masks(unit),
         Pass::WidenItems => vectorize::widen_items(unit),
         Pass::InlineCalls => lower::inline_calls(unit),
         Pass::CarryPanics => lower::carry_panics(unit),

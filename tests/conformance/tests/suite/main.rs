@@ -15,6 +15,7 @@ mod floats;
 mod group_panics;
 mod groups;
 mod images;
+mod indices;
 mod inspect;
 mod intel_driver;
 mod intel_images;

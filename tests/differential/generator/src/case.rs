@@ -6,7 +6,9 @@ use std::num::ParseIntError;
 use std::str::FromStr;
 
 use crate::grow::Generator;
+use crate::indices;
 use crate::kind::{Kind, reduces};
+use crate::tree::Piece;
 
 /// A seed's kernel, less the pieces that were cut from it. It is written `17` or `17-4-52`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +57,7 @@ impl Case {
         match Kind::of(seed) {
             Kind::Values | Kind::Uniforms => format!("case!({seed}, kernel)"),
             Kind::Collectives => format!("group_case!({seed}, kernel)"),
+            Kind::Indices => format!("index_case!({seed}, kernel)"),
             Kind::Blocks => format!("block_case!(kernel{reduction})"),
             Kind::LocalBlocks => format!("block_case!(kernel in groups{reduction})"),
         }
@@ -62,12 +65,19 @@ impl Case {
 
     /// The source of `fn kernel`, and of the items that its [`harness`](Self::harness) needs.
     pub fn source(&self) -> String {
-        Generator::kernel(self.seed).render(&self.cuts)
+        self.tree().render(&self.cuts)
     }
 
     /// The pieces that can still be cut, by their depth in the kernel.
     pub(crate) fn pieces(&self) -> Vec<Vec<u64>> {
-        Generator::kernel(self.seed).pieces(&self.cuts)
+        self.tree().pieces(&self.cuts)
+    }
+
+    fn tree(&self) -> Piece {
+        match Kind::of(self.seed) {
+            Kind::Indices => indices::kernel(self.seed),
+            _ => Generator::kernel(self.seed),
+        }
     }
 
     pub(crate) fn without(&self, pieces: &[u64]) -> Self {

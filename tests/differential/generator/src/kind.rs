@@ -15,6 +15,8 @@ pub(crate) enum Kind {
     Blocks,
     /// Aggregates that also move through local memory.
     LocalBlocks,
+    /// Periodic, clamped, guarded and strided indices into buffers.
+    Indices,
 }
 
 impl Kind {
@@ -24,7 +26,8 @@ impl Kind {
             1 => Self::Collectives,
             2 => Self::Uniforms,
             3 => Self::Blocks,
-            _ => Self::LocalBlocks,
+            4 => Self::LocalBlocks,
+            _ => Self::Indices,
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod case;
 mod grow;
+mod indices;
 mod kind;
 mod layout;
 mod rules;

@@ -87,6 +87,13 @@ impl<'c> Strides<'_, 'c> {
                     0,
                 )
             }
+            ICmp if matches!(inst.int_predicate(), IntPredicate::EQ | IntPredicate::NE) => {
+                affine(0, 0).filter(|_| {
+                    operand(0)
+                        .zip(operand(1))
+                        .is_some_and(|(a, b)| a.stride == b.stride)
+                })
+            }
             ZExt | SExt | And | Or | Xor | LShr | UDiv | URem | ICmp => self.of_low_bits(inst),
             _ => None,
         }

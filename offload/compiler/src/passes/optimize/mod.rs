@@ -7,8 +7,10 @@ mod hoist_checks;
 mod mark_device_atomics;
 mod mark_read_only_loads;
 mod merge_accesses;
+mod multiply_by_reciprocals;
 mod narrow_indices;
 mod run_llvm;
+mod widen_masks;
 
 pub(crate) use align_loops::align_loops;
 pub(crate) use batch_loads::batch_loads;
@@ -17,7 +19,9 @@ pub(crate) use hoist_checks::hoist_checks;
 pub(crate) use mark_device_atomics::mark_device_atomics;
 pub(crate) use mark_read_only_loads::mark_read_only_loads;
 pub(crate) use merge_accesses::merge_accesses;
+pub(crate) use multiply_by_reciprocals::multiply_by_reciprocals;
 pub(crate) use narrow_indices::narrow_indices;
 pub(crate) use run_llvm::optimize;
+pub(crate) use widen_masks::widen_masks;
 
 pub(crate) use crate::transform::optimize_groups::optimize_groups;

@@ -1,9 +1,10 @@
 //! The wide forms of instructions.
 
 use super::control::Widener;
-use super::plan::Form;
+use super::plan::{Form, Plan};
+use super::speculate::{is_checked, items_alike};
 use crate::Error;
-use crate::llvm::{FloatPredicate, Inst, Opcode, Type, Value};
+use crate::llvm::{Comparison, Inst, IntPredicate, Opcode, Type, Value};
 
 /// Element-wise intrinsics that are overloaded on their first operand's type.
 #[rustfmt::skip]
@@ -36,7 +37,10 @@ impl<'c> Widener<'_, 'c> {
             Form::Replicated => self.replicate(inst)?,
             Form::Call => self.call_wide(inst)?,
             Form::Vector if inst.is_call() => self.call(inst)?,
-            Form::Vector => self.vector(inst),
+            Form::Vector if inst.opcode() == Opcode::ICmp => self.compare(inst)?,
+            Form::Vector => self
+                .index_to_float(inst)
+                .unwrap_or_else(|| self.vector(inst)),
             _ if operands.iter().all(is_uniform) => {
                 self.copy(inst, |operand| self.first_lane(operand))
             }
@@ -85,7 +89,8 @@ impl<'c> Widener<'_, 'c> {
         )
     }
 
-    /// Builds the vector form of `inst`. Inactive lanes divide by 1, so that they cannot trap.
+    /// Builds the vector form of `inst`. Inactive lanes divide by 1, so that they cannot trap. A uniform
+    /// divisor, which an active lane uses too, stays uniform, and only must not meet the least integer.
     fn vector(&self, inst: Inst<'c>) -> Value<'c> {
         use Opcode::*;
         let opcode = inst.opcode();
@@ -94,16 +99,19 @@ impl<'c> Widener<'_, 'c> {
             if may_be_scalar && self.plan.shapes.is_uniform(value) {
                 return self.first_lane(value);
             }
-            let may_fault = index == 1
-                && matches!(opcode, UDiv | SDiv | URem | SRem)
-                && value.as_i64().is_none_or(|divisor| divisor <= 0);
-            match self.mask.filter(|_| may_fault) {
-                Some(mask) => self.builder.select(
-                    mask,
-                    self.all_lanes(value),
-                    self.all_lanes(value.ty().const_int(1)),
-                ),
-                None => self.all_lanes(value),
+            let harmless = match (opcode, index) {
+                (UDiv | SDiv | URem | SRem, _) if inst.operand(1).as_i64() > Some(0) => None,
+                (SDiv | SRem, 0) if self.plan.has_reciprocal(inst) => Some(0),
+                (UDiv | SDiv | URem | SRem, 1) if !self.plan.has_reciprocal(inst) => Some(1),
+                _ => None,
+            };
+            let all = self.all_lanes(value);
+            match self.mask.zip(harmless) {
+                Some((mask, harmless)) => {
+                    self.builder
+                        .select(mask, all, self.all_lanes(value.ty().const_int(harmless)))
+                }
+                None => all,
             }
         };
         self.rebuild(
@@ -115,6 +123,38 @@ impl<'c> Widener<'_, 'c> {
                 .map(operand)
                 .collect(),
         )
+    }
+
+    /// Builds an integer comparison. One of an index with a uniform bound mostly has one result in all
+    /// lanes, which a scalar test finds sooner than many registers of 64-bit lanes do.
+    fn compare(&self, inst: Inst<'c>) -> Result<Value<'c>, Error> {
+        let (plan, builder) = (self.plan, &self.builder);
+        let swaps = plan.shapes.is_uniform(inst.operand(0));
+        let [x, bound] = [swaps, !swaps].map(|is_second| inst.operand(is_second.into()));
+        let stride = plan
+            .shapes
+            .stride(x)
+            .filter(|stride| (1..=4).contains(&stride.unsigned_abs()));
+        let pays = x.ty().int_bits() == Some(64)
+            && 64 * self.lanes > 2 * plan.info.vector_bits
+            && plan.shapes.is_uniform(bound)
+            && !is_checked(&plan.order, *inst);
+        let Some(stride) = stride.filter(|_| pays) else {
+            return Ok(self.vector(inst));
+        };
+        let test = inst.int_predicate();
+        let test = if swaps { test.swapped() } else { test };
+        let [first, bound] = [x, bound].map(|value| builder.freeze(self.first_lane(value)));
+        let alike = items_alike(plan.module, builder, test, (first, stride), bound)?;
+        Ok(self.either(
+            builder.compare(
+                IntPredicate::UGE,
+                alike,
+                alike.ty().const_int(self.lanes.into()),
+            ),
+            || builder.splat(builder.compare(test, first, bound), self.lanes),
+            || self.vector(inst),
+        ))
     }
 
     /// Builds `inst` with other operands, and without the flags that hold only for active lanes.
@@ -167,42 +207,15 @@ impl<'c> Widener<'_, 'c> {
         });
         Ok(*self.builder.call(callee, &Vec::from_iter(arguments)))
     }
+}
 
-    /// Builds Rust's saturating cast of a float to an integer, which LLVM would scalarise on
-    /// x86-64.
-    fn saturate(&self, x: Value<'c>, ty: Type<'c>, is_signed: bool) -> Value<'c> {
-        let (builder, float, x) = (&self.builder, x.ty(), self.all_lanes(x));
-        let end = 1_u128 << (ty.int_bits().unwrap_or(1) - u32::from(is_signed));
-        let minimum = if is_signed { end.wrapping_neg() } else { 0 };
-        let limit = |value| {
-            self.all_lanes(builder.cast(
-                Opcode::SiToFp,
-                builder.int(128).const_wide_int(value),
-                float,
-            ))
-        };
-        let inside = builder.cast(
-            if is_signed {
-                Opcode::FpToSi
-            } else {
-                Opcode::FpToUi
-            },
-            x,
-            ty.vector(self.lanes),
-        );
-        let cases = [
-            (FloatPredicate::OLE, limit(minimum), minimum),
-            (FloatPredicate::OGE, limit(end), end - 1),
-            (FloatPredicate::UNO, x, 0),
-        ];
-        cases
-            .into_iter()
-            .fold(inside, |otherwise, (test, bound, result)| {
-                builder.select(
-                    builder.compare_floats(test, x, bound),
-                    self.all_lanes(ty.const_wide_int(result)),
-                    otherwise,
-                )
-            })
+impl<'c> Plan<'_, 'c> {
+    /// Whether `inst` is a division that `MultiplyByReciprocals` will turn into vector arithmetic.
+    pub(super) fn has_reciprocal(&self, inst: Inst<'c>) -> bool {
+        use Opcode::*;
+        matches!(inst.opcode(), UDiv | SDiv | URem | SRem)
+            && inst.ty().int_bits() <= Some(64)
+            && self.shapes.is_uniform(inst.operand(1))
+            && !inst.operand(1).is_constant()
     }
 }

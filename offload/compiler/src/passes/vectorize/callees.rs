@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use super::plan::{Declined, Plan, Request};
 use super::prepare::prepare_callee;
+use super::sparse::is_rerun;
 use crate::Error;
 use crate::analysis::call_graph::{defined_callee, reachable};
 use crate::analysis::cfg::returning;
@@ -66,7 +67,7 @@ impl<'m, 'c> Callees<'m, 'c> {
     pub(super) fn writes(&self, inst: Inst<'c>) -> bool {
         match defined_callee(inst) {
             Some(callee) => self.sources[&callee].writes,
-            None => writes_outside(inst),
+            None => writes_outside(inst) || is_rerun(inst),
         }
     }
 

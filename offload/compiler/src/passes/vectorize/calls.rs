@@ -24,6 +24,9 @@ pub(super) enum Status {
     /// An item would panic, and none has had any effect.
     BailedOut = 1,
     Panicked = 2,
+    /// This code plus `n` says that only the first `n` items are in the span, and that none has had any
+    /// effect.
+    Shortened = 3,
 }
 
 /// Adds the wide form of the plan's function, with no blocks.

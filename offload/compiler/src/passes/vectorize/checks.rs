@@ -9,6 +9,7 @@ use std::collections::HashMap;
 
 use super::calls::Status;
 use super::control::Widener;
+use super::speculate::shortened_to;
 use crate::Error;
 use crate::analysis::graph::Search;
 use crate::kernel::names;
@@ -25,7 +26,7 @@ impl<'c> Widener<'_, 'c> {
             let [exact_test, fail, next] = [(); 3].map(|()| self.wide.append_block());
             let (active, builder) = (self.active(), &self.builder);
             let before = builder
-                .branch(self.none_takes(branch, to)?, next, exact_test)
+                .branch(self.likely(self.none_takes(branch, to)?), next, exact_test)
                 .block();
             builder.move_to_end(exact_test);
             let takes = self.takes(branch, to);
@@ -47,7 +48,7 @@ impl<'c> Widener<'_, 'c> {
             }
             builder.move_to_end(fail);
             if !plan.is_after_store(position) {
-                builder.ret(Some(self.code(Status::BailedOut)));
+                builder.ret(Some(self.status_of_restart(to)));
             } else if let Some(alive) = self.report(branch.block(), to, failing, loses_lanes)? {
                 survivors.push((self.both(active, alive), builder.jump(next).block()));
             }
@@ -61,6 +62,24 @@ impl<'c> Widener<'_, 'c> {
             }
         }
         Ok(loses_lanes && !panics.is_empty())
+    }
+
+    /// What the function returns if a lane would go to `to` before anything is stored.
+    fn status_of_restart(&self, to: Block<'c>) -> Value<'c> {
+        let (builder, code) = (&self.builder, self.code(Status::Shortened));
+        // A number that is computed on the way to `to` has no wide form.
+        let is_known = |items: &Value<'c>| {
+            self.plan.shapes.is_uniform(*items)
+                && items.as_inst().is_none_or(|inst| inst.block() != to)
+        };
+        match shortened_to(to).filter(is_known) {
+            Some(items) => builder.binary(
+                Opcode::Add,
+                code,
+                builder.resize(self.first_lane(items), code.ty()),
+            ),
+            None => self.code(Status::BailedOut),
+        }
     }
 
     /// Runs the panic path that starts at `to` for each of the `failing` lanes, and returns from
@@ -172,9 +191,7 @@ impl<'c> Widener<'_, 'c> {
     /// can hoist out of a loop.
     fn all_are(&self, condition: Value<'c>, wanted: bool) -> Result<Value<'c>, Error> {
         let is_uniform = self.plan.shapes.is_uniform(condition);
-        let inst = condition
-            .as_inst()
-            .filter(|_| !is_uniform && !self.plan.request.is_masked);
+        let inst = condition.as_inst().filter(|_| !is_uniform);
         let is = |value: Value<'c>, bit: bool| value.as_u64() == Some(bit.into());
         let parts = match (
             condition.opcode(),
@@ -223,32 +240,43 @@ impl<'c> Widener<'_, 'c> {
         ) else {
             return Ok(None);
         };
-        let span = stride.unsigned_abs() * u64::from(self.lanes - 1);
-        let lowest = builder.binary(
-            Opcode::Sub,
-            self.first_lane(x),
-            ty.const_int(if stride < 0 { span } else { 0 }),
-        );
-        let bound = self.first_lane(bound);
-        Ok(match test {
-            ULT | ULE => {
-                let room = ty.const_int(span - u64::from(test == ULE));
+        // The item's last parameter is its number of items.
+        let is_ragged = self.plan.request.is_masked && self.plan.callee.is_none();
+        let items = self.wide.params().pop().filter(|_| is_ragged);
+        let items = items.map_or(ty.const_int(self.lanes.into()), |items| {
+            builder.resize(items, ty)
+        });
+        let last = builder.binary(Opcode::Sub, items, ty.const_int(1));
+        let span = builder.binary(Opcode::Mul, last, ty.const_int(stride.unsigned_abs()));
+        let [mut lowest, mut bound] = [x, bound].map(|value| self.first_lane(value));
+        if stride < 0 {
+            lowest = builder.binary(Opcode::Sub, lowest, span);
+        }
+        if test.is_signed() {
+            let sign = ty.const_wide_int(1 << (ty.int_bits().unwrap_or(1) - 1));
+            [lowest, bound] = [lowest, bound].map(|value| builder.binary(Opcode::Xor, value, sign));
+        }
+        Ok(match test.unsigned() {
+            test @ (ULT | ULE) => {
+                // For `<=` and a single item this wraps, which leaves it to the exact test.
+                let room = builder.binary(Opcode::Sub, span, ty.const_int((test == ULE).into()));
                 let limit = builder.call(
                     self.plan.module.intrinsic("usub.sat", &[ty])?,
                     &[bound, room],
                 );
                 Some(builder.compare(ULT, lowest, *limit))
             }
-            UGT | UGE => Some(builder.binary(
-                Opcode::And,
-                builder.compare(test, lowest, bound),
-                builder.compare(ULE, lowest, ty.const_int(!span)),
-            )),
-            NE if stride.abs() == 1 => Some(builder.compare(
-                UGT,
-                builder.binary(Opcode::Sub, bound, lowest),
-                ty.const_int(span),
-            )),
+            test @ (UGT | UGE) => {
+                let highest_start = builder.binary(Opcode::Xor, span, ty.const_int(u64::MAX));
+                let does_not_wrap = builder.compare(ULE, lowest, highest_start);
+                Some(builder.binary(
+                    Opcode::And,
+                    builder.compare(test, lowest, bound),
+                    does_not_wrap,
+                ))
+            }
+            NE => Some(builder.compare(UGT, builder.binary(Opcode::Sub, bound, lowest), span))
+                .filter(|_| stride.abs() == 1),
             _ => None,
         })
     }

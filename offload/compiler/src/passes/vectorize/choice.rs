@@ -12,6 +12,7 @@ use super::layout::Layout;
 use super::plan::{Declined, Form, Plan, Request};
 use super::remarks::scattered_accesses;
 use crate::analysis::call_graph::callees;
+use crate::kernel::names;
 use crate::kernel::row::Row;
 use crate::kernel::unit::Unit;
 use crate::llvm::{Function, Opcode};
@@ -67,6 +68,7 @@ pub(super) fn choose_forms<'m, 'c>(
     let is_forced = unit.info.widens.is_some();
     let is_long = source.instructions().len() >= LONG_INSTRUCTIONS || !callees(source).is_empty();
     let is_straight = unit.group.is_none() && source.blocks().len() == 1 && !is_long;
+    let is_straight = is_straight && !source.has_option(names::LINEAR_COPY);
     if is_straight && !is_forced && single.suits_llvm() {
         return Err(Declined::Straight);
     }

@@ -55,6 +55,11 @@ impl<'c> Plan<'_, 'c> {
         self.costs().scalar / self.costs().wide
     }
 
+    /// The estimated cost of one vector of items.
+    pub(super) fn wide_cost_of_vector(&self) -> f64 {
+        self.costs().wide
+    }
+
     pub(super) fn check_profitable(&self) -> Result<(), Declined> {
         let Costs {
             scalar,
@@ -307,6 +312,9 @@ impl<'c> Plan<'_, 'c> {
                 lanes * (1.0 + EXTRACT_COST) + f64::from(is_masked) * registers,
                 SCATTERED,
             ),
+            Form::Vector if self.has_reciprocal(inst) => {
+                (registers * if has_64_bits { 20.0 } else { 10.0 }, PLAIN)
+            }
             Form::Vector
                 if self.is_scalarized(inst) || types().any(|ty| ty.int_bits() > Some(64)) =>
             {

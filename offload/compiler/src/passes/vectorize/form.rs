@@ -60,6 +60,7 @@ impl<'c> Plan<'_, 'c> {
             Some(callee) if callee.name() == names::LEAST_OF_LANES => {
                 return Some(Form::LeastOfLanes);
             }
+            Some(callee) if callee.name() == names::RERUN => return Some(Form::Replicated),
             Some(callee) if callee.is_declaration() => {}
             Some(_) if self.shapes.is_uniform(*inst) => return Some(Form::Scalar),
             Some(_) => return Some(Form::Call),

@@ -13,13 +13,15 @@
 //! | `choice` | the forms in which a row is compiled |
 //! | `plan`, `form`, `cost` | whether a function can be widened, how, and whether that is profitable |
 //! | `control`, `checks` | masks, branches, and the paths to a panic |
-//! | `values`, `arithmetic`, `memory` | the instructions |
+//! | `values`, `arithmetic`, `casts`, `memory` | the instructions |
 //! | `elements`, `tiling`, `induction` | bringing an item's accesses to neighbouring bytes into one block |
 //! | `address`, `access_groups`, `layout` | which of those are done together, and how |
 //! | `words`, `transpose` | their wide accesses and shuffles |
 //! | `callees`, `calls` | the wide forms of the functions that an item calls |
 //! | `interleave` | the layout of arrays on the stack |
 //! | `loops` | the loops that call the wide function |
+//! | `speculate`, `spans` | the copy in which piecewise-linear indices are linear, and the loops that call it |
+//! | `sparse` | the form that only tests items in vectors, and runs the few that stay as scalars |
 //! | `versions` | the entry point's choice among the forms |
 //! | `remarks` | what the user is told |
 
@@ -28,6 +30,7 @@ mod address;
 mod arithmetic;
 mod callees;
 mod calls;
+mod casts;
 mod checks;
 mod choice;
 mod control;
@@ -42,6 +45,9 @@ mod memory;
 mod plan;
 mod prepare;
 mod remarks;
+mod spans;
+mod sparse;
+mod speculate;
 mod tiling;
 mod transpose;
 mod values;
@@ -53,9 +59,12 @@ use std::collections::BTreeSet;
 use tercet_bundle::SiteKind;
 
 use self::callees::Callees;
-use self::choice::choose_forms;
+use self::choice::{RowForm, choose_forms};
 use self::plan::Declined;
 use self::prepare::prepare_item;
+use self::spans::Spans;
+use self::sparse::Sparse;
+use self::speculate::{Speculation, speculate};
 use self::versions::{Replacements, add_versions};
 use crate::Error;
 use crate::kernel::row::Row;
@@ -105,18 +114,39 @@ fn widen_row<'m, 'c>(
     }
     let source = prepare_item(unit, item)?;
     callees.prepare_all(source)?;
-    let result = match choose_forms(unit, callees, row, source, notes) {
-        Ok(forms) => {
+    let speculation = speculate(unit, &|inst| callees.writes(inst), source)?;
+    let mut spans =
+        speculation.and_then(|copy| Spans::choose(unit, callees, row, source, copy, notes));
+    let forms = match &mut spans {
+        Some(spans) => Ok(std::mem::take(&mut spans.forms)),
+        None => choose_forms(unit, callees, row, source, notes),
+    };
+    let sparse = Sparse::new(unit, callees, row, source)?;
+    let forms = match forms {
+        Err(Declined::Slow(_)) if sparse.is_some() => Ok(vec![RowForm::default()]),
+        forms => forms,
+    };
+    let result = match forms {
+        Ok(mut forms) => {
             let remainder = loops::add_remainder(unit, scalar);
-            let rows = forms.iter().map(|form| match &form.0[..] {
-                [] => Ok(scalar),
-                plans => loops::add_loops(unit, remainder, plans),
+            let rows = forms.iter().map(|form| match (&form.0[..], &spans) {
+                ([], _) => Ok(scalar),
+                (plans, Some(spans)) => spans.add_row(unit, [remainder, item], plans),
+                (plans, None) => loops::add_loops(unit, remainder, plans, row.zeros),
             });
-            let rows = rows.collect::<Result<_, _>>()?;
+            let mut rows = rows.collect::<Result<Vec<_>, _>>()?;
+            if let Some((_, form)) = &sparse {
+                rows.push(loops::add_loops(unit, remainder, &form.0, row.zeros)?);
+                forms.push(RowForm(form.0.clone()));
+            }
             Ok(((scalar, rows), remarks::describe(&forms)))
         }
         Err(declined) => Err(declined),
     };
+    speculation.into_iter().for_each(Speculation::erase_unused);
+    sparse
+        .into_iter()
+        .for_each(|(sparse, _)| sparse.finish(item));
     source.erase();
     Ok(result)
 }

@@ -66,7 +66,7 @@ fn returns(function: Function<'_>) -> impl Iterator<Item = Inst<'_>> {
 }
 
 /// Ends a path on which the item has panicked.
-fn end_panic_path<'c>(module: &Module<'c>, builder: &Builder<'c>) {
+pub(super) fn end_panic_path<'c>(module: &Module<'c>, builder: &Builder<'c>) {
     let leave = module.declare(names::LEAVE, module.void().function(&[]));
     for attribute in ["noreturn", "nounwind"] {
         leave.add_attribute(Position::Function, attribute);

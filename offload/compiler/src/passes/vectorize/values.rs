@@ -120,6 +120,38 @@ impl<'c> Widener<'_, 'c> {
         ))
     }
 
+    /// `condition`, with a hint that it is nearly always true.
+    pub(super) fn likely(&self, condition: Value<'c>) -> Value<'c> {
+        let bit = condition.ty();
+        let expect = self
+            .plan
+            .module
+            .declare("llvm.expect.i1", bit.function(&[bit, bit]));
+        *self.builder.call(expect, &[condition, bit.const_int(1)])
+    }
+
+    /// Builds `usual` if the scalar `condition` holds, and otherwise `rare`.
+    pub(super) fn either(
+        &self,
+        condition: Value<'c>,
+        usual: impl FnOnce() -> Value<'c>,
+        rare: impl FnOnce() -> Value<'c>,
+    ) -> Value<'c> {
+        let builder = &self.builder;
+        let [yes, no, after] = [(); 3].map(|()| self.wide.append_block());
+        builder.branch(self.likely(condition), yes, no);
+        builder.move_to_end(yes);
+        let usual = (usual(), builder.jump(after).block());
+        builder.move_to_end(no);
+        let rare = (rare(), builder.jump(after).block());
+        builder.move_to_end(after);
+        let phi = builder.phi(usual.0.ty());
+        [usual, rare]
+            .into_iter()
+            .for_each(|(value, from)| phi.add_incoming(value, from));
+        *phi
+    }
+
     /// Builds a loop over the set lanes of `mask`, which must not be empty. `each` gets the lane
     /// and its own result for the previous lane, or at first `state`.
     pub(super) fn for_each_lane(

@@ -95,6 +95,15 @@ fn the_checker_finds_races_and_stray_accesses() {
     QUEUE.parallel_for(100, x.unchecked(), |i, x| unsafe { x.set(99 - i, x.get(99 - i) + 1) }).unwrap().wait().unwrap();
     let launch = QUEUE.parallel_for(100, x.unchecked(), |i, x| unsafe { x.set(i / 2, 1) });
     fails(launch, line!() - 1, &format!("which another work-item wrote {}", at(line!() - 1)));
+    // The items of a reduction race too, though one thread runs them in turn.
+    x.fill(0).unwrap();
+    let mut sum = Buffer::filled(1, 0.0);
+    let launch = QUEUE.parallel_for(2000, (x.unchecked(), sum.sum()), |i, (x, _)| if i / 2 == 700 { unsafe { x.set(0, 1) } });
+    assert_eq!(fails(launch, line!() - 1, "which another work-item wrote").item, [1401]);
+    let mut count = Buffer::filled(1, 9_usize);
+    x.fill(0).unwrap();
+    QUEUE.parallel_for(100, (x.unchecked(), count.sum()), |i, (x, count)| { unsafe { x.set(i, 1) }; *count += i }).unwrap();
+    assert_eq!(count.to_vec().unwrap(), [4950]);
     // A barrier orders nothing between groups.
     x.fill(0).unwrap();
     let launch = QUEUE.parallel_for(4.groups(2), x.unchecked(), |group, x| unsafe {

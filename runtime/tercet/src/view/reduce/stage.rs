@@ -6,7 +6,7 @@
 use tercet_devicelibs::entry::{Grouping, Kernel};
 
 use super::exchange::{Exchange, Square};
-use super::tree::{TILE, is_float};
+use super::tree::{TILE, is_exact, is_float};
 use super::{Combine, Partials, Step};
 use crate::buffer::Handle;
 use crate::group::Team;
@@ -132,6 +132,11 @@ unsafe impl<T: Element, F: Combine<T>> View for Stage<T, F> {
 
     #[inline]
     unsafe fn item(raw: &mut Self::Raw, _: WorkItem) -> &mut T {
+        if const { F::IS_SUM } && is_exact::<T>() {
+            // It has this value already, but as a constant it saves each item an addition.
+            // SAFETY: `T` is an integer, whose default is zero.
+            raw.accumulator = unsafe { std::mem::zeroed() };
+        }
         &mut raw.accumulator
     }
 

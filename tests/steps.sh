@@ -3,6 +3,9 @@
 
 # The kernel compiler's own code takes a quarter of a build's time unless it is optimised.
 optimised_compiler=(--config profile.dev.package.tercet-compiler.opt-level=1)
+# It hashes all the bitcode that it reads, and demangles each symbol.
+optimised_compiler+=(--config profile.dev.package.xxhash-rust.opt-level=3)
+optimised_compiler+=(--config profile.dev.package.rustc-demangle.opt-level=3)
 
 # These packages are tested only with compiled kernels.
 offloaded=(tercet-tests tercet-differential tercet-toolchain-tests tercet-bench tercet-samples)
@@ -81,7 +84,7 @@ step_command() {
     preview:: toolchains:: an_installed_program it_runs_in_debug_and_release test_and_bench_take
     errors_are_the_same_in_debug_release features_build_scripts_and_rustflags
     one_line_of_configuration alternating_with_plain_cargo plain_cargo_runs_it
-    a_large_static_is_in a_librarys_kernel_is_shipped
+    a_large_static_is_in a_librarys_kernel_is_shipped a_program_that_names_only_a_library
   )
   ! $is_all || slow=()
   cargo test --locked --no-fail-fast -p cargo-tercet "${optimised_compiler[@]}" -- "${slow[@]/#/--skip=}"
@@ -135,7 +138,8 @@ step_programs() {
   # Both of the CUDA double's devices load `sm_50`, and only one loads `sm_70`.
   more_doubles=hip try integration_tests runtime/tercet spir64,sm_50,gfx1100,x86-64-v3 -- --skip a_million_launches
   try integration_tests runtime/algorithms spir64,sm_70,gfx1100,x86-64-v3
-  try integration_tests samples/bench spir64,sm_70,x86-64-v3
+  # Only PoCL loads its SPIR-V.
+  try integration_tests samples/bench spir64_x86_64,sm_70,x86-64-v3
   try debug_test spir64,sm_70,x86-64-v3 --lib --bins -- --skip interleavings::
 }
 

@@ -4,6 +4,7 @@
 //! wrapper, and as the [`wrapper`] it gathers the crates' bitcode and compiles the kernels.
 //! It also stands in for the linker, to hold a link back: see [`held_link`].
 
+mod backends;
 mod command;
 mod emit;
 mod mailbox;

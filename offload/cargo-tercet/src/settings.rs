@@ -35,6 +35,8 @@ pub(crate) struct Settings {
     pub(crate) declared: BTreeSet<String>,
     /// The folder of the build's files, if that is known.
     pub(crate) folder: Option<PathBuf>,
+    /// Whether `tercet` gets [every back end](crate::backends), whatever its features.
+    pub(crate) adds_backends: bool,
 }
 
 /// What a build does with kernels.
@@ -79,6 +81,7 @@ impl Settings {
             targets: None,
             declared: BTreeSet::new(),
             folder: None,
+            adds_backends: false,
         })
     }
 
@@ -95,6 +98,10 @@ impl Settings {
             .env(VARIABLE, serde_json::to_string(self)?)
             .env(INNER_WRAPPER, inner.unwrap_or_default())
             .env("RUSTC_WRAPPER", tool);
+        if self.adds_backends {
+            // cargo would keep the answer that holds `backends::CFG` for other builds, or take theirs.
+            cargo.env("CARGO_CACHE_RUSTC_INFO", "0");
+        }
         if let Some(llvm) = Toolchain::named_llvm() {
             // cargo runs the wrapper in other folders.
             cargo.env(Toolchain::LLVM_VARIABLE, std::path::absolute(llvm)?);
@@ -102,15 +109,17 @@ impl Settings {
         Ok(())
     }
 
+    /// Reads the settings of the `cargo tercet` that this process runs under, if there is one.
+    pub(crate) fn inherited() -> Result<Option<Self>> {
+        let json = env::var(VARIABLE).ok();
+        (json.map(|json| serde_json::from_str(&json)).transpose())
+            .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))
+    }
+
     /// Reads the settings of the `cargo tercet` that builds into `out_dir`, if one does. A cargo that a
     /// build script or a program starts has the variable too, but builds elsewhere.
     pub(crate) fn of_build(out_dir: &Path) -> Result<Option<Self>> {
-        let parsed = env::var(VARIABLE)
-            .ok()
-            .map(|json| serde_json::from_str::<Self>(&json));
-        let settings = parsed
-            .transpose()
-            .with_context(|| format!("{VARIABLE} was not set by this version of cargo-tercet"))?;
+        let settings = Self::inherited()?;
         let real = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
         let holds = |folder: &Path| real(out_dir).starts_with(real(folder));
         Ok(settings.filter(|settings| settings.folder.as_deref().is_none_or(holds)))

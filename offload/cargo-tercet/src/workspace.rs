@@ -1,6 +1,6 @@
 //! What cargo says of a workspace, and the offload targets that its manifests name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -22,15 +22,27 @@ pub(crate) struct Workspace {
     pub(crate) target_directory: PathBuf,
     pub(crate) build_directory: Option<PathBuf>,
     workspace_root: PathBuf,
-    packages: Vec<Package>,
+    pub(crate) packages: Vec<Package>,
     metadata: Value,
 }
 
+/// A member of a workspace.
 #[derive(Deserialize)]
-struct Package {
+pub(crate) struct Package {
     manifest_path: PathBuf,
     metadata: Value,
     targets: Vec<Crate>,
+    pub(crate) dependencies: Vec<Dependency>,
+    pub(crate) features: BTreeMap<String, Vec<String>>,
+}
+
+/// A dependency, as a member's manifest declares it.
+#[derive(Deserialize)]
+pub(crate) struct Dependency {
+    pub(crate) name: String,
+    pub(crate) rename: Option<String>,
+    pub(crate) uses_default_features: bool,
+    pub(crate) features: Vec<String>,
 }
 
 /// What cargo calls a target of a package.
@@ -109,6 +121,14 @@ impl Workspace {
     pub(crate) fn all_offload_targets(&self, host: &Triple) -> Result<BTreeSet<String>> {
         let lists = self.packages.iter();
         (lists.map(|package| self.offload_targets(&package.manifest_path, host))).collect()
+    }
+}
+
+impl Package {
+    /// Whether it makes an executable or a shared library, other than its tests and examples.
+    pub(crate) fn has_program(&self) -> bool {
+        let mut kinds = self.targets.iter().flat_map(|target| &target.kind);
+        kinds.any(|kind| kind == "bin" || kind == "cdylib")
     }
 }
 

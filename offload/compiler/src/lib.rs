@@ -3,7 +3,7 @@
 //! It takes the unoptimised bitcode of a program's crates, all compiled for the host triple, and
 //! makes one object file that holds the bundle and the native kernels.
 //!
-//! 1. `link` gathers what the kernels reach into one `Program`.
+//! 1. `link` gathers what the kernels reach into one `Program`, but for those that are cached.
 //! 2. `normalize` turns each kernel into code that belongs to no target, or refuses it.
 //! 3. `lower` runs the passes that a target's `TargetInfo` lists, and `targets` emits the image.
 //! 4. `package` wraps the images for the host's linker.
@@ -32,12 +32,13 @@ mod toolchain;
 mod transform;
 
 pub use diagnostic::{Diagnostic, Location};
-pub use driver::build::{Build, Compiled, check, check_library, compile};
+pub use driver::build::{Compiled, check, check_library, compile};
 pub use driver::host_statics::share_host_statics;
 pub use driver::link::{Code, Crate};
 pub use driver::listing::{Language, Listing, list};
 pub use driver::progress::Progress;
 pub use driver::remarks::remarks;
+pub use driver::request::Build;
 pub use driver::workers::{map as parallel_map, use_jobserver};
 pub use error::Error;
 pub use toolchain::Toolchain;

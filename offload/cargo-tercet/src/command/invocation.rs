@@ -11,9 +11,9 @@ use serde_json::json;
 use tercet_triple::{Target, Triple};
 
 use super::cargo_args::CargoArgs;
-use crate::native;
 use crate::settings::{Mode, Settings};
 use crate::workspace::{Workspace, cargo};
+use crate::{backends, native};
 
 /// The cargo that runs `subcommand` with Tercet's wrapper.
 pub(super) fn cargo_for(subcommand: &[&str], mode: Mode, mut args: CargoArgs) -> Result<Command> {
@@ -41,6 +41,7 @@ pub(super) fn cargo_for(subcommand: &[&str], mode: Mode, mut args: CargoArgs) ->
         (None, Some(workspace)) => settings.declared = workspace.all_offload_targets(&host)?,
         (None, None) => {}
     }
+    settings.adds_backends = workspace.as_ref().is_some_and(backends::are_left_open);
     warn_about(settings.declared.iter().chain(&settings.targets));
 
     let mut cargo = cargo();

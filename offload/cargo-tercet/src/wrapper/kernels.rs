@@ -11,7 +11,7 @@ use tercet_triple::Target;
 use super::files::CrateFiles;
 use super::job::Job;
 use crate::settings::Mode;
-use crate::{emit, mailbox};
+use crate::{backends, emit, mailbox};
 
 const OBJECT_EXTENSION: &str = "bundle.o";
 
@@ -46,6 +46,7 @@ pub(super) fn process(
         crates,
         targets: &setup.targets,
         line_tables: unit.has_debug_info(),
+        is_incremental: unit.args.codegen("incremental").is_some(),
         cache: &shared.join("kernel-cache"),
         compiler_identity: &settings.tool,
         progress,
@@ -56,6 +57,9 @@ pub(super) fn process(
     let mut compile = || {
         let mut compiled = tercet_compiler::compile(build)?;
         outcome.warnings = std::mem::take(&mut compiled.warnings);
+        if compiled.has_kernels() && !unit.names_library() {
+            outcome.warnings.extend(backends::warn_of_none(crates));
+        }
         anyhow::Ok(compiled)
     };
     match &settings.mode {

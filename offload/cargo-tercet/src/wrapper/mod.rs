@@ -27,7 +27,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::settings::{self, Mode, Settings};
-use crate::window;
+use crate::{backends, window};
 use cargo_process::CargoProcess;
 use job::Job;
 use rustc::Rustc;
@@ -50,10 +50,21 @@ pub(crate) fn run(line: &[OsString]) -> Result<ExitCode> {
         tercet_compiler::use_jobserver(jobserver);
     }
     let (rustc, original) = Rustc::split(line)?;
-    let args = RustcArgs::parse(original)?;
+    let (mut original, mut args) = (original.to_vec(), RustcArgs::parse(original)?);
     if args.words().eq(["-vV"]) {
-        return rustc.print_version();
+        // cargo does not notice a change of wrapper, but it hashes this answer into the name of each
+        // crate's files. So it never takes a plain build's for ours, nor another version's.
+        return rustc.answer_with(&original, &format!("cargo-tercet: {}", files::VERSION));
     }
+    let asks_cfg = args.value("--print") == Some("cfg") && args.value("--target").is_some();
+    if asks_cfg && Settings::inherited()?.is_some_and(|settings| settings.adds_backends) {
+        return rustc.answer_with(&original, backends::CFG);
+    }
+    if args.value("--crate-name") == Some(backends::LIBRARY) {
+        original.extend(backends::feature_flags(args.values("--extern")));
+        args = RustcArgs::parse(&original)?;
+    }
+    let original = &original[..];
     let Some(unit) = Unit::of(&args) else {
         return rustc.exec(original);
     };

@@ -8,7 +8,6 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use super::files;
 use crate::settings;
 
 /// The compiler, and the user's own wrappers around it.
@@ -77,15 +76,12 @@ impl Rustc {
         format!("cannot run `{}`", self.command().get_program().display())
     }
 
-    /// Answers `-vV` with one more line, which names this tool.
-    ///
-    /// cargo does not notice a change of wrapper, but it hashes that answer into the name of each
-    /// crate's files. So it never takes a plain build's for ours, nor another version's.
-    pub(super) fn print_version(&self) -> Result<ExitCode> {
-        if !self.run(&["-vV".into()])? {
+    /// Answers a question of cargo's as the compiler does, and then with one more `line`.
+    pub(super) fn answer_with(&self, args: &[OsString], line: &str) -> Result<ExitCode> {
+        if !self.run(args)? {
             return Ok(ExitCode::FAILURE);
         }
-        println!("cargo-tercet: {}", files::VERSION);
+        println!("{line}");
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -9,6 +9,7 @@ use tercet_triple::Triple;
 use super::dep_info::Inputs;
 use super::files::CrateFiles;
 use super::rustc_args::RustcArgs;
+use crate::backends;
 use crate::workspace::{DEFAULT_TARGETS, Workspace};
 
 pub(super) struct Unit<'a> {
@@ -108,6 +109,13 @@ impl<'a> Unit<'a> {
     pub(super) fn is_in_workspace(&self) -> bool {
         let mut sources = self.args.words().filter(|word| word.ends_with(".rs"));
         self.is_own() && sources.any(|source| Path::new(source).is_relative())
+    }
+
+    /// Whether its own manifest names `tercet`, under any name.
+    pub(super) fn names_library(&self) -> bool {
+        let paths = (self.args.values("--extern")).filter_map(|value| value.split_once('='));
+        let mut files = paths.filter_map(|(_, path)| CrateFiles::of_library(path.as_ref()));
+        files.any(|files| files.stem.split('-').next() == Some(backends::LIBRARY))
     }
 
     pub(super) fn has_debug_info(&self) -> bool {

@@ -3,6 +3,8 @@
 mod building;
 mod cargo_cases;
 mod diagnostics;
+mod incremental;
+mod libraries;
 mod lines;
 mod listings;
 mod modes;

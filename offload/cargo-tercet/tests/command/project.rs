@@ -157,7 +157,7 @@ impl Outcome {
     }
 }
 
-/// The number of cached `images` or `kernels`, over all projects.
+/// The number of cached `images`, `kernels` or `digests`, over all projects.
 pub(crate) fn cached(kind: &str) -> usize {
     let cache = Path::new(TARGET_DIR).join(format!("tercet/kernel-cache/{kind}/v1"));
     cache.read_dir().map_or(0, Iterator::count)

@@ -235,4 +235,12 @@ fn a_shared_library_keeps_the_kernels_that_it_exports_and_holds_a_static_once() 
     let shipped = Vec::from_iter(kernels(path).into_keys());
     assert_eq!(shipped, names.map(|name| format!("{name}::{{closure}}")));
     assert_eq!(copies(&fs::read(path).unwrap(), 0x0101_0107), 1);
+
+    fs::copy(path, project.path("library.so")).unwrap();
+    let text = project
+        .cargo("tercet inspect library.so")
+        .succeeded()
+        .stdout;
+    let listed = text.matches("arguments, a static of 262144 bytes)");
+    assert_eq!(listed.count(), 1, "{text}");
 }

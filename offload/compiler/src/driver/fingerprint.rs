@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::analysis::constant_data::Data;
@@ -15,7 +16,7 @@ use crate::demangle::without_link_suffix;
 use crate::kernel::markers::Marker;
 use crate::kernel::names;
 use crate::kernel::signature::{Root, Signature};
-use crate::llvm::{DebugLocation, Module, Opcode, Subprogram, Value};
+use crate::llvm::{DebugLocation, Function, Global, Module, Opcode, Subprogram, Value};
 use crate::transform::message::{self, Messages, Piece, constant_location};
 use crate::{Error, Location};
 
@@ -39,16 +40,61 @@ impl SourceLines {
     }
 }
 
+/// The [`SourceLines`] of one definition.
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct Places {
+    files: Vec<PathBuf>,
+    /// The index of each line's file, and its number.
+    lines: Vec<(usize, u32)>,
+}
+
+impl Places {
+    pub(super) fn of_line(file: PathBuf, line: u32) -> Self {
+        Self {
+            files: vec![file],
+            lines: vec![(0, line)],
+        }
+    }
+}
+
+/// Returns a hash of where each instruction of `function` is in the source, and the lines that it leaves out.
+pub(super) fn places_of(function: Function<'_>) -> (u128, Places) {
+    let mut hasher = Hasher::default();
+    hasher.add_debug_info(&[function]);
+    let Fingerprint { hash, lines } = hasher.finish();
+    let places = Places {
+        files: in_order(lines.files),
+        lines: in_order(lines.indices),
+    };
+    (hash, places)
+}
+
+fn in_order<T>(indices: HashMap<T, usize>) -> Vec<T> {
+    let mut pairs = Vec::from_iter(indices);
+    pairs.sort_unstable_by_key(|&(_, index)| index);
+    pairs.into_iter().map(|(item, _)| item).collect()
+}
+
+/// The place that `global` stands for, if it looks like a `core::panic::Location`.
+pub(super) fn location_in<'c>(module: &Module<'c>, global: Global<'c>) -> Option<Location> {
+    const SIZE: u64 = 24;
+    let has_shape = module.size_of(global.value_type()) == SIZE
+        && Data::at(module, global.address()).is_some_and(|data| data.addresses.len() == 1);
+    has_shape.then(|| constant_location(module, global.address()))?
+}
+
 /// Takes the fingerprint of `module`, which holds all that `root` reaches. It consumes the module.
+///
+/// It also returns the places whose lines the code may read, and which the hash therefore depends on.
 pub(crate) fn fingerprint(
     module: Module<'_>,
     root: &Root,
     messages: &Messages,
-) -> Result<Fingerprint, Error> {
+) -> Result<(Fingerprint, Vec<Location>), Error> {
     let mut hasher = Hasher::default();
     hasher.add_signature(&root.signature);
-    hasher.add_debug_info(&module);
-    hasher.add_locations(&module, messages);
+    hasher.add_debug_info(&module.definitions());
+    let read = hasher.add_locations(&module, messages);
     hasher.add_messages(&module, messages);
     // Passes know functions by their names. The numbers in other names depend on the rest of the program.
     for symbol in module.symbols() {
@@ -58,14 +104,11 @@ pub(crate) fn fingerprint(
     }
     module.run_passes("strip", None)?;
     hasher.add(module.bitcode());
-    Ok(Fingerprint {
-        hash: hasher.state.digest128(),
-        lines: hasher.lines,
-    })
+    Ok((hasher.finish(), read))
 }
 
 #[derive(Default)]
-struct Hasher<'c> {
+pub(super) struct Hasher<'c> {
     state: Xxh3,
     lines: SourceLines,
     /// The number of each debug location that has been hashed.
@@ -75,17 +118,34 @@ struct Hasher<'c> {
 }
 
 impl<'c> Hasher<'c> {
-    fn add(&mut self, value: impl Hash) {
+    pub(super) fn add(&mut self, value: impl Hash) {
         value.hash(&mut self.state);
     }
 
+    pub(super) fn add_places(&mut self, places: &Places) {
+        let files = Vec::from_iter(places.files.iter().map(|file| self.add_file(file)));
+        self.add((&files, places.lines.len()));
+        for &(file, line) in &places.lines {
+            self.add_line(files[file], line);
+        }
+    }
+
+    pub(super) fn finish(self) -> Fingerprint {
+        Fingerprint {
+            hash: self.state.digest128(),
+            lines: self.lines,
+        }
+    }
+
     /// Hashes a file's name when it is first seen, and returns its number.
-    fn add_file(&mut self, file: PathBuf) -> usize {
-        let next = self.lines.files.len();
-        *self.lines.files.entry(file).or_insert_with_key(|file| {
-            file.hash(&mut self.state);
-            next
-        })
+    fn add_file(&mut self, file: &Path) -> usize {
+        if let Some(&number) = self.lines.files.get(file) {
+            return number;
+        }
+        self.add(file);
+        let number = self.lines.files.len();
+        self.lines.files.insert(file.to_owned(), number);
+        number
     }
 
     fn add_line(&mut self, file: usize, line: u32) {
@@ -103,7 +163,7 @@ impl<'c> Hasher<'c> {
     }
 
     fn add_location(&mut self, location: &Location) {
-        let file = self.add_file(location.file.clone());
+        let file = self.add_file(&location.file);
         self.add_line(file, location.line);
         self.add(location.column);
     }
@@ -115,7 +175,7 @@ impl<'c> Hasher<'c> {
             dimensions,
             float_mode,
             stack_bytes,
-            device_kinds: _,
+            device_kinds,
             grouping,
             size,
             align,
@@ -123,16 +183,17 @@ impl<'c> Hasher<'c> {
             pointers,
         } = signature;
         self.add((dimensions, float_mode, stack_bytes, grouping));
-        self.add((size, align, captures_offset));
+        self.add((size, align, captures_offset, device_kinds.bits()));
+        self.add(&pointers.elements);
         // A kernel with stray pointers is refused, and so is never cached.
         self.add((&pointers.buffers, &pointers.words, pointers.strays.len()));
         self.add(location.is_some());
         location.iter().for_each(|start| self.add_location(start));
     }
 
-    fn add_debug_info(&mut self, module: &Module<'c>) {
+    fn add_debug_info(&mut self, functions: &[Function<'c>]) {
         let mut scopes = HashMap::new();
-        for function in module.definitions() {
+        for function in functions {
             let source = function.subprogram().map(|own| self.add_subprogram(own));
             self.add(source);
             for inst in function.instructions() {
@@ -146,7 +207,7 @@ impl<'c> Hasher<'c> {
                     self.places.insert(place, self.places.len());
                     let (source, file) = *scopes.entry(place.block_key()).or_insert_with(|| {
                         let source = place.subprogram().map(|own| self.add_subprogram(own));
-                        (source, self.add_file(place.file()))
+                        (source, self.add_file(&place.file()))
                     });
                     self.add((source, place.column()));
                     self.add_line(file, place.line());
@@ -164,22 +225,18 @@ impl<'c> Hasher<'c> {
         if let Some(&known) = self.subprograms.get(&subprogram) {
             return known;
         }
-        let numbers = (self.subprograms.len(), self.add_file(subprogram.file()));
-        self.add(subprogram.symbol());
+        let numbers = (self.subprograms.len(), self.add_file(&subprogram.file()));
+        self.add((subprogram.symbol(), subprogram.linkage_name()));
         self.add_line(numbers.1, subprogram.line());
         self.subprograms.insert(subprogram, numbers);
         numbers
     }
 
-    /// Hashes each constant `Location`, and takes out those whose lines no code reads.
-    fn add_locations(&mut self, module: &Module<'c>, messages: &Messages) {
-        const SIZE: u64 = 24;
-        let mut unread = HashSet::new();
+    /// Hashes each constant `Location`, takes out those whose lines no code reads, and returns the rest.
+    fn add_locations(&mut self, module: &Module<'c>, messages: &Messages) -> Vec<Location> {
+        let (mut unread, mut read) = (HashSet::new(), Vec::new());
         for (number, global) in module.globals().into_iter().enumerate() {
-            let has_shape = module.size_of(global.value_type()) == SIZE
-                && Data::at(module, global.address()).is_some_and(|data| data.addresses.len() == 1);
-            let location = has_shape.then(|| constant_location(module, global.address()));
-            let Some(location) = location.flatten() else {
+            let Some(location) = location_in(module, global) else {
                 continue;
             };
             self.add_location(&location);
@@ -188,8 +245,11 @@ impl<'c> Hasher<'c> {
                     module.declare(&format!("location{number}"), module.void().function(&[]));
                 global.replace_uses(stand_in.address());
                 global.erase();
+            } else {
+                read.push(location);
             }
         }
+        read
     }
 
     /// Hashes what the numbers in the calls of panics and prints stand for, and what formatters show.

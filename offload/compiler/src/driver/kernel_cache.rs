@@ -5,23 +5,50 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tercet_bundle::report::Token;
 use tercet_bundle::{Image, KernelInfo};
-use tercet_triple::{Capabilities, Target, Triple};
+use tercet_triple::{Capabilities, DeviceKinds, Target, Triple};
 
+use crate::Location;
 use crate::driver::cache::{Cache, decode_images};
 use crate::driver::fingerprint::{Fingerprint, SourceLines};
 use crate::kernel::Kernel;
 use crate::kernel::lines::Lines;
-use crate::kernel::signature::Signature;
+use crate::kernel::signature::{FloatMode, Grouping};
 use crate::kernel::unit::{Access, Parameter};
+
+/// A normalised kernel, and what a build must know of its source.
+pub(crate) struct Entry {
+    pub(crate) kernel: Kernel,
+    /// Equal for two entries only if they are instances of one kernel.
+    pub(crate) identity: String,
+    /// The places whose lines its code may read. If one moves, the kernel is out of date.
+    pub(crate) read_places: Vec<Location>,
+}
 
 /// What a file has in front of a bundle, whose one image holds the rest of the kernel.
 #[derive(Deserialize, Serialize)]
 struct Header {
+    identity: String,
+    /// Each of the places that are read, and the line that it had.
+    read_places: Vec<(Place, u32)>,
+    location: Option<Place>,
+    dimensions: usize,
+    elements: Vec<(usize, u64)>,
+    float_mode: FloatMode,
+    grouping: Option<Grouping>,
+    device_kinds: u32,
     multiplies_matrices: bool,
     accesses: Vec<Access>,
     site_lines: Vec<Line>,
     /// The file and the line of each stand-in.
     stand_ins: Vec<(PathBuf, Line)>,
+}
+
+/// A [`Location`] that may move.
+#[derive(Deserialize, Serialize)]
+struct Place {
+    file: PathBuf,
+    line: Line,
+    column: u32,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -32,15 +59,14 @@ enum Line {
 }
 
 /// Returns the kernel that was kept for `fingerprint`, with its lines as they are now.
-pub(crate) fn load(
-    cache: &Cache,
-    fingerprint: &Fingerprint,
-    signature: &Signature,
-) -> Option<Kernel> {
+pub(crate) fn load(cache: &Cache, fingerprint: &Fingerprint) -> Option<Entry> {
     let Fingerprint { hash, lines } = fingerprint;
     let file = (cache.get(hash)).or_else(|| cache.get((hash, &lines.numbers)))?;
     let mut rest = &file[..];
     let header: Header = rmp_serde::from_read(&mut rest).ok()?;
+    let unmoved = |(place, line): (Place, u32)| place.now(lines).filter(|now| now.line == line);
+    let read_places = header.read_places.into_iter().map(unmoved);
+    let read_places = read_places.collect::<Option<_>>()?;
     let Image {
         kernel: mut info,
         code,
@@ -55,16 +81,19 @@ pub(crate) fn load(
         stand_ins.add(file, line.number(lines)?);
     }
     let params = info.params.into_iter().zip(header.accesses);
-    Some(Kernel {
+    let kernel = Kernel {
         key: info.key,
         name: info.name,
-        location: signature.location.clone(),
-        dimensions: signature.dimensions,
-        elements: signature.pointers.elements.clone(),
-        float_mode: signature.float_mode,
-        grouping: signature.grouping,
+        location: match header.location {
+            Some(place) => Some(place.now(lines)?),
+            None => None,
+        },
+        dimensions: header.dimensions,
+        elements: header.elements,
+        float_mode: header.float_mode,
+        grouping: header.grouping,
         multiplies_matrices: header.multiplies_matrices,
-        device_kinds: signature.device_kinds,
+        device_kinds: DeviceKinds::from_bits(header.device_kinds)?,
         args_size: info.args_size,
         args_align: info.args_align,
         params: params
@@ -74,13 +103,28 @@ pub(crate) fn load(
         lines: stand_ins,
         statics,
         bitcode: code.into_owned(),
+    };
+    Some(Entry {
+        kernel,
+        identity: header.identity,
+        read_places,
     })
 }
 
-/// Keeps `kernel`, which was made of the code with this `fingerprint`.
-pub(crate) fn store(cache: &Cache, fingerprint: &Fingerprint, kernel: &Kernel, host: &Triple) {
-    let Fingerprint { hash, lines } = fingerprint;
+/// Keeps `entry`, which was made of the code with this `fingerprint`.
+pub(crate) fn store(cache: &Cache, fingerprint: &Fingerprint, entry: &Entry, host: &Triple) {
+    let (Fingerprint { hash, lines }, kernel) = (fingerprint, &entry.kernel);
     let header = Header {
+        identity: entry.identity.clone(),
+        read_places: (entry.read_places.iter())
+            .map(|place| (Place::new(place, lines), place.line))
+            .collect(),
+        location: (kernel.location.as_ref()).map(|start| Place::new(start, lines)),
+        dimensions: kernel.dimensions,
+        elements: kernel.elements.clone(),
+        float_mode: kernel.float_mode,
+        grouping: kernel.grouping,
+        device_kinds: kernel.device_kinds.bits(),
         multiplies_matrices: kernel.multiplies_matrices,
         accesses: kernel.params.iter().map(|param| param.access).collect(),
         site_lines: (kernel.sites.iter())
@@ -119,6 +163,24 @@ pub(crate) fn store(cache: &Cache, fingerprint: &Fingerprint, kernel: &Kernel, h
     match tokens.any(|token| *token == Token::RecordedLocation) {
         true => cache.put((hash, &lines.numbers), &file),
         false => cache.put(hash, &file),
+    }
+}
+
+impl Place {
+    fn new(place: &Location, lines: &SourceLines) -> Self {
+        Self {
+            file: place.file.clone(),
+            line: Line::new(&place.file, place.line, lines),
+            column: place.column,
+        }
+    }
+
+    fn now(self, lines: &SourceLines) -> Option<Location> {
+        Some(Location {
+            line: self.line.number(lines)?,
+            file: self.file,
+            column: self.column,
+        })
     }
 }
 

@@ -1,11 +1,7 @@
 //! A kernel's code as text, for people.
 
-use crate::crash::guard;
-use crate::driver::build::{link, normalize_all};
+use crate::driver::kernels::{Kernels, Wanted};
 use crate::kernel::Kernel;
-use crate::kernel::unit::Variant;
-use crate::llvm::Context;
-use crate::pipeline::lower::lowered;
 use crate::{Build, Error};
 
 /// How far a listing's code is taken.
@@ -32,22 +28,12 @@ pub fn list(
     language: Language,
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Listing>, Error> {
-    let program = link(build)?;
+    let kernels = Kernels::of(build, Wanted::All, false)?;
     let listing = |kernel: &Kernel| {
         let text = |target| {
-            guard(format_args!("`{}` for {target}", kernel.name), || {
-                let context = Context::create();
-                let unit = lowered(
-                    &context,
-                    kernel,
-                    target,
-                    &program.support,
-                    Variant::default(),
-                )?;
-                match language {
-                    Language::LlvmIr => Ok(unit.module.to_string()),
-                    Language::Assembly => unit.codegen.assembly(&unit),
-                }
+            kernels.read_lowered(kernel, target, |unit| match language {
+                Language::LlvmIr => Ok(unit.module.to_string()),
+                Language::Assembly => unit.codegen.assembly(unit),
             })
         };
         let targets = build.targets.iter().filter(|_| wanted(&kernel.name));
@@ -56,8 +42,7 @@ pub fn list(
             texts: targets.map(text).collect::<Result<_, _>>()?,
         })
     };
-    normalize_all(build, &program)?
-        .iter()
+    (kernels.list.iter())
         .filter(|kernel| build.targets.iter().any(|target| kernel.suits(target)))
         .map(listing)
         .collect()

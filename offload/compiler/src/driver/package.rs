@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use object::LittleEndian as LE;
+use object::elf::FileHeader64;
+use object::read::elf::FileHeader;
 use tercet_bundle::{BUNDLE_SECTION, Image, REGISTRATION_SECTION, Static, StaticId};
 use tercet_triple::{AddressSpace, ImageFormat, Target, Triple};
 
@@ -10,6 +13,8 @@ use crate::llvm::{Context, Global, Linkage, Machine, Module, Value};
 use crate::{Error, Toolchain};
 
 const FLAT: AddressSpace = AddressSpace(0);
+/// That of the bundle, and of the tables that lead to it.
+const ALIGNMENT: u32 = 8;
 
 /// Makes one relocatable object with the bundle, its `Registration`, the large statics and the code
 /// of native images.
@@ -39,17 +44,32 @@ pub(crate) fn package(
         });
     }
     let statics = define_statics(&module, &tercet_bundle::distinct_statics(&images));
-    register(
-        &module,
-        &tercet_bundle::write_linked(&images),
-        &entries,
-        &statics,
-    );
+    let bundle = tercet_bundle::write_linked(&images);
+    register(&module, bundle.len(), &entries, &statics);
     objects.push(machine.emit_object(&module)?.into());
-    toolchain.link(
+    let object = toolchain.link(
         &["-r"],
         &objects.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
-    )
+    )?;
+    insert_bundle(object, &bundle)
+        .ok_or_else(|| Error::internal("the linked object has no section for the bundle"))
+}
+
+/// Appends `bundle` to `object`, in the place of what its section held. A bundle may have many megabytes,
+/// which LLVM and the linker would copy several times.
+fn insert_bundle(mut object: Vec<u8>, bundle: &[u8]) -> Option<Vec<u8>> {
+    let header = FileHeader64::<LE>::parse(&*object).ok()?;
+    let sections = header.sections(LE, &*object).ok()?;
+    let (index, &(mut section)) = sections.section_by_name(LE, BUNDLE_SECTION.as_bytes())?;
+    let at = header.e_shoff(LE) as usize + index.0 * size_of_val(&section);
+    let start = object.len().next_multiple_of(ALIGNMENT as usize);
+    section.sh_offset.set(LE, start as u64);
+    section.sh_size.set(LE, bundle.len() as u64);
+    let section = object::bytes_of(&section);
+    object[at..][..section.len()].copy_from_slice(section);
+    object.resize(start, 0);
+    object.extend_from_slice(bundle);
+    Some(object)
 }
 
 /// Defines the symbol of each static, and returns the `LinkedStatic`s.
@@ -88,17 +108,26 @@ fn define_statics<'c>(module: &Module<'c>, statics: &[&Static<'_>]) -> Vec<Value
     records
 }
 
-fn register<'c>(module: &Module<'c>, bundle: &[u8], entries: &[Value<'c>], statics: &[Value<'c>]) {
+/// Adds the `Registration`, and a placeholder for a bundle of `bundle_len` bytes.
+fn register<'c>(
+    module: &Module<'c>,
+    bundle_len: usize,
+    entries: &[Value<'c>],
+    statics: &[Value<'c>],
+) {
     let add = |name, value, section| {
         let global = module.add_global(name, value, FLAT);
         global.set_section(section);
-        global.set_alignment(8);
+        global.set_alignment(ALIGNMENT);
         global
     };
     let size = |len: usize| module.int(64).const_int(len as u64);
+    let bundle = add("tercet_bundle", module.const_bytes(&[1]), BUNDLE_SECTION);
+    // Its symbol would have the placeholder's size.
+    bundle.set_linkage(Linkage::Private);
     let registration = module.const_struct(&[
-        add("tercet_bundle", module.const_bytes(bundle), BUNDLE_SECTION).address(),
-        size(bundle.len()),
+        bundle.address(),
+        size(bundle_len),
         add("tercet_entries", module.pointer().const_array(entries), "").address(),
         size(entries.len()),
         add("tercet_statics", module.const_struct(statics), "").address(),

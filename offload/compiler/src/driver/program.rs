@@ -1,14 +1,11 @@
-//! All of a program's device code, linked and ready for each kernel to be extracted.
+//! The device code of some kernels, linked and ready for each to be extracted.
 
 use std::collections::HashSet;
 
-use tercet_triple::Triple;
-
+use crate::Error;
 use crate::analysis::signature::read_signature;
 use crate::crash::guard;
-use crate::driver::cache::Cache;
-use crate::driver::link::{Crate, Index, launchable_roots, link};
-use crate::driver::probe::Findings;
+use crate::driver::link::{Index, link};
 use crate::driver::workers;
 use crate::kernel::exports::deferred_exports;
 use crate::kernel::names;
@@ -16,8 +13,7 @@ use crate::kernel::signature::{FloatMode, Root};
 use crate::llvm::{Context, Linkage, Module};
 use crate::passes::normalize as passes;
 use crate::pipeline::prepare::prepare;
-use crate::transform::message::Messages;
-use crate::{Error, Toolchain};
+use crate::transform::message::{Messages, Trust};
 
 /// The exports that a target's passes may link in.
 fn support_exports() -> Vec<&'static str> {
@@ -28,66 +24,47 @@ fn support_exports() -> Vec<&'static str> {
 /// The number of kernels that share a module. Extracting one takes time for each of the others.
 const KERNELS_PER_PART: usize = 24;
 
-/// A program's device code.
-#[derive(Default)]
+/// The device code of some kernels.
 pub(crate) struct Program {
     /// For each chunk of [`KERNELS_PER_PART`] roots, every function that they reach, with line tables.
     parts: Vec<Vec<u8>>,
     /// The [`support_exports`], each self-contained.
     pub(crate) support: Vec<u8>,
-    /// The kernels that the program can launch, and then the workspace's others, which are only checked.
     pub(crate) roots: Vec<Root>,
-    /// The number of kernels that the program can launch.
-    pub(crate) launchable: usize,
     pub(crate) messages: Messages,
-    pub(crate) findings: Findings,
 }
 
 impl Program {
-    /// Links the kernels of `crates`. It calls `probe` only if there are any.
+    /// Links the roots of `index`. It makes the `support` too, unless an earlier build has.
     pub(crate) fn link(
-        toolchain: &Toolchain,
-        host: &Triple,
-        crates: &[Crate],
-        cache: &Cache,
-        probe: impl FnOnce() -> Result<Findings, Error>,
+        index: &Index,
+        trust: Trust,
+        support: Option<Vec<u8>>,
     ) -> Result<Self, Error> {
-        let libraries = toolchain.libraries(&host.to_string())?;
-        let mut index = Index::new(crates, &libraries, names::is_kernel_root)?;
-        let launchable = launchable_roots(crates, &index, cache)?;
-        let is_own = |root: &str| {
-            index
-                .crate_of(root)
-                .is_some_and(|home| crates[home].is_in_workspace)
-        };
-        let mut symbols = index.roots().to_vec();
-        symbols.retain(|root| launchable.contains(root) || is_own(root));
-        symbols.sort_by_key(|root| !launchable.contains(root));
-        index.set_roots(symbols);
-        if index.roots().is_empty() {
-            return Ok(Self::default());
-        }
-        let findings = probe()?;
         let context = Context::create();
-        let module = link(&context, &index, &support_exports())?;
-        let roots = find_roots(&module, &index)?;
+        let wanted = support.is_none().then(support_exports);
+        let module = link(&context, index, &wanted.unwrap_or_default())?;
+        let roots = find_roots(&module, index)?;
 
-        let support: Vec<String> = support_exports()
+        let exports: Vec<String> = support_exports()
             .into_iter()
             .map(names::linked_export)
             .collect();
         let kept: HashSet<&str> = roots
             .iter()
             .map(|root| &root.symbol)
-            .chain(&support)
+            .chain(&exports)
             .map(String::as_str)
             .collect();
-        let messages = prepare(&module, findings.trust(), |name| kept.contains(name))?;
+        let messages = prepare(&module, trust, |name| kept.contains(name))?;
 
         let whole = module.bitcode();
-        let library = extract(&context, &whole, &support)?;
-        passes::inline_everything(&library)?;
-        library.run_passes("globaldce,strip", None)?;
+        let make_support = || {
+            let library = extract(&context, &whole, &exports)?;
+            passes::inline_everything(&library)?;
+            library.run_passes("globaldce,strip", None)?;
+            Ok::<_, Error>(library.bitcode())
+        };
         let part = |roots: &&[Root]| {
             let symbols = Vec::from_iter(roots.iter().map(|root| root.symbol.clone()));
             guard("linking the kernels", || {
@@ -97,11 +74,9 @@ impl Program {
         let parts = workers::map(&Vec::from_iter(roots.chunks(KERNELS_PER_PART)), part);
         Ok(Self {
             parts: parts.into_iter().collect::<Result<_, _>>()?,
-            support: library.bitcode(),
-            launchable: roots.partition_point(|root| launchable.contains(&root.symbol)),
+            support: support.map_or_else(make_support, Ok)?,
             roots,
             messages,
-            findings,
         })
     }
 

@@ -1,17 +1,13 @@
 //! Telling the user whether each kernel runs in vectors.
 
-use crate::crash::guard;
-use crate::driver::build::{collect, link, normalize_keeping};
-use crate::driver::workers;
+use crate::driver::kernels::{Kernels, Wanted};
+use crate::driver::workers::{self, collect};
 use crate::kernel::Kernel;
-use crate::kernel::unit::Variant;
-use crate::llvm::Context;
-use crate::pipeline::lower::lowered;
+use crate::kernel::unit::Unit;
 use crate::{Build, Diagnostic, Error};
 
 /// Says how each kernel runs on the last of the build's targets that has vectors.
 pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
-    let program = link(build)?;
     let Some(target) = build
         .targets
         .iter()
@@ -19,15 +15,7 @@ pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
     else {
         return Ok(Vec::new());
     };
-    let remark = |kernel: &Kernel| {
-        let context = Context::create();
-        let unit = lowered(
-            &context,
-            kernel,
-            target,
-            &program.support,
-            Variant::default(),
-        )?;
+    let remark = |kernel: &Kernel, unit: &Unit<'_>| {
         let parts = unit
             .remarks
             .iter()
@@ -53,12 +41,10 @@ pub fn remarks(build: Build<'_>) -> Result<Vec<Diagnostic>, Error> {
             help: String::new(),
         })
     };
-    let mut kernels = normalize_keeping(build, &program, program.launchable, true)?;
-    kernels.retain(|kernel| kernel.suits(target));
-    kernels.sort_by(|a, b| a.location.cmp(&b.location));
-    collect(workers::map(&kernels, |kernel| {
-        guard(format_args!("`{}` for {target}", kernel.name), || {
-            remark(kernel)
-        })
+    let kernels = Kernels::of(build, Wanted::Launchable, true)?;
+    let mut suited = Vec::from_iter(kernels.list.iter().filter(|kernel| kernel.suits(target)));
+    suited.sort_by(|a, b| a.location.cmp(&b.location));
+    collect(workers::map(&suited, |kernel| {
+        kernels.read_lowered(kernel, target, |unit| remark(kernel, unit))
     }))
 }

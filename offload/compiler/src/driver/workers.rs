@@ -6,6 +6,8 @@ use std::{iter, panic, thread};
 
 use jobserver::Client;
 
+use crate::Error;
+
 /// LLVM recurses deeply on large functions.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -20,6 +22,43 @@ pub fn use_jobserver(jobserver: Client) {
 pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     map_on(cores, JOBSERVER.get(), items, work)
+}
+
+/// As [`map`], but starts the items in the order of their `key`s. If the longest start first, the workers
+/// end at about the same time.
+pub(crate) fn map_in_order_of<T: Sync, K: Ord, R: Send>(
+    items: &[T],
+    key: impl Fn(&T) -> K,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let mut order = Vec::from_iter(0..items.len());
+    order.sort_by_cached_key(|&index| key(&items[index]));
+    let mut results = map(&order, |&index| (index, work(&items[index])));
+    results.sort_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Returns all the values, or else all the diagnostics, or else the first other error.
+pub(crate) fn collect<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
+    let (mut values, mut diagnostics, mut other) = (Vec::new(), Vec::new(), None);
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(Error::Rejected(more)) => diagnostics.extend(more),
+            Err(error) => other = other.or(Some(error)),
+        }
+    }
+    if !diagnostics.is_empty() {
+        diagnostics.sort_by(|a, b| {
+            (&a.location, &a.label, &a.message).cmp(&(&b.location, &b.label, &b.message))
+        });
+        // Kernels that share a function share its mistakes.
+        diagnostics.dedup_by(|a, b| {
+            a.location.is_some() && (&a.location, &a.label) == (&b.location, &b.label)
+        });
+        return Err(Error::Rejected(diagnostics));
+    }
+    other.map_or(Ok(values), Err)
 }
 
 fn map_on<T: Sync, R: Send>(

@@ -1,5 +1,6 @@
 //! What a kernel's root function says about its launches.
 
+use serde::{Deserialize, Serialize};
 use tercet_triple::DeviceKinds;
 
 use super::unit::Access;
@@ -14,7 +15,7 @@ pub(crate) struct Root {
 }
 
 /// The mirror of `tercet_devicelibs::entry::FloatMode`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub(crate) enum FloatMode {
     Exact,
     Contract,
@@ -22,7 +23,7 @@ pub(crate) enum FloatMode {
 }
 
 /// What a kernel with groups fixes of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub(crate) struct Grouping {
     /// The items in a row of a group, and in all.
     pub(crate) width: Option<u64>,

@@ -25,7 +25,7 @@ use resources::Resources;
 Sizes are in bytes, and that of native code includes the functions that it calls. Registers are
 vector and scalar, and only AMD's images tell them: a driver allocates those of PTX and SPIR-V. Local
 memory is what the kernel reserves, before the launch's arrays. An image with `start` parameters is
-for launches that need several grids.
+for launches that need several grids. A large static is stored once, whichever kernels read it.
 
 Examples:
   cargo tercet inspect target/tercet/x86_64-unknown-linux-gnu/release/saxpy
@@ -44,6 +44,8 @@ struct Kernel {
     name: String,
     key: String,
     argument_bytes: usize,
+    /// The size of each large static that it reads.
+    statics: Vec<usize>,
     images: Vec<Image>,
 }
 
@@ -105,6 +107,7 @@ fn read(bytes: &[u8]) -> Result<Vec<Kernel>> {
                 name: info.name.clone(),
                 key: info.key.to_string(),
                 argument_bytes: info.args_size,
+                statics: image.statics.iter().map(|data| data.size).collect(),
                 images: Vec::new(),
             });
         kernel.images.push(Image {
@@ -159,8 +162,14 @@ impl Kernel {
             argument_bytes,
             ..
         } = self;
+        let sizes = Vec::from_iter(self.statics.iter().map(usize::to_string));
+        let statics = match &sizes[..] {
+            [] => String::new(),
+            [only] => format!(", a static of {only} bytes"),
+            all => format!(", statics of {} bytes", all.join(" + ")),
+        };
         format!(
-            "{name} (key {key}, {argument_bytes} bytes of arguments)\n{}",
+            "{name} (key {key}, {argument_bytes} bytes of arguments{statics})\n{}",
             table(&rows)
         )
     }

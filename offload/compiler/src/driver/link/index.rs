@@ -46,9 +46,13 @@ impl Index {
     ) -> Result<Self, Error> {
         let mut index = Self::default();
         let (mut roots, mut missing) = (BTreeSet::new(), Vec::new());
-        for sources in workers::map(crates, sources_of) {
+        let listed = workers::map(crates, sources_of).into_iter();
+        let listed = listed.collect::<Result<Vec<_>, _>>()?;
+        let counts = listed.iter().flatten().map(|(_, symbols)| symbols.len());
+        index.definitions.reserve(counts.sum());
+        for sources in listed {
             let first = index.sources.len();
-            for (source, symbols) in sources? {
+            for (source, symbols) in sources {
                 if matches!(source, Source::Missing(_)) {
                     missing.push((source, symbols));
                     continue;
@@ -69,7 +73,7 @@ impl Index {
         for library in libraries {
             for (member, mut symbols) in archive_members(library)? {
                 // The C symbols are the host's math and memory routines, which kernels never use.
-                symbols.retain(|symbol| symbol.starts_with("_R") || symbol.starts_with("_ZN"));
+                symbols.retain(|symbol| is_rusts(symbol));
                 index.add(Source::Sysroot(member), symbols);
             }
         }
@@ -99,10 +103,29 @@ impl Index {
 
     /// The position of the first crate whose bitcode defines `symbol`.
     pub(crate) fn crate_of(&self, symbol: &str) -> Option<usize> {
-        let source = self.definitions.get(symbol)?;
-        self.crates
-            .iter()
-            .position(|sources| sources.contains(source))
+        self.crate_at(*self.definitions.get(symbol)?)
+    }
+
+    /// The position of the crate that `source` is a module of.
+    pub(super) fn crate_at(&self, source: usize) -> Option<usize> {
+        (self.crates.iter()).position(|sources| sources.contains(&source))
+    }
+
+    /// The symbols of all the functions in `tercet_devicelibs::exports`.
+    pub(super) fn exports(&self) -> impl Iterator<Item = &str> {
+        self.exports.values().map(String::as_str)
+    }
+
+    /// Lists the C symbols that the standard library refers to.
+    pub(super) fn sysroot_imports(&self) -> Result<Vec<String>, Error> {
+        let mut symbols = BTreeSet::new();
+        for source in &self.sources {
+            if let Source::Sysroot(object) = source {
+                symbols.extend(object.undefined_symbols()?);
+            }
+        }
+        symbols.retain(|symbol| !is_rusts(symbol));
+        Ok(symbols.into_iter().collect())
     }
 
     /// The sources of the crate at `position`.
@@ -167,6 +190,10 @@ impl Source {
             _ => None,
         }
     }
+}
+
+fn is_rusts(symbol: &str) -> bool {
+    symbol.starts_with("_R") || symbol.starts_with("_ZN")
 }
 
 /// Lists a crate's modules, each with the symbols that it offers.

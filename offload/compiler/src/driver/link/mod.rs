@@ -1,16 +1,20 @@
 //! Gathering, from the program's crates and the standard library, all that kernels reach.
 
 mod bind;
+mod digest;
+mod entities;
 mod index;
 mod launchable;
 mod missing;
 mod objects;
 mod reach;
+mod summary;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 pub(crate) use bind::replaces_method;
+pub(crate) use digest::digests;
 pub(crate) use index::Index;
 pub(crate) use launchable::launchable_roots;
 

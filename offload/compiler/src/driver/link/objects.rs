@@ -30,8 +30,8 @@ pub(super) fn archive_members(path: &Path) -> Result<Vec<(ObjectFile, Vec<String
         let mut by_offset: BTreeMap<u64, Vec<String>> = BTreeMap::new();
         for symbol in archive.symbols()?.into_iter().flatten() {
             let symbol = symbol?;
-            let name = String::from_utf8_lossy(symbol.name()).into_owned();
-            by_offset.entry(symbol.offset().0).or_default().push(name);
+            let name = str::from_utf8(symbol.name()).map(str::to_owned);
+            by_offset.entry(symbol.offset().0).or_default().extend(name);
         }
         let mut members = Vec::new();
         for (offset, symbols) in by_offset {

@@ -103,6 +103,11 @@ impl Subprogram<'_> {
         }
     }
 
+    /// The function's symbol, before debug info is reduced to line tables.
+    pub(crate) fn linkage_name(self) -> String {
+        self.0.text(LINKAGE_NAME)
+    }
+
     /// The function's symbol, after [`keep_symbol`](Self::keep_symbol).
     pub(crate) fn symbol(self) -> String {
         self.0.text(NAME)

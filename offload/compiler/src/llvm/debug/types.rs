@@ -1,5 +1,7 @@
 //! The members of Rust types.
 
+use std::hash::Hash;
+
 use super::{NAME, Node, SCOPE, Subprogram};
 use crate::llvm::sys::core::*;
 use crate::llvm::sys::debuginfo::*;
@@ -78,6 +80,17 @@ impl<'c> Subprogram<'c> {
         types.operand(index + 1).map(DebugType)
     }
 
+    /// All that [`param_type`](Self::param_type) and [`type_argument`](Self::type_argument) can return.
+    pub(crate) fn types(self) -> Vec<Option<DebugType<'c>>> {
+        let list = |node: Option<Node<'c>>| node.map(Node::operands).unwrap_or_default();
+        let signature = self.0.operand(SIGNATURE);
+        let params = list(signature.and_then(|ty| ty.operand(of_type(SIGNATURE_TYPES))));
+        let arguments = list(self.0.operand(TYPE_ARGUMENTS)).into_iter();
+        let arguments = arguments.map(|argument| argument?.operand(ARGUMENT_TYPE));
+        let all = params.into_iter().chain([None]).chain(arguments);
+        all.map(|ty| ty.map(DebugType)).collect()
+    }
+
     /// The type that a generic function's parameter stands for in this instance.
     pub(crate) fn type_argument(self, index: usize) -> Option<DebugType<'c>> {
         self.0
@@ -89,6 +102,15 @@ impl<'c> Subprogram<'c> {
 }
 
 impl DebugType<'_> {
+    /// All that the methods below tell of it, but for its base and its elements. A cached kernel is
+    /// taken to be current while this is the same.
+    pub(crate) fn own_facts(self) -> impl Hash {
+        use DebugTypeKind::{Struct, Union};
+        let identifier = matches!(self.kind(), Struct | Union).then(|| self.identifier());
+        let names = (self.name(), self.namespace(), identifier);
+        (self.0.tag(), names, self.size(), self.offset())
+    }
+
     pub(crate) fn kind(self) -> DebugTypeKind {
         match self.0.tag() {
             0x01 => DebugTypeKind::Array,

@@ -45,7 +45,7 @@ impl Race {
         rounds: usize,
     ) -> Self {
         let (mut results, mut runners) = (Vec::new(), Vec::new());
-        for entrant in entrants.iter().filter(|it| it.has(plan)) {
+        for entrant in entrants.iter().filter(|entrant| entrant.has(plan)) {
             let entered = entrant
                 .peer
                 .as_ref()
@@ -102,7 +102,10 @@ impl Race {
     }
 
     pub fn outcome(&self, name: &str) -> Option<&Outcome> {
-        self.results.iter().find(|it| it.0 == name).map(|it| &it.1)
+        self.results
+            .iter()
+            .find(|result| result.0 == name)
+            .map(|result| &result.1)
     }
 }
 

@@ -35,7 +35,7 @@ pub fn run(options: &Options) -> Result<()> {
     let Options {
         buffers, launches, ..
     } = options;
-    let devices = Some(options.device.clone()).filter(|it| !it.is_empty());
+    let devices = Some(options.device.clone()).filter(|devices| !devices.is_empty());
     let mut rows = vec![vec![
         "device".into(),
         format!("µs with {FEW}"),
@@ -82,19 +82,19 @@ fn measure(queue: &Queue, options: &Options) -> Result<Vec<String>> {
         drop(others);
         queue.device().release_memory();
     }
-    let counted = (used.iter()).try_fold(0_u32, |sum, it| {
-        it.to_vec().map(|it| sum.wrapping_add(it[0]))
+    let counted = (used.iter()).try_fold(0_u32, |sum, buffer| {
+        buffer.to_vec().map(|values| sum.wrapping_add(values[0]))
     })?;
     ensure!(counted == total, "{counted} of {total} launches ran");
     let median = |part: fn(&[f64; 2]) -> f64| {
         Spread::of(rounds.iter().map(part))
-            .map_or_else(String::new, |it| format!("{:.2}", it.median))
+            .map_or_else(String::new, |spread| format!("{:.2}", spread.median))
     };
     Ok(vec![
         queue.device().to_string(),
-        median(|it| it[0]),
-        median(|it| it[1]),
-        median(|it| it[1] / it[0]),
+        median(|times| times[0]),
+        median(|times| times[1]),
+        median(|times| times[1] / times[0]),
         early.to_string(),
         late.to_string(),
     ])
@@ -102,7 +102,7 @@ fn measure(queue: &Queue, options: &Options) -> Result<Vec<String>> {
 
 fn resident_kib() -> Result<u64> {
     let status = fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|it| it.strip_prefix("VmRSS:"));
-    let kib = line.and_then(|it| it.split_whitespace().next()?.parse().ok());
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+    let kib = line.and_then(|line| line.split_whitespace().next()?.parse().ok());
     kib.context("/proc/self/status gives no resident size")
 }

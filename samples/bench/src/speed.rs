@@ -100,8 +100,8 @@ pub fn run(options: &Options) -> Result<()> {
         report
             .entrants
             .iter()
-            .filter(|it| it.peer.is_err())
-            .map(|it| it.name),
+            .filter(|entrant| entrant.peer.is_err())
+            .map(|entrant| entrant.name),
     );
     ensure!(
         !options.strict || missing.is_empty(),

@@ -35,7 +35,7 @@ impl Tool {
         let has_number = |line: &&str| {
             line.as_bytes()
                 .windows(3)
-                .any(|it| it[1] == b'.' && it[2].is_ascii_digit())
+                .any(|bytes| bytes[1] == b'.' && bytes[2].is_ascii_digit())
         };
         let version = text.lines().find(has_number).unwrap_or(name).to_owned();
         Ok(Self { path, version })

@@ -25,7 +25,7 @@ fn errors(output: &Output) -> String {
 }
 
 fn is_expected(part: &str) -> bool {
-    env::var("TERCET_TEST_EXPECT").is_ok_and(|parts| parts.split(',').any(|it| it == part))
+    env::var("TERCET_TEST_EXPECT").is_ok_and(|parts| parts.split(',').any(|found| found == part))
 }
 
 /// The number of plans that each contender got right, of those named or else of all.
@@ -43,7 +43,7 @@ fn right<const N: usize>(device: &str, contenders: [&str; N], plans: &str) -> [u
     contenders.map(|name| {
         plans
             .iter()
-            .filter(|it| it["results"][name]["status"] == "right")
+            .filter(|plan| plan["results"][name]["status"] == "right")
             .count()
     })
 }
@@ -129,4 +129,16 @@ fn scaling_has_a_row_for_each_device() {
     assert!(output.status.success(), "{}", errors(&output));
     let table = String::from_utf8(output.stdout).unwrap();
     assert_eq!(table.matches("| host ").count(), 2, "{table}");
+}
+
+#[test]
+fn every_everyday_kernel_agrees_with_its_loop() {
+    let device = if is_expected("cpu") { "cpu" } else { "host" };
+    let output = runner(&format!("everyday --quick --device {device}"))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", errors(&output));
+    let tables = String::from_utf8(output.stdout).unwrap();
+    let is_right = |row: &&str| row.matches(" right |").count() == 3;
+    assert_eq!(tables.lines().filter(is_right).count(), 36, "{tables}");
 }

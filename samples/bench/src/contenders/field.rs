@@ -159,8 +159,8 @@ impl Field<'_> {
         open: impl FnOnce() -> Result<P>,
     ) {
         self.names.push(name);
-        let is_named = self.only.is_empty() || self.only.iter().any(|it| it == name);
-        if is_named && self.plans.iter().any(|it| plans.have(it)) {
+        let is_named = self.only.is_empty() || self.only.iter().any(|chosen| chosen == name);
+        if is_named && self.plans.iter().any(|plan| plans.have(plan)) {
             let peer = open().map(|peer| Box::new(peer) as _);
             self.entrants.push(Entrant {
                 name,
@@ -173,10 +173,10 @@ impl Field<'_> {
 }
 
 fn opencl_cpu(platform: &str) -> Result<Device> {
-    let is_wanted = |it: &Device| {
-        it.backend() == Backend::OpenCl
-            && it.kind() == DeviceKind::Cpu
-            && it.driver().starts_with(platform)
+    let is_wanted = |device: &Device| {
+        device.backend() == Backend::OpenCl
+            && device.kind() == DeviceKind::Cpu
+            && device.driver().starts_with(platform)
     };
     let found = Device::all().into_iter().find(is_wanted);
     found.with_context(|| format!("Tercet lists no CPU of the platform {platform}"))

@@ -10,6 +10,7 @@ use super::{Contender, Peer, repeat};
 use crate::array::Array;
 use crate::plans::{FloatMode, Plan};
 use crate::problem::Problem;
+use crate::simd::{CPU_LEVEL, Level};
 use crate::tools::{Tool, source_file};
 
 const SHARED: [&str; 5] = ["-O3", "-march=native", "-fopenmp", "-fPIC", "-shared"];
@@ -39,7 +40,12 @@ impl Peer for Ispc {
             FloatMode::Contract => &[],
             FloatMode::Fast => &["--opt=fast-math", "-DFAST_MATH"],
         };
-        let options = [&["-O3", "--pic", "--target=host"], floats].concat();
+        let target = match *CPU_LEVEL {
+            Level::Baseline if cfg!(target_arch = "x86_64") => "--target=sse4-i32x4",
+            Level::Avx2 => "--target=avx2-i32x8",
+            _ => "--target=host",
+        };
+        let options = [&["-O3", "--pic", target], floats].concat();
         let object =
             self.ispc
                 .compile(&source_file(plan.sources()?.ispc, "ispc")?, &options, "o")?;
@@ -100,7 +106,7 @@ impl Contender for Function {
         let arrays = Vec::from_iter(
             self.arrays
                 .iter_mut()
-                .map(|it| it.get_mut::<u8>().as_mut_ptr()),
+                .map(|array| array.get_mut::<u8>().as_mut_ptr()),
         );
         macro_rules! call {
             ($($array:ident),*) => {{

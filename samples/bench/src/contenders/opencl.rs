@@ -49,8 +49,9 @@ impl OpenClC {
         for platform in get_platforms()? {
             if device.driver().starts_with(platform.name()?.trim()) {
                 let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
-                let is_it = |it: &Device| it.name().is_ok_and(|name| name.trim() == device.name());
-                found = found.or(ids.into_iter().map(Device::new).find(is_it));
+                let is_same =
+                    |other: &Device| other.name().is_ok_and(|name| name.trim() == device.name());
+                found = found.or(ids.into_iter().map(Device::new).find(is_same));
             }
         }
         let raw = found.with_context(|| format!("OpenCL does not list {device:?}"))?;

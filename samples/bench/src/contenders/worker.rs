@@ -30,11 +30,11 @@ impl Worker {
         problem: &Problem,
     ) -> Result<Box<dyn Contender>> {
         let output_bytes = problem.expected.bytes().len();
-        let inputs = problem.inputs.iter().map(|it| it.bytes().len());
+        let inputs = problem.inputs.iter().map(|input| input.bytes().len());
         let numbers = [problem.n, output_bytes].into_iter().chain(inputs);
         command
             .arg(plan.name)
-            .args(numbers.map(|it| it.to_string()));
+            .args(numbers.map(|number| number.to_string()));
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

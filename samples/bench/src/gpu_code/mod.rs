@@ -57,7 +57,10 @@ pub fn run(options: &Options) -> Result<()> {
     );
     let bundle = own_bundle()?;
     let mut rows = vec![Vec::from_iter(
-        ["plan"].iter().chain(&HEADING).map(|it| it.to_string()),
+        ["plan"]
+            .iter()
+            .chain(&HEADING)
+            .map(|title| title.to_string()),
     )];
     for plan in options.plans.get() {
         let image = image_of(&bundle, plan, &options.arch)?;
@@ -65,7 +68,7 @@ pub fn run(options: &Options) -> Result<()> {
         let ours = toolkit.measure(&ptx, &image.kernel.entry, &format!("{}.tercet", plan.name))?;
         let ptx = cuda::compile(&nvcc, plan, &options.arch, "ptx")?;
         let theirs = toolkit.measure(&ptx, plan.entry, &format!("{}.nvcc", plan.name))?;
-        let show = |count: Option<usize>| count.map_or("-".into(), |it| it.to_string());
+        let show = |count: Option<usize>| count.map_or("-".into(), |count| count.to_string());
         let cells = ours
             .into_iter()
             .zip(theirs)
@@ -114,9 +117,9 @@ impl Toolkit<'_> {
             Some(before(" bytes spill stores")?),
             Some(before(" bytes stack frame")?),
             Some(whole),
-            of_loop(|it| it.instructions),
-            of_loop(|it| it.loads),
-            of_loop(|it| it.floats),
+            of_loop(|inner| inner.instructions),
+            of_loop(|inner| inner.loads),
+            of_loop(|inner| inner.floats),
         ])
     }
 }

@@ -26,23 +26,25 @@ impl<'a> Listing<'a> {
             if let Some(label) = line.strip_suffix(':') {
                 labels.insert(label, opcodes.len());
             }
-            let Some((_, instruction)) = line.strip_prefix("/*").and_then(|it| it.split_once("*/"))
+            let Some((_, instruction)) = line
+                .strip_prefix("/*")
+                .and_then(|rest| rest.split_once("*/"))
             else {
                 continue;
             };
             let mut words = instruction
                 .split([' ', '\t', ';'])
-                .filter(|it| !it.is_empty());
+                .filter(|word| !word.is_empty());
             let Some(opcode) = words
-                .find(|it| !it.starts_with('@'))
-                .and_then(|it| it.split('.').next())
+                .find(|word| !word.starts_with('@'))
+                .and_then(|word| word.split('.').next())
             else {
                 continue;
             };
             let target = instruction
                 .split(['(', ')'])
                 .nth(1)
-                .and_then(|it| labels.get(it));
+                .and_then(|label| labels.get(label));
             let here = opcodes.len();
             match (opcode, target) {
                 // Padding, and the branch to itself that ends each kernel.
@@ -72,23 +74,28 @@ impl<'a> Listing<'a> {
             let inside = || {
                 self.loops
                     .iter()
-                    .filter(|it| it.start() > outer.start() && it.end() <= outer.end())
+                    .filter(|inner| inner.start() > outer.start() && inner.end() <= outer.end())
             };
             let places = outer
                 .clone()
-                .filter(|at| !inside().any(|it| it.contains(at)));
+                .filter(|at| !inside().any(|inner| inner.contains(at)));
             Counts::of(&Vec::from_iter(places.map(|at| self.opcodes[at])))
         };
         self.loops
             .iter()
             .map(own)
-            .max_by_key(|it| (it.loads + it.floats, it.instructions))
+            .max_by_key(|counts| (counts.loads + counts.floats, counts.instructions))
     }
 }
 
 impl Counts {
     fn of(opcodes: &[&str]) -> Self {
-        let among = |names: &[&str]| opcodes.iter().filter(|it| names.contains(it)).count();
+        let among = |names: &[&str]| {
+            opcodes
+                .iter()
+                .filter(|opcode| names.contains(opcode))
+                .count()
+        };
         Self {
             instructions: opcodes.len(),
             loads: among(&["LD", "LDG", "LDS", "LDL"]),

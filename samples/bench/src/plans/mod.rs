@@ -42,7 +42,7 @@ pub const ALL: [&Plan; 17] = [
 #[derive(clap::Args)]
 pub struct Selection {
     /// The plans, where `library` stands for those of `tercet-algorithms` [default: all the others]
-    #[arg(value_name = "PLAN", value_parser = Vec::from_iter(every().map(|it| it.name).chain([LIBRARY])))]
+    #[arg(value_name = "PLAN", value_parser = Vec::from_iter(every().map(|plan| plan.name).chain([LIBRARY])))]
     names: Vec<String>,
 }
 
@@ -54,7 +54,7 @@ fn every() -> impl Iterator<Item = &'static Plan> {
 
 impl Selection {
     pub fn get(&self) -> impl Iterator<Item = &'static Plan> {
-        let has = |name: &str| self.names.iter().any(|it| it == name);
+        let has = |name: &str| self.names.iter().any(|chosen| chosen == name);
         every().filter(move |plan| match plan.sources {
             Some(_) => has(plan.name) || self.names.is_empty(),
             None => has(plan.name) || has(LIBRARY),

@@ -25,10 +25,14 @@ pub struct Ratio {
 
 impl Comparison {
     pub fn all(report: &Report) -> Vec<Self> {
-        let peers = report.entrants.iter().filter(|it| it.role == Role::Peer);
-        let peers = Vec::from_iter(peers.map(|it| it.name));
-        let compare =
-            |it: &crate::contenders::Entrant| Self::of(it.name, it.role, &peers, &report.races);
+        let peers = report
+            .entrants
+            .iter()
+            .filter(|entrant| entrant.role == Role::Peer);
+        let peers = Vec::from_iter(peers.map(|entrant| entrant.name));
+        let compare = |entrant: &crate::contenders::Entrant| {
+            Self::of(entrant.name, entrant.role, &peers, &report.races)
+        };
         report.entrants.iter().filter_map(compare).collect()
     }
 
@@ -70,7 +74,7 @@ impl Comparison {
     }
 
     pub fn geometric_mean(&self) -> Option<f64> {
-        let logs = self.speeds.iter().map(|it| it.spread.median.ln());
+        let logs = self.speeds.iter().map(|ratio| ratio.spread.median.ln());
         (logs.len() > 0).then(|| (logs.sum::<f64>() / self.speeds.len() as f64).exp())
     }
 
@@ -107,7 +111,7 @@ mod tests {
             seconds: seconds.to_vec(),
         };
         Race {
-            plan: plans::ALL.iter().find(|it| it.name == plan).unwrap(),
+            plan: plans::ALL.iter().find(|known| known.name == plan).unwrap(),
             n: 1,
             work: 1.0,
             results: vec![
@@ -128,8 +132,9 @@ mod tests {
         ];
         let found =
             Comparison::of("ours", Role::AgainstFastest("a"), &["a", "b", "c"], &races).unwrap();
-        let medians =
-            |ratios: &[Ratio]| Vec::from_iter(ratios.iter().map(|it| (it.peer, it.spread.median)));
+        let medians = |ratios: &[Ratio]| {
+            Vec::from_iter(ratios.iter().map(|ratio| (ratio.peer, ratio.spread.median)))
+        };
         assert_eq!(medians(&found.speeds), [("a", 8.0), ("b", 0.5)]);
         assert_eq!(medians(&found.latencies), [("a", 3.0)]);
         assert!((found.geometric_mean().unwrap() - 2.0).abs() < 1e-12);

@@ -45,16 +45,15 @@ fn plan(race: &Race) -> Value {
     })
 }
 
-fn comparison(it: &Comparison) -> Value {
-    let ratio =
-        |it: &Ratio| json!({ "plan": it.plan, "peer": it.peer, "ratio": spread(it.spread) });
+fn comparison(comparison: &Comparison) -> Value {
+    let ratio = |ratio: &Ratio| json!({ "plan": ratio.plan, "peer": ratio.peer, "ratio": spread(ratio.spread) });
     json!({
-        "subject": it.subject,
-        "against": it.against,
-        "speeds": Value::from_iter(it.speeds.iter().map(ratio)),
-        "geometric_mean": it.geometric_mean(),
-        "worst": it.worst().map(ratio),
-        "times": Value::from_iter(it.latencies.iter().map(ratio)),
+        "subject": comparison.subject,
+        "against": comparison.against,
+        "speeds": Value::from_iter(comparison.speeds.iter().map(ratio)),
+        "geometric_mean": comparison.geometric_mean(),
+        "worst": comparison.worst().map(ratio),
+        "times": Value::from_iter(comparison.latencies.iter().map(ratio)),
     })
 }
 

@@ -35,5 +35,5 @@ impl Report {
 /// A contender's rate or latency, in the plan's unit.
 fn figure(race: &Race, name: &str) -> Option<Spread> {
     let seconds = race.seconds(name)?.iter();
-    Spread::of(seconds.map(|&it| race.plan.unit.figure(race.work, it)))
+    Spread::of(seconds.map(|&time| race.plan.unit.figure(race.work, time)))
 }

@@ -44,7 +44,7 @@ fn panel(report: &Report, race: &Race) -> String {
         .results
         .iter()
         .filter_map(|(name, _)| figure(race, name));
-    let most = figures.map(|it| it.max).fold(0.0, f64::max);
+    let most = figures.map(|spread| spread.max).fold(0.0, f64::max);
     let place = |value: f64| LABEL_WIDTH + BAR_WIDTH * value / most;
     for (line, (name, outcome)) in race.results.iter().enumerate() {
         let y = (line + 1) * LINE;
@@ -61,7 +61,7 @@ fn panel(report: &Report, race: &Race) -> String {
         let is_peer = report
             .entrants
             .iter()
-            .any(|it| it.name == *name && it.role == Role::Peer);
+            .any(|entrant| entrant.name == *name && entrant.role == Role::Peer);
         let colour = if is_peer { "#a9b4c0" } else { "#e07b39" };
         let [low, middle, high] = [spread.min, spread.median, spread.max].map(place);
         let (top, width, after) = (y - 10, middle - LABEL_WIDTH, high + 4.0);

@@ -33,7 +33,7 @@ pub fn render(report: &Report) -> String {
 }
 
 fn figures(report: &Report) -> String {
-    let names = report.entrants.iter().map(|it| it.name);
+    let names = report.entrants.iter().map(|entrant| entrant.name);
     let heading = ["plan", "floats", "unit"].into_iter().chain(names.clone());
     let mut rows = vec![Vec::from_iter(heading.map(String::from))];
     for race in &report.races {
@@ -66,22 +66,22 @@ fn ratios(report: &Report, comparisons: &[Comparison]) -> String {
     let row = |title: &str, cell: &dyn Fn(&Comparison) -> Option<String>| {
         let cells = comparisons
             .iter()
-            .map(|it| cell(it).unwrap_or_else(|| NOT_MEASURED.into()));
+            .map(|comparison| cell(comparison).unwrap_or_else(|| NOT_MEASURED.into()));
         Vec::from_iter([title.to_owned()].into_iter().chain(cells))
     };
-    let mut rows = vec![row("plan", &|it| {
-        Some(format!("{} / {}", it.subject, it.against))
+    let mut rows = vec![row("plan", &|comparison| {
+        Some(format!("{} / {}", comparison.subject, comparison.against))
     })];
     let (mut latencies, mut has_speeds) = (Vec::new(), false);
     for plan in report.races.iter().map(|race| race.plan) {
-        let describe = |it: &Comparison| {
-            let Ratio { peer, spread, .. } = it
+        let describe = |comparison: &Comparison| {
+            let Ratio { peer, spread, .. } = comparison
                 .speeds
                 .iter()
-                .chain(&it.latencies)
-                .find(|it| it.plan == plan.name)?;
+                .chain(&comparison.latencies)
+                .find(|ratio| ratio.plan == plan.name)?;
             let figures = format!("{:.2} ({:.2}-{:.2})", spread.median, spread.min, spread.max);
-            Some(if *peer == it.against {
+            Some(if *peer == comparison.against {
                 figures
             } else {
                 format!("{figures} {peer}")
@@ -95,16 +95,17 @@ fn ratios(report: &Report, comparisons: &[Comparison]) -> String {
         }
     }
     if has_speeds {
-        rows.push(row("geometric mean", &|it| {
+        rows.push(row("geometric mean", &|comparison| {
             Some(format!(
                 "{:.2} in {} plans",
-                it.geometric_mean()?,
-                it.speeds.len()
+                comparison.geometric_mean()?,
+                comparison.speeds.len()
             ))
         }));
-        rows.push(row("worst plan", &|it| {
-            it.worst()
-                .map(|it| format!("{:.2} {}", it.spread.median, it.plan))
+        rows.push(row("worst plan", &|comparison| {
+            comparison
+                .worst()
+                .map(|ratio| format!("{:.2} {}", ratio.spread.median, ratio.plan))
         }));
     }
     rows.extend(latencies);

@@ -154,12 +154,12 @@ impl Contender for Launches {
         let arrays = self
             .addresses
             .iter()
-            .map(|it| ptr::from_ref(it).cast::<c_void>());
+            .map(|argument| ptr::from_ref(argument).cast::<c_void>());
         let parameters = Vec::from_iter(arrays.chain([ptr::from_ref(&self.n).cast()]));
         repeat(calls, || {
             for &(function, Pass { items, group, .. }) in &self.passes {
                 let [x, y, z] = [0, 1, 2].map(|axis| (items[axis] / group[axis]) as c_uint);
-                let ([w, h, d], extra) = (group.map(|it| it as c_uint), ptr::null_mut());
+                let ([w, h, d], extra) = (group.map(|size| size as c_uint), ptr::null_mut());
                 // SAFETY: each of a plan's kernels takes its problem's arrays and `n`, and the plan
                 // gives the range that fits them.
                 unsafe {

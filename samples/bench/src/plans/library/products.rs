@@ -16,7 +16,7 @@ pub const GEMM: Plan = Plan {
         cpu: 2048,
         gpu: 4096,
     },
-    problem: |n, style| product(n, style, |it| it, |it| it),
+    problem: |n, style| product(n, style, |x| x, |x| x),
     tercet: |problem| {
         let (n, [a, b]) = (
             problem.n,
@@ -26,7 +26,7 @@ pub const GEMM: Plan = Plan {
             matmul(queue, [n; 3], &a, &b, out)
         })
     },
-    rayon: |inputs, out, n| multiply(inputs, out, n, |it: f32| it),
+    rayon: |inputs, out, n| multiply(inputs, out, n, |x: f32| x),
     ..SUM
 };
 
@@ -37,7 +37,7 @@ pub const GEMM_BF16: Plan = Plan {
         cpu: 1024,
         gpu: 4096,
     },
-    problem: |n, style| product(n, style, |it| bf16::from_f32(it).to_bits(), widen),
+    problem: |n, style| product(n, style, |x| bf16::from_f32(x).to_bits(), widen),
     tercet: |problem| {
         let factors = |at: usize| {
             Buffer::from_iter(

@@ -42,7 +42,7 @@ pub const SCAN: Plan = Plan {
     // rayon has no scan, so this totals each run and then scans it.
     rayon: |inputs, out, _| {
         let runs = inputs[0].get::<u32>().par_chunks(RUN);
-        let total = |run: &[u32]| widest!(run.iter().fold(0, |sum: u32, &it| sum.wrapping_add(it)));
+        let total = |run: &[u32]| widest!(run.iter().fold(0, |sum: u32, &x| sum.wrapping_add(x)));
         let totals: Vec<u32> = runs.clone().map(total).collect();
         let mut before = vec![0; totals.len() + 1];
         scan(&totals, &mut before[1..], 0);
@@ -57,14 +57,14 @@ pub const FILTER: Plan = Plan {
     problem: |n, style| {
         let x = random_words(n);
         let kept = Array::from_slice(&Vec::from_iter(
-            x.get::<u32>().iter().copied().filter(|&it| it < HALF),
+            x.get::<u32>().iter().copied().filter(|&x| x < HALF),
         ));
         problem(n, style, vec![x], kept)
     },
     tercet: |problem| {
         let x = problem.inputs[0].buffer::<u32>();
         offload(problem, move |queue, out| {
-            *out = x.par_iter(queue).filter(|&it| it < HALF).collect()?;
+            *out = x.par_iter(queue).filter(|&x| x < HALF).collect()?;
             queue.prefetch(out)
         })
     },
@@ -73,7 +73,7 @@ pub const FILTER: Plan = Plan {
             .get()
             .par_iter()
             .copied()
-            .filter(|&it| it < HALF)
+            .filter(|&x| x < HALF)
             .collect();
         // The result is the new vector, so only the call that is checked copies it.
         if out.bytes()[3] == POISON {
@@ -94,7 +94,7 @@ pub const BINS: Plan = Plan {
     tercet: |problem| {
         let x = problem.inputs[0].buffer::<u32>();
         offload(problem, move |queue, out| {
-            x.par_iter(queue).map(|it| it as usize >> 24).histogram(out)
+            x.par_iter(queue).map(|x| x as usize >> 24).histogram(out)
         })
     },
     rayon: |inputs, out, _| {

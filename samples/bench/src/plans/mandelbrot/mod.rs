@@ -83,7 +83,11 @@ fn problem(n: usize, style: Style) -> Problem {
         style,
         inputs: Vec::new(),
         scratch_bytes: 0,
-        work: expected.get::<u32>().iter().map(|&it| f64::from(it)).sum(),
+        work: expected
+            .get::<u32>()
+            .iter()
+            .map(|&steps| f64::from(steps))
+            .sum(),
         expected,
         tolerance: None,
         passes: vec![Pass::grouped("run_mandelbrot", [n, n, 1], [32, 8, 1])],

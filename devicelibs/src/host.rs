@@ -12,6 +12,8 @@ use core::sync::atomic::{AtomicPtr, Ordering};
 pub unsafe trait Host: Sync {
     /// The item's position in its group, row by row.
     fn local_index(&self) -> usize;
+    /// The index of the item's sub-group.
+    fn sub_group_index(&self) -> usize;
     /// The number of items in a full sub-group: a power of two up to 64.
     fn sub_group_size(&self) -> usize;
     /// Waits for the other items of the `level`.

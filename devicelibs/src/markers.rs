@@ -31,7 +31,7 @@ pub fn local_index() -> usize {
 /// The index of the item's sub-group: [`local_index`] divided by [`sub_group_size`].
 #[inline(never)]
 pub fn sub_group_index() -> usize {
-    host().local_index() / host().sub_group_size()
+    host().sub_group_index()
 }
 
 /// The number of items in a full sub-group: a power of two up to 64.
@@ -93,6 +93,13 @@ pub fn tile_slot() -> usize {
 #[inline(never)]
 pub fn runs_in_turn() -> bool {
     unreachable!()
+}
+
+/// Whether the first item of a team runs on from a [`barrier`] to its next one, or to its end, before
+/// any other does. It does on `host`, where the slots of an area of [`scratch`] are also adjacent.
+#[inline(never)]
+pub fn resumes_in_order() -> bool {
+    true
 }
 
 /// Whether [`shuffle`] and [`ballot`] work. If not, sub-groups go through [`scratch`].

@@ -72,7 +72,7 @@ where
         // Every item of a group comes to each barrier, and `F` accepts any lifetime, so cannot keep
         // what it is given.
         unsafe {
-            if const { !matches!(R::GROUPING, Grouping::None) } {
+            if const { V::BEGINS && !matches!(R::GROUPING, Grouping::None) } {
                 V::begin(&mut raw, item);
                 markers::barrier(markers::GROUP);
             }

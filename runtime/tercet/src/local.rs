@@ -90,6 +90,7 @@ unsafe impl<T: Element, S: Shape> View for Filled<T, S> {
     type Raw = (usize, S, T);
     type Item<'a> = Shared<'a, T, S>;
     const TAKES_PADDING: bool = true;
+    const BEGINS: bool = true;
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
         Ok((

@@ -46,6 +46,7 @@ markers! {
     RunRow = "run_row",
     RunsChunks = "runs_chunks",
     RunsInTurn = "runs_in_turn",
+    ResumesInOrder = "resumes_in_order",
     Scratch = "scratch",
     Shuffle = "shuffle",
     SubGroupIndex = "sub_group_index",
@@ -105,6 +106,7 @@ impl Marker {
                 | TileSlot
                 | LocalArray
                 | LocalIndex
+                | ResumesInOrder
                 | Scratch
                 | SubGroupIndex
                 | SubGroupSize

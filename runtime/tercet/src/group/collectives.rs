@@ -7,6 +7,7 @@ macro_rules! collectives {
         #[inline]
         #[track_caller]
         pub fn reduce<T: Element>(&mut self, value: T, combine: impl Fn(T, T) -> T) -> T {
+            let value = $crate::group::hand_over(value);
             self.team.meet::<(T, [(); 0])>().reduce(value, combine)
         }
 
@@ -14,6 +15,7 @@ macro_rules! collectives {
         #[inline]
         #[track_caller]
         pub fn inclusive_scan<T: Element>(&mut self, value: T, combine: impl Fn(T, T) -> T) -> T {
+            let value = $crate::group::hand_over(value);
             self.team
                 .meet::<(T, [(); 1])>()
                 .scan(value, true, combine)
@@ -29,6 +31,7 @@ macro_rules! collectives {
             first: T,
             combine: impl Fn(T, T) -> T,
         ) -> T {
+            let value = $crate::group::hand_over(value);
             let before = self
                 .team
                 .meet::<(T, [(); 2])>()

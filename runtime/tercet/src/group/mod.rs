@@ -187,6 +187,15 @@ impl<I: Coordinates> Group<I> {
     collectives::collectives!();
 }
 
+/// Returns a collective's operand as a new value. The compiler removes this.
+///
+/// On `host` an operand lives across calls, which keep no float register. LLVM would then keep it in
+/// memory even in the loop that accumulates it.
+#[inline]
+fn hand_over<T>(value: T) -> T {
+    std::hint::black_box(value)
+}
+
 /// Tells the runtime that a panic left a collective. It is dropped only while unwinding.
 struct Abandon;
 

@@ -58,6 +58,7 @@ impl SubGroup {
     #[inline]
     #[track_caller]
     pub fn shuffle<T: Element>(&mut self, value: T, lane: usize) -> T {
+        let value = super::hand_over(value);
         self.team.meet::<T>().shuffle(value, lane)
     }
 

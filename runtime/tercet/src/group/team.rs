@@ -2,6 +2,7 @@
 //!
 //! Through memory, each has the same two barriers. Items write the area `IN` before the first and read
 //! it before the second. `OUT` is written between them and read after. So none disturbs the next.
+//! `host` needs no second barrier, because the first item writes all of `OUT` before the others resume.
 //!
 //! Values are combined in one balanced tree over the items' ranks, whether by shuffles or through
 //! memory, so the bits of a result do not depend on the device.
@@ -9,8 +10,9 @@
 use tercet_bundle::LOCAL_ALIGN;
 use tercet_devicelibs::WorkItem;
 use tercet_devicelibs::entry::hash_type;
-use tercet_devicelibs::markers::{self, GROUP, SUB_GROUP, has_shuffles};
+use tercet_devicelibs::markers::{self, GROUP, SUB_GROUP, has_shuffles, resumes_in_order};
 
+use super::Abandon;
 use super::lanes::Lanes;
 use crate::Element;
 
@@ -103,8 +105,43 @@ impl<const LEVEL: u32> Meeting<LEVEL> {
         unsafe { markers::barrier(LEVEL) }
     }
 
+    /// Calls `work` in the first item, and makes the others wait for it. It follows a barrier.
+    #[inline]
+    fn in_first_item(self, work: impl FnOnce()) {
+        if self.0.rank == 0 {
+            let guard = Abandon;
+            work();
+            std::mem::forget(guard);
+        }
+        if !resumes_in_order() {
+            self.barrier();
+        }
+    }
+
+    /// Copies `len` slots from `IN` to `OUT` after one barrier, if the items resume in order.
+    #[inline]
+    fn publish<T>(self, len: usize) {
+        self.barrier();
+        if self.0.rank == 0 {
+            let from = self.slot::<T>(IN, 0).cast::<u8>();
+            let to = self.slot::<T>(OUT, 0).cast::<u8>();
+            // SAFETY: the slots of each area are adjacent, and no other item has resumed.
+            unsafe { from.copy_to_nonoverlapping(to, len.wrapping_mul(size_of::<T>())) };
+        }
+    }
+
     #[inline]
     pub(super) fn reduce<T: Element>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        if resumes_in_order() {
+            self.put(IN, self.0.rank, value);
+            self.barrier();
+            if self.0.rank == 0 {
+                // SAFETY: each item wrote its slot, and no other has resumed.
+                self.in_first_item(|| self.put(OUT, 0, unsafe { self.fold(self.0.len, combine) }));
+            }
+            // SAFETY: the first item wrote this slot before any other resumed.
+            return unsafe { self.get(OUT, 0) };
+        }
         if let Some(lanes) = self.only_lanes() {
             return lanes.shuffle(lanes.reduce(value, lanes.len, &combine), 0);
         }
@@ -168,11 +205,9 @@ impl<const LEVEL: u32> Meeting<LEVEL> {
             self.put(IN, units.own, through);
         }
         self.barrier();
-        if self.0.rank == 0 {
-            // SAFETY: each unit wrote its slot.
-            unsafe { self.build_fenwick_tree(units.count.wrapping_sub(1), &combine) };
-        }
-        self.barrier();
+        let len = units.count.wrapping_sub(1);
+        // SAFETY: each unit wrote its slot.
+        self.in_first_item(|| unsafe { self.build_fenwick_tree(len, &combine) });
         let mut end = units.own;
         while end > 0 {
             // SAFETY: the tree has a node for each unit but the last.
@@ -193,12 +228,19 @@ impl<const LEVEL: u32> Meeting<LEVEL> {
         if let Some(lanes) = self.only_lanes() {
             return lanes.shuffle(value, source);
         }
-        self.barrier();
-        if self.0.rank == source {
-            self.put(OUT, 0, value);
+        if resumes_in_order() {
+            if self.0.rank == source {
+                self.put(IN, 0, value);
+            }
+            self.publish::<T>(1);
+        } else {
+            self.barrier();
+            if self.0.rank == source {
+                self.put(OUT, 0, value);
+            }
+            self.barrier();
         }
-        self.barrier();
-        // SAFETY: the source item wrote this slot before the barrier.
+        // SAFETY: this slot got the source item's value before the item resumed.
         unsafe { self.get(OUT, 0) }
     }
 
@@ -220,15 +262,23 @@ impl<const LEVEL: u32> Meeting<LEVEL> {
     /// They hold `T`s, no other item reaches them, and `len` is not zero.
     #[inline]
     unsafe fn fold<T: Element>(self, mut len: usize, combine: impl Fn(T, T) -> T) -> T {
+        // `host` would look each slot up.
+        let first = resumes_in_order().then(|| self.slot::<T>(IN, 0));
+        let slot = |unit| match first {
+            Some(first) => first.wrapping_add(unit),
+            None => self.slot(IN, unit),
+        };
         // SAFETY: the caller has the first `len` slots to itself, they hold `T`s, and each slot
         // that is read is below `len`.
-        let get = |slot| unsafe { self.get::<T>(IN, slot) };
+        let get = |unit| unsafe { read(slot(unit)) };
+        // SAFETY: each slot that is written is one of those too.
+        let put = |unit, value| unsafe { write(slot(unit), value) };
         while len > 1 {
             for pair in 0..len / 2 {
-                self.put(IN, pair, combine(get(pair << 1), get(pair << 1 | 1)));
+                put(pair, combine(get(pair << 1), get(pair << 1 | 1)));
             }
             if len % 2 == 1 {
-                self.put(IN, len / 2, get(len ^ 1));
+                put(len / 2, get(len ^ 1));
             }
             len = len.wrapping_sub(len / 2);
         }
@@ -305,13 +355,7 @@ impl<const LEVEL: u32> Meeting<LEVEL> {
     fn put<T>(self, area: u32, unit: usize, value: T) {
         let slot = self.slot::<T>(area, unit);
         // SAFETY: the slot has room, and by that rule no other item reaches it now.
-        unsafe {
-            if const { align_of::<T>() > LOCAL_ALIGN } {
-                slot.write_unaligned(value)
-            } else {
-                slot.write(value)
-            }
-        }
+        unsafe { write(slot, value) }
     }
 
     /// # Safety
@@ -320,12 +364,34 @@ impl<const LEVEL: u32> Meeting<LEVEL> {
     unsafe fn get<T>(self, area: u32, unit: usize) -> T {
         let slot = self.slot::<T>(area, unit);
         // SAFETY: the caller guarantees that this collective has put a `T` in the slot.
-        unsafe {
-            if const { align_of::<T>() > LOCAL_ALIGN } {
-                slot.read_unaligned()
-            } else {
-                slot.read()
-            }
+        unsafe { read(slot) }
+    }
+}
+
+/// # Safety
+/// `slot` is one of [`markers::scratch`], which no other item reaches now.
+#[inline]
+unsafe fn write<T>(slot: *mut T, value: T) {
+    // SAFETY: a slot has room for a `T`, and is aligned for it up to `LOCAL_ALIGN`.
+    unsafe {
+        if const { align_of::<T>() > LOCAL_ALIGN } {
+            slot.write_unaligned(value)
+        } else {
+            slot.write(value)
+        }
+    }
+}
+
+/// # Safety
+/// `slot` is one of [`markers::scratch`], and holds a `T`.
+#[inline]
+unsafe fn read<T>(slot: *mut T) -> T {
+    // SAFETY: a slot is aligned for its `T` up to `LOCAL_ALIGN`.
+    unsafe {
+        if const { align_of::<T>() > LOCAL_ALIGN } {
+            slot.read_unaligned()
+        } else {
+            slot.read()
         }
     }
 }
@@ -340,6 +406,11 @@ impl Meeting<SUB_GROUP> {
             return lanes.shuffle(value, lane);
         }
         self.put(IN, rank, value);
+        if resumes_in_order() {
+            self.publish::<T>(len);
+            // SAFETY: each item wrote its slot, and all were copied.
+            return unsafe { self.get(OUT, lane) };
+        }
         self.barrier();
         // SAFETY: each item wrote its slot.
         let other = unsafe { self.get(IN, lane) };

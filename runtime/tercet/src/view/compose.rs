@@ -35,6 +35,7 @@ macro_rules! tuples {
             type Raw = ($($view::Raw,)+);
             type Item<'a> = ($($view::Item<'a>,)+);
             const TAKES_PADDING: bool = true;
+            const BEGINS: bool = $($view::BEGINS)|+;
             const COOPERATES: bool = $($view::COOPERATES)|+;
             const ACCUMULATOR_BYTES: usize = 0 $(+ $view::ACCUMULATOR_BYTES)+;
 
@@ -90,6 +91,7 @@ unsafe impl<V: View, const N: usize> View for [V; N] {
     type Raw = [V::Raw; N];
     type Item<'a> = [V::Item<'a>; N];
     const TAKES_PADDING: bool = true;
+    const BEGINS: bool = V::BEGINS;
     const COOPERATES: bool = V::COOPERATES;
     const ACCUMULATOR_BYTES: usize = N * V::ACCUMULATOR_BYTES;
 

@@ -149,6 +149,9 @@ pub unsafe trait View {
     /// The size of those reductions' accumulators together.
     #[doc(hidden)]
     const ACCUMULATOR_BYTES: usize = 0;
+    /// Whether [`begin`](Self::begin) is called.
+    #[doc(hidden)]
+    const BEGINS: bool = false;
 
     /// Checks the view against the launch, and adds its buffers to it. This runs once, on the host.
     /// A view that holds others passes them to [`Binder::bind`].
@@ -207,6 +210,7 @@ macro_rules! __view_like {
     ($inner:ty) => {
         type Raw = <$inner as $crate::View>::Raw;
         const TAKES_PADDING: bool = true;
+        const BEGINS: bool = <$inner as $crate::View>::BEGINS;
         const COOPERATES: bool = <$inner as $crate::View>::COOPERATES;
         const ACCUMULATOR_BYTES: usize = <$inner as $crate::View>::ACCUMULATOR_BYTES;
 

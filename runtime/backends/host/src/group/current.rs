@@ -22,6 +22,14 @@ struct Scratch {
     memory: Vec<Chunk>,
 }
 
+#[cold]
+fn add_scratch(all: &mut Vec<Scratch>, area: u32, size: usize, slots: usize) -> *mut Chunk {
+    let mut memory = Vec::with_capacity((size * slots).div_ceil(size_of::<Chunk>()));
+    let (key, start) = ((area, size), memory.as_mut_ptr());
+    all.push(Scratch { key, memory });
+    start
+}
+
 pub(super) struct Context<'a> {
     pub(super) id: Cell<[usize; 3]>,
     pub(super) group: Group,
@@ -35,7 +43,7 @@ pub(super) struct Context<'a> {
     local: *mut u8,
     scratch: RefCell<Vec<Scratch>>,
     /// The histories of buffers and of local memory, if the checker is on.
-    shadows: Option<(&'a Shadow, Shadow)>,
+    shadows: Option<(&'a Shadow, RefCell<Shadow>)>,
 }
 
 thread_local!(static CURRENT: Cell<*const Context<'static>> = const { Cell::new(ptr::null()) });
@@ -57,7 +65,18 @@ impl<'a> Context<'a> {
             is_abandoned: Cell::new(false),
             local,
             scratch: RefCell::default(),
-            shadows: shadow.map(|buffers| (buffers, Shadow::default())),
+            shadows: shadow.map(|buffers| (buffers, RefCell::default())),
+        }
+    }
+
+    /// Makes this the context of the group `id`, once all items of the previous one have ended.
+    pub(super) fn start(&self, id: [usize; 3]) {
+        self.id.set(id);
+        self.barriers.set(0);
+        self.meetings.clear();
+        self.fault.set(None);
+        if let Some((_, local)) = &self.shadows {
+            local.take();
         }
     }
 
@@ -93,10 +112,14 @@ pub(crate) fn install() {
 struct Markers;
 
 // SAFETY: the `Runner` runs each item with its own index, and lets none pass a barrier until all
-// agree.
+// agree. It then resumes them in order.
 unsafe impl Host for Markers {
     fn local_index(&self) -> usize {
         with(|context| context.item.get())
+    }
+
+    fn sub_group_index(&self) -> usize {
+        with(|context| context.item.get() >> context.group.sub_group_size.trailing_zeros())
     }
 
     fn sub_group_size(&self) -> usize {
@@ -130,22 +153,11 @@ unsafe impl Host for Markers {
     fn scratch(&self, area: u32, size: usize, slot: usize) -> *mut u8 {
         with(|context| {
             let mut all = context.scratch.borrow_mut();
-            let key = (area, size);
-            let at = all
-                .iter()
-                .position(|scratch| scratch.key == key)
-                .unwrap_or_else(|| {
-                    let memory = Vec::with_capacity(
-                        (size * context.group.items).div_ceil(size_of::<Chunk>()),
-                    );
-                    all.push(Scratch { key, memory });
-                    all.len() - 1
-                });
-            all[at]
-                .memory
-                .as_mut_ptr()
-                .cast::<u8>()
-                .wrapping_add(size * slot)
+            let start = match all.iter_mut().find(|scratch| scratch.key == (area, size)) {
+                Some(scratch) => scratch.memory.as_mut_ptr(),
+                None => add_scratch(&mut all, area, size, context.group.items),
+            };
+            start.cast::<u8>().wrapping_add(size * slot)
         })
     }
 
@@ -169,8 +181,9 @@ unsafe impl Host for Markers {
                 item: context.item.get(),
                 barriers: context.barriers.get(),
             };
+            let local = local.borrow();
             if let Err(message) =
-                if is_local { local } else { buffers }.check(access, actor, is_local)
+                if is_local { &*local } else { buffers }.check(access, actor, is_local)
             {
                 context
                     .fault

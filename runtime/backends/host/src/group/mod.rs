@@ -83,19 +83,16 @@ impl Kernel<'_> {
         let mut runner = Runner::new(group.items).map_err(no_runner)?;
         let Self { entry, args, .. } = self;
         with_local_memory(group.local_bytes, |local| {
-            ids(block).try_for_each(|id| {
-                let context = Context::new(id, group, local, self.shadow);
-                let mut result = Ok(());
-                // SAFETY: the caller passes the kernel's argument block and a block of its own, and
-                // the runner calls this once for each item.
-                let item = move || unsafe { Self::call(entry, args, id) };
-                let run = || context.enter(|| result = runner.run(&context, item));
-                let outcome = panic::catch(run)
-                    .map_err(|fault| (context.item.get(), context.fault.take().unwrap_or(fault)));
-                outcome
-                    .and(result)
-                    .map_err(|(item, fault)| (report(id, item), fault))
-            })
+            let context = Context::new(block.start, group, local, self.shadow);
+            let id = || current::with(|context| context.id.get());
+            // SAFETY: the caller passes the kernel's argument block and a block of its own, and
+            // the runner calls this once for each item.
+            let item = move || unsafe { Self::call(entry, args, id()) };
+            let mut result = Ok(());
+            let run = || context.enter(|| result = runner.run(&context, ids(block), item));
+            let outcome = panic::catch(run)
+                .map_err(|fault| (context.item.get(), context.fault.take().unwrap_or(fault)));
+            (outcome.and(result)).map_err(|(item, fault)| (report(context.id.get(), item), fault))
         })
     }
 }

@@ -16,7 +16,12 @@ impl Runner {
         Err("work-items cannot wait for each other on this platform".to_owned())
     }
 
-    pub(super) fn run(&mut self, _: &Context<'_>, _item: impl Fn()) -> Result<(), (usize, Fault)> {
+    pub(super) fn run(
+        &mut self,
+        _: &Context<'_>,
+        _groups: impl Iterator<Item = [usize; 3]>,
+        _item: impl Fn(),
+    ) -> Result<(), (usize, Fault)> {
         match *self {}
     }
 }
@@ -27,6 +32,8 @@ impl Meetings {
     pub(super) fn new(_items: usize) -> Self {
         Self
     }
+
+    pub(super) fn clear(&self) {}
 
     pub(super) fn meet(&self, _item: usize, _level: u32, _place: &Location<'_>, _tag: u64) {}
 

@@ -13,6 +13,10 @@ pub(crate) fn prepare_markers(module: &Module<'_>) {
     for marker in [Marker::Abandon, Marker::Observe] {
         marker.calls(module).into_iter().for_each(Inst::erase);
     }
+    // It may be an `invoke`, which ends its block. LLVM removes it once it is a plain call.
+    for call in Marker::ResumesInOrder.calls(module) {
+        call.replace_uses(call.ty().zero());
+    }
     for marker in [Marker::AddF32, Marker::AddF64] {
         for call in marker.calls(module) {
             call.replace_with(Builder::before(call).atomic_add(call.operand(0), call.operand(1)));

@@ -17,7 +17,7 @@ use tercet_hal::Group;
 use super::current::{self, Context};
 use crate::panic::Fault;
 use arrival::Arrival;
-use stacks::Stacks;
+use stacks::{Stack, Stacks};
 
 /// Runs groups of one size.
 pub(crate) struct Runner(Stacks);
@@ -30,16 +30,21 @@ impl Runner {
         Stacks::take(items).map(Self).map_err(no_room)
     }
 
-    /// Calls `item` once for each item of `context`, which is the current one.
+    /// Calls `item` once for each item of each of `groups`, in `context`, which is the current one.
+    /// The groups share one set of coroutines.
     pub(super) fn run(
         &mut self,
         context: &Context<'_>,
+        mut groups: impl Iterator<Item = [usize; 3]>,
         item: impl Fn() + Copy + 'static,
     ) -> Result<(), (usize, Fault)> {
         let start = |stack| {
-            Coroutine::with_stack(stack, move |yielder, ()| {
-                current::with(|context| context.meetings.yielder.set(yielder));
-                item();
+            Coroutine::with_stack(stack, move |yielder, mut goes_on| {
+                while goes_on {
+                    current::with(|context| context.meetings.yielder.set(yielder));
+                    item();
+                    goes_on = yielder.suspend(None);
+                }
             })
         };
         let stacks = &mut self.0;
@@ -49,7 +54,10 @@ impl Runner {
             levels: vec![None; context.group.items],
             stacks,
         };
-        team.run()
+        groups.try_for_each(|id| {
+            context.start(id);
+            team.run()
+        })
     }
 }
 
@@ -57,7 +65,7 @@ impl Runner {
 pub(crate) struct Meetings {
     /// Each item's arrival, at each level.
     arrivals: RefCell<Vec<[Arrival; 2]>>,
-    yielder: Cell<*const Yielder<(), u32>>,
+    yielder: Cell<*const Yielder<bool, Option<u32>>>,
 }
 
 impl Meetings {
@@ -68,6 +76,15 @@ impl Meetings {
         }
     }
 
+    /// Forgets the previous group.
+    pub(super) fn clear(&self) {
+        for arrival in self.arrivals.borrow_mut().as_flattened_mut() {
+            arrival.place = None;
+            arrival.clear();
+        }
+    }
+
+    #[inline]
     pub(super) fn meet(
         &self,
         item: usize,
@@ -85,6 +102,7 @@ impl Meetings {
         arrival.operands.push((operand, word));
     }
 
+    #[inline]
     pub(super) fn barrier(&self, level: u32) {
         // A destructor that runs because the group has failed has nobody left to wait for, and
         // could not go on without the others' values.
@@ -94,7 +112,7 @@ impl Meetings {
         );
         let yielder = self.yielder.get();
         // SAFETY: it is the running item's, which set it when it started or was last resumed.
-        unsafe { &*yielder }.suspend(level);
+        unsafe { &*yielder }.suspend(Some(level));
         self.yielder.set(yielder);
     }
 }
@@ -102,7 +120,8 @@ impl Meetings {
 /// The items of a running group.
 struct Team<'a> {
     context: &'a Context<'a>,
-    items: Vec<Coroutine<(), u32, ()>>,
+    /// Each is resumed with whether to go on, and yields what `levels` holds.
+    items: Vec<Coroutine<bool, Option<u32>, (), Stack>>,
     /// The level of the barrier that each waits at, or `None` if it has ended.
     levels: Vec<Option<u32>>,
     stacks: &'a mut Stacks,
@@ -132,10 +151,11 @@ impl Team<'_> {
         }
     }
 
+    #[inline]
     fn resume(&mut self, item: usize) -> Result<(), (usize, Fault)> {
         self.context.item.set(item);
-        self.levels[item] = match self.items[item].resume(()) {
-            CoroutineResult::Yield(level) => Some(level),
+        self.levels[item] = match self.items[item].resume(true) {
+            CoroutineResult::Yield(level) => level,
             CoroutineResult::Return(()) => None,
         };
         if self.context.is_abandoned.get() {
@@ -169,12 +189,15 @@ impl Team<'_> {
     }
 }
 
-/// Unwinds the items that still wait, and keeps their stacks.
+/// Ends the coroutines, by unwinding those that wait at a barrier, and keeps their stacks.
 impl Drop for Team<'_> {
     fn drop(&mut self) {
         let at_fault = self.context.item.get();
         for (index, mut item) in self.items.drain(..).enumerate() {
             self.context.item.set(index);
+            if self.levels[index].is_none() && !item.done() {
+                item.resume(false);
+            }
             item.force_unwind();
             self.stacks.0.push(item.into_stack());
         }

@@ -78,8 +78,10 @@ pub fn log_base<F: Real>(x: F, base: F) -> F {
 /// `logarithm` where `x` is positive and finite, and the logarithm's special value elsewhere.
 #[inline]
 pub fn with_limits<F: Real>(x: F, logarithm: F) -> F {
-    let special = select(x == F::ZERO, -F::INFINITY, select(x < F::ZERO, F::NAN, x));
-    select(x.is_positive_finite(), logarithm, special)
+    // LLVM would make one test of the class of `x` out of two, which AVX2 does slowly.
+    let unless_large = select(x < F::INFINITY, logarithm, x);
+    let unless_zero = select(x == F::ZERO, -F::INFINITY, unless_large);
+    select(x < F::ZERO, F::NAN, unless_zero)
 }
 
 /// `ln(x * 2^doublings)`, for a positive, normal and normalised `x`.

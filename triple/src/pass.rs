@@ -41,6 +41,8 @@ passes! {
     VoteOnPanics,
     /// Optimises a kernel with groups, which still has the shape of its source.
     OptimizeGroups,
+    /// Runs each sub-group as one vector, whose shuffles and ballots stay in registers.
+    WidenSubGroups,
     /// Vectorises across neighbouring items, with masks for divergent control flow.
     WidenItems,
     /// Turns panics and prints into writes to the launch's report.

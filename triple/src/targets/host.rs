@@ -139,6 +139,7 @@ impl Family for Host {
                 Pass::LowerPanics,
                 Pass::SplitAtBarriers,
                 Pass::LoopOverItems,
+                Pass::WidenSubGroups,
                 Pass::WidenItems,
                 Pass::Optimize,
                 Pass::MultiplyByReciprocals,

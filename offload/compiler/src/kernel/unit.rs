@@ -105,6 +105,8 @@ pub(crate) struct Unit<'c> {
     pub(crate) notes: Vec<String>,
     /// The number of forms that the entry point chooses among.
     pub(crate) forms: usize,
+    /// Why a CPU cannot run its sub-groups as vectors. When a pass sets this, all passes run again.
+    pub(crate) scalar_sub_groups: Option<String>,
 }
 
 impl<'c> Unit<'c> {
@@ -145,7 +147,25 @@ impl<'c> Unit<'c> {
             remarks: Vec::new(),
             notes: Vec::new(),
             forms: 1,
+            scalar_sub_groups: None,
         })
+    }
+
+    /// Undoes what the passes have done, but for [`scalar_sub_groups`](Self::scalar_sub_groups).
+    pub(crate) fn restart(&mut self) -> Result<(), Error> {
+        let (context, kernel, variant) = (self.context, self.kernel, Variant::default());
+        let new = Self::new(
+            context,
+            kernel,
+            self.target,
+            self.codegen,
+            self.support,
+            variant,
+        )?;
+        let old = std::mem::replace(self, new);
+        (self.available, self.assumptions) = (old.available, old.assumptions);
+        (self.info, self.scalar_sub_groups) = (old.info, old.scalar_sub_groups);
+        Ok(())
     }
 
     /// The function that runs one item. It exists until it is inlined into the entry point.

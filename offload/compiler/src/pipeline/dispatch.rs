@@ -17,6 +17,7 @@ pub(crate) fn run_pass(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::ChooseSubGroups => groups::choose_sub_groups(unit),
         Pass::VoteOnPanics => groups::vote_on_panics(unit),
         Pass::OptimizeGroups => optimize::optimize_groups(unit),
+        Pass::WidenSubGroups => vectorize::widen_sub_groups(unit),
         Pass::LowerCollectives => groups::lower_collectives(unit),
         Pass::SplitAtBarriers => groups::split_at_barriers(unit),
         Pass::PlaceLocalMemory => groups::place_local_memory(unit),

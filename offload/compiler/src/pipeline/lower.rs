@@ -109,11 +109,16 @@ pub(crate) fn run_pipeline(unit: &mut Unit<'_>) -> Result<(), Error> {
     if unit.assumptions != unit.info.assumptions {
         target += "-general";
     }
+    let tries_vectors = unit.scalar_sub_groups.is_none();
     for (step, &pass) in unit.info.passes.iter().enumerate() {
         crate::pipeline::run_pass(pass, unit)
             .map_err(|error| error.during(format_args!("{pass:?}")))?;
         let stage = format_args!("{target}-{step}-{pass:?}");
         dump(&unit.module, &label, stage);
+        if tries_vectors && unit.scalar_sub_groups.is_some() {
+            unit.restart()?;
+            return run_pipeline(unit);
+        }
     }
     unit.module.verify()
 }

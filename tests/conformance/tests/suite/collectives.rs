@@ -254,3 +254,31 @@ fn a_launch_has_sub_groups_of_the_size_that_it_asks_for() {
     sub_groups_of::<32>();
     sub_groups_of::<64>();
 }
+
+/// The lanes' trip counts differ by one, and in the shortest rows some lanes have no element.
+#[test]
+fn lanes_share_out_rows_of_any_length() {
+    const LANES: usize = 16;
+    const ROWS: usize = 70;
+    let data = Buffer::from_fn(2 * ROWS, |at| at as u32 * 7 + 1);
+    on_each_device(|queue| {
+        let mut totals = Buffer::filled(ROWS, 0);
+        let views = (&data, totals.per_sub_group_mut());
+        queue.parallel_for(ROWS.sub_groups::<LANES>(), views, |row, (data, total)| {
+            let (len, mut own) = (row.id(), 0_u32);
+            for at in (row.lane()..len).step_by(LANES) {
+                own = own.wrapping_mul(3).wrapping_add(data[len + at]);
+            }
+            let sum = row.reduce(own, u32::wrapping_add);
+            total.into_iter().for_each(|total| *total = sum);
+        })?;
+        let data = data.to_vec()?;
+        let of_lane = |len: usize, lane| {
+            let own = data[len..2 * len].iter().skip(lane).step_by(LANES);
+            own.fold(0, |own, element| own * 3 + element)
+        };
+        let wanted = (0..ROWS).map(|len| (0..LANES).map(|lane| of_lane(len, lane)).sum::<u32>());
+        assert_eq!(totals.to_vec()?, Vec::from_iter(wanted));
+        Ok(())
+    });
+}

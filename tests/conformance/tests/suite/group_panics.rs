@@ -186,3 +186,22 @@ fn a_panic_in_the_first_block_of_a_loop() {
         Ok(())
     });
 }
+
+/// The lane that panics has stored already, so the others run on, but only up to the shuffle.
+#[test]
+fn no_lane_receives_the_value_of_one_that_has_panicked() {
+    on_each_device(|queue| {
+        let table = Buffer::from_fn(8, |lane| lane as u32 + 2);
+        let mut out = Buffer::filled(3 * 8, 0);
+        let views = (&table, out.each_mut());
+        let event = queue.parallel_for(3.sub_groups::<8>(), views, |row, (table, out)| {
+            *out = 1;
+            let own = table[row.lane() + usize::from(row.id() == 1)];
+            *out = row.shuffle_xor(own, 1);
+        })?;
+        assert_eq!(event.wait().unwrap_err().as_panic().unwrap().item, [1, 7]);
+        out.clear_error()?;
+        assert!(out.to_vec()?[8..16].iter().all(|&value| value <= 1));
+        Ok(())
+    });
+}

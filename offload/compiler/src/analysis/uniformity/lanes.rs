@@ -6,7 +6,7 @@ use super::solver::{Fact, Facts, Model, solve};
 use super::strides::Strides;
 use super::{LaneUniformity, Shape};
 use crate::analysis::schedule::Order;
-use crate::kernel::markers::Level;
+use crate::kernel::markers::{Level, Marker};
 use crate::kernel::names;
 use crate::llvm::{Block, Function, Inst, Module, Opcode, Value};
 
@@ -98,6 +98,14 @@ impl<'c> Model<'c> for LaneModel<'_, 'c> {
                 Shape::UNIFORM
             }
             (Opcode::Alloca, _) => Shape::strided(slot_stride(self.module, inst) as i64, 0),
+            // The lanes are one sub-group wherever these remain.
+            (Opcode::Call, _) if Marker::Ballot.is(*inst) => Shape::UNIFORM,
+            (Opcode::Call, _) if Marker::Shuffle.is(*inst) => {
+                match facts.shape(inst.operand(1)).is_uniform() {
+                    true => Shape::UNIFORM,
+                    false => Shape::Varying,
+                }
+            }
             (Opcode::Phi, _) => match self.lanes.order.position(inst.block()) {
                 Some(position) if self.control.joins.contains(&position) => Shape::Varying,
                 _ => general.shape,

@@ -35,8 +35,8 @@ impl<'c> Widener<'_, 'c> {
                 false => active,
             };
             // With no mask, the quick test is exact.
-            let must_fail =
-                self.mask.is_none() && !plan.is_after_store(position) || !takes.ty().is_vector();
+            let bails_out = !plan.is_after_store(position) && plan.has_scalar_form();
+            let must_fail = self.mask.is_none() && bails_out || !takes.ty().is_vector();
             let mut survivors = vec![(active, before)];
             if must_fail {
                 builder.jump(fail);
@@ -47,7 +47,7 @@ impl<'c> Widener<'_, 'c> {
                 ));
             }
             builder.move_to_end(fail);
-            if !plan.is_after_store(position) {
+            if bails_out {
                 builder.ret(Some(self.status_of_restart(to)));
             } else if let Some(alive) = self.report(branch.block(), to, failing, loses_lanes)? {
                 survivors.push((self.both(active, alive), builder.jump(next).block()));

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::calls::{Status, declare, result_variables};
 use super::plan::{Form, Plan};
+use super::sub_groups::is_collective;
 use crate::Error;
 use crate::analysis::schedule::Node;
 use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Opcode, Value};
@@ -150,6 +151,7 @@ impl<'c> Widener<'_, 'c> {
             let value = match plan.forms[&inst] {
                 _ if inst.next().is_none() => return self.terminator(position, inst),
                 _ if inst.opcode() == Opcode::Phi => self.phis[&*inst].get(&self.builder),
+                _ if is_collective(inst) => self.collective(inst),
                 Form::Dropped => continue,
                 Form::Results => {
                     self.store_results(inst);

@@ -2,6 +2,7 @@
 
 use super::arithmetic::has_vector_form;
 use super::plan::Plan;
+use super::sub_groups::is_collective;
 use crate::kernel::names;
 use crate::llvm::{Inst, Opcode, Type, TypeKind, Value};
 
@@ -61,6 +62,7 @@ impl<'c> Plan<'_, 'c> {
                 return Some(Form::LeastOfLanes);
             }
             Some(callee) if callee.name() == names::RERUN => return Some(Form::Replicated),
+            Some(_) if is_collective(inst) => return Some(Form::Vector),
             Some(callee) if callee.is_declaration() => {}
             Some(_) if self.shapes.is_uniform(*inst) => return Some(Form::Scalar),
             Some(_) => return Some(Form::Call),

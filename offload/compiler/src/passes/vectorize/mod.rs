@@ -18,6 +18,7 @@
 //! | `address`, `access_groups`, `layout` | which of those are done together, and how |
 //! | `words`, `transpose` | their wide accesses and shuffles |
 //! | `callees`, `calls` | the wide forms of the functions that an item calls |
+//! | `sub_groups`, `full_iterations` | the rows that have shuffles and ballots |
 //! | `interleave` | the layout of arrays on the stack |
 //! | `loops` | the loops that call the wide function |
 //! | `speculate`, `spans` | the copy in which piecewise-linear indices are linear, and the loops that call it |
@@ -37,6 +38,7 @@ mod control;
 mod cost;
 mod elements;
 mod form;
+mod full_iterations;
 mod induction;
 mod interleave;
 mod layout;
@@ -48,6 +50,7 @@ mod remarks;
 mod spans;
 mod sparse;
 mod speculate;
+mod sub_groups;
 mod tiling;
 mod transpose;
 mod values;
@@ -65,6 +68,7 @@ use self::prepare::prepare_item;
 use self::spans::Spans;
 use self::sparse::Sparse;
 use self::speculate::{Speculation, speculate};
+pub(crate) use self::sub_groups::widen_sub_groups;
 use self::versions::{Replacements, add_versions};
 use crate::Error;
 use crate::kernel::row::Row;

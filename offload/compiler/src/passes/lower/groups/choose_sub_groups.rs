@@ -3,7 +3,8 @@
 //! | | the kernel fixes no size | it fixes one |
 //! |---|---|---|
 //! | with shuffles | the hardware's | all or a part of one of the hardware's, or if larger as below |
-//! | without | on a CPU, a vector's lanes, through memory; elsewhere 1 | a whole group, through memory |
+//! | on a CPU | a vector's lanes, by shuffles unless they cannot be widened | a whole group, likewise |
+//! | otherwise | 1 | a whole group, through memory |
 
 use tercet_bundle::{GroupInfo, MAX_GROUP_ITEMS};
 use tercet_triple::Capabilities;
@@ -46,10 +47,12 @@ pub(crate) fn choose_sub_groups(unit: &mut Unit<'_>) -> Result<(), Error> {
         } else {
             1
         });
-    let shuffles = size == 1 || has_shuffles && size <= hardware;
+    let is_carried = size == 1 || has_shuffles && size <= hardware;
+    let is_vector = runs_loops && !grouping.is_implicit && unit.scalar_sub_groups.is_none();
+    let shuffles = is_carried || is_vector;
     let items = grouping
         .sub_group_size
-        .map(|_| if shuffles { CARRIER_ITEMS } else { size });
+        .map(|_| if is_carried { CARRIER_ITEMS } else { size });
     unit.group = Some(GroupInfo {
         items: items.or(fewer_items(unit)).map(|count| count as usize),
         unit_items: if shuffles { size as usize } else { 1 },

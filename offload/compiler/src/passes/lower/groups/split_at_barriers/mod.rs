@@ -2,8 +2,8 @@
 //!
 //! A *region* is the code that an item can run from the kernel's entry, or from a barrier, up to its
 //! next barrier. Each region becomes a function of one item. A loop calls it for the group's items,
-//! and then jumps to the region that they all reached. Between a sub-group's barriers, the loops are
-//! over that sub-group.
+//! and then jumps to the region that they all reached. Shuffles and ballots stay inside their
+//! regions. A sub-group that has barriers instead has loops of its own between them.
 
 mod carried;
 mod frame;

@@ -155,7 +155,11 @@ impl<'m, 'c> Regions<'m, 'c> {
     /// Runs `region` for every item, and returns its exits.
     fn run_group(&self, builder: &Builder<'c>, region: Region<'c>) -> Vec<Point<'c>> {
         let (word, uniforms) = (self.module.int(64), self.uniforms(builder, &region));
-        let Some((width, rows)) = self.rows else {
+        let shuffles = (region.blocks.iter().flat_map(|block| block.instructions()))
+            .any(|inst| Level::awaited_by(inst) == Some(Level::SubGroup));
+        let keeps_sub_groups = |&(width, _): &(u64, u64)| width % self.sub_group_size == 0;
+        let rows = (self.rows).filter(|rows| !shuffles || keeps_sub_groups(rows));
+        let Some((width, rows)) = rows else {
             let row = self.run_items(
                 builder,
                 &region,

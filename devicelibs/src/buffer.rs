@@ -56,3 +56,18 @@ buffer_pointer! {
     /// The start of a buffer through which items communicate, by barriers or atomics.
     SharedPtr, *mut T, Send
 }
+
+/// A buffer that items reach only as atomics. The compiler knows this type's layout.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct AtomicSlice<T> {
+    /// The first element.
+    pub start: SharedPtr<T>,
+    /// The number of elements.
+    pub len: usize,
+    /// The size of an element.
+    pub element_bytes: u32,
+    /// Whether no other thread can reach the elements, so that updates need no lock. A CPU sets it in
+    /// a thread's own copy of the arguments.
+    pub is_private: bool,
+}

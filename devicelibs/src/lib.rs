@@ -22,6 +22,6 @@ mod print;
 mod wide;
 mod work_item;
 
-pub use buffer::{ReadPtr, SharedPtr, WritePtr};
+pub use buffer::{AtomicSlice, ReadPtr, SharedPtr, WritePtr};
 pub use print::print;
 pub use work_item::WorkItem;

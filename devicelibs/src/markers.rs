@@ -245,3 +245,29 @@ pub fn add_f64(cell: &AtomicU64, value: f64) -> f64 {
     let (Ok(old) | Err(old)) = cell.fetch_update(Relaxed, Relaxed, add);
     f64::from_bits(old)
 }
+
+/// Whether this is the host compile's own code. Unlike the other markers it costs nothing there.
+#[inline]
+pub fn is_host() -> bool {
+    true
+}
+
+/// Whether the target takes each float update whole, as [`add_f32`] with no flushing, or as
+/// [`min_f32`] and the like.
+#[inline]
+pub fn has_float_updates() -> bool {
+    false
+}
+
+macro_rules! extremes {
+    ($($name:ident $cell:ident $float:ident,)+) => {$(
+        /// A relaxed atomic minimum or maximum, which writes only if it changes the float in `cell`.
+        /// A NaN loses, and `-0.0` is less than `0.0`. It needs [`has_float_updates`].
+        #[inline(never)]
+        pub fn $name(_cell: &$cell, _value: $float) -> $float {
+            unreachable!()
+        }
+    )+};
+}
+
+extremes!(min_f32 AtomicU32 f32, max_f32 AtomicU32 f32, min_f64 AtomicU64 f64, max_f64 AtomicU64 f64,);

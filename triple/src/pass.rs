@@ -53,6 +53,14 @@ passes! {
     LowerCollectives,
     /// Places local memory, and turns the code between barriers into loops over items.
     SplitAtBarriers,
+    /// Chooses between whole atomic updates of floats, and those made of a GPU's instructions.
+    SelectFloatUpdates,
+    /// Turns whole atomic minima and maxima of floats into compare-and-swap loops.
+    ExpandFloatUpdates,
+    /// Finds the atomic buffers that a kernel only updates, of which threads may have copies.
+    FindTables,
+    /// Accumulates those updates in registers, or adds a version of the kernel without their locks.
+    UnlockTables,
     /// Gives atomics and fences the target's scopes.
     ScopeAtomics,
     /// Places all local arrays in the one block of local memory that a launch has.
@@ -120,6 +128,8 @@ impl Pass {
                 | DropDeadArguments
                 | MarkReadOnlyLoads
                 | MarkDeviceAtomics
+                | FindTables
+                | UnlockTables
                 | BatchLoads
                 | MergeAccesses
                 | HoistChecks

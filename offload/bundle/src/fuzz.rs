@@ -40,6 +40,7 @@ fn images() -> [Image<'static>; 3] {
             stack_bytes: 64,
             group: Some(GroupInfo::new(32)),
             forms: 1,
+            tables: vec!["f32@56:add*4".parse().unwrap(), "u32@80".parse().unwrap()],
             report_words: 9,
             sites: vec![site(SiteKind::Panic), site(SiteKind::Print)],
         },

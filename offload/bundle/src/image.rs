@@ -12,6 +12,7 @@ use crate::error::{BundleError, corrupt};
 use crate::{KernelInfo, KernelKey, Param, Site, Static, StaticId, statics};
 
 const FORMS_KEY: &str = "tercet.forms";
+const TABLES_KEY: &str = "tercet.tables";
 
 /// The version of the string map, and of the calling conventions that it describes.
 pub const FORMAT_VERSION: u32 = 2;
@@ -174,6 +175,7 @@ impl Image<'_> {
     fn strings(&self) -> Vec<(&'static str, String)> {
         let kernel = &self.kernel;
         let params: Vec<String> = kernel.params.iter().map(Param::to_string).collect();
+        let tables = Vec::from_iter(kernel.tables.iter().map(ToString::to_string));
         let sites: Vec<String> = kernel.sites.iter().map(Site::encode).collect();
         let statics = Vec::from_iter(self.statics.iter().map(|data| data.id.to_string()));
         vec![
@@ -195,6 +197,7 @@ impl Image<'_> {
                     .unwrap_or_default(),
             ),
             (FORMS_KEY, kernel.forms.to_string()),
+            (TABLES_KEY, tables.join(" ")),
             ("tercet.report-words", kernel.report_words.to_string()),
             ("tercet.sites", sites.join("\n")),
             ("tercet.statics", statics.join(" ")),
@@ -234,6 +237,12 @@ impl<'a> Entry<'a> {
                 Ok(_) => record.parse(FORMS_KEY)?,
                 Err(_) => 1,
             },
+            tables: (record
+                .get(TABLES_KEY)
+                .unwrap_or_default()
+                .split_whitespace())
+            .map(str::parse)
+            .collect::<Result<_, _>>()?,
             report_words: record.parse("tercet.report-words")?,
             sites: sites
                 .collect::<Option<_>>()
@@ -317,6 +326,7 @@ mod tests {
                 stack_bytes: 4096,
                 group: Some(crate::GroupInfo::new(32)),
                 forms: 1,
+                tables: Vec::new(),
                 report_words: 12,
                 sites: vec![Site {
                     kind: SiteKind::Print,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use tercet_triple::Capabilities;
 
-use crate::{GroupInfo, Param, Site};
+use crate::{GroupInfo, Param, Site, Table};
 
 /// A hash of a kernel's closure, range and view types, equal in the host and device compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -33,6 +33,8 @@ pub struct KernelInfo {
     pub group: Option<GroupInfo>,
     /// The number of forms of its loops that [native code](crate::NativeEntry) has. Otherwise it is 1.
     pub forms: usize,
+    /// The atomic buffers that native code updates without locks when they are private.
+    pub tables: Vec<Table>,
     /// The length of the [report](crate::report) in 64-bit words, or 0 if there is none.
     pub report_words: usize,
     /// The source locations that can write to the report.

@@ -19,6 +19,7 @@ pub mod report;
 mod site;
 mod statics;
 pub mod status;
+mod table;
 
 pub use container::is_bundle;
 pub use error::BundleError;
@@ -35,3 +36,4 @@ pub use linkage::{
 pub use param::{BUFFER_ALIGN, Param, SMALL_BUFFER_BYTES};
 pub use site::{Site, SiteKind};
 pub use statics::{Relocation, Static, StaticId};
+pub use table::{Combine, Number, Operation, Table, Updates};

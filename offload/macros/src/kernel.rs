@@ -12,7 +12,7 @@ use crate::library::Tercet;
 use crate::nest::nest;
 use crate::options::Options;
 use crate::parameter::{Parameter, Role, is_index};
-use crate::{lifetimes, options, specialize};
+use crate::{lifetimes, options, specialize, updates};
 
 /// Emits the function, followed by its launcher or by an error. Keeping the function avoids follow-on errors.
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -49,7 +49,7 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
         .inputs
         .iter()
         .enumerate()
-        .map(|(at, argument)| Parameter::new(at, argument));
+        .map(|(at, argument)| Parameter::new(function, at, argument));
     let parameters = parameters.collect::<Result<Vec<_>>>()?;
 
     let mut generics = lifetimes::remove(&sig.generics);
@@ -78,10 +78,18 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
         .iter()
         .filter(|parameter| parameter.role != Role::Index);
     let inputs = passed.map(|Parameter { name, ty, .. }| quote!(#name: #ty));
-    let views = nest(view_names(&parameters).map(|name| {
-        let label = name.unraw().to_string();
-        quote!(#Tercet::__private::Named(#label, #name))
-    }));
+    let views = nest(
+        view_parameters(&parameters).map(|Parameter { name, updates, .. }| {
+            let label = name.unraw().to_string();
+            let view = updates
+                .as_ref()
+                .map_or(quote!(#name), |updates| updates.wrap(name));
+            quote!(#Tercet::__private::Named(#label, #view))
+        }),
+    );
+    let is_table = |position: usize| parameters[position].updates.is_some();
+    let has_tables = (0..parameters.len()).any(is_table);
+    let private_copy = has_tables.then(|| updates::private_copy(function, is_table));
     let body = specialize::dispatch(name, &parameters, &|constants| {
         let closure = closure(sig, &generics, &parameters, constants);
         quote!(#queue.parallel_for(#with_options, #views, #closure))
@@ -110,6 +118,7 @@ fn launcher(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
                 #range: impl #range_type,
                 #(#inputs,)*
             ) -> #Tercet::Result<#Tercet::Event> #where_clause {
+                #private_copy
                 #body
             }
         }
@@ -128,16 +137,47 @@ fn closure(
         .iter()
         .find(|parameter| parameter.role == Role::Index);
     let index = index.map_or(quote!(_), |Parameter { name, .. }| quote!(#name));
-    let items = nest(view_names(parameters));
-    let arguments = parameters.iter().map(|parameter| &parameter.name);
+    let mut tables = Vec::new();
+    let items = nest(
+        view_parameters(parameters).map(|Parameter { name, updates, .. }| {
+            if updates.is_none() {
+                return quote!(#name);
+            }
+            let is_private = unused_name(&format!("is_private_{}", tables.len()), parameters);
+            let pattern = quote!((#name, #is_private));
+            tables.push((name, is_private));
+            pattern
+        }),
+    );
+    let arguments = Vec::from_iter(parameters.iter().map(|parameter| &parameter.name));
     let generics = generics.params.iter().filter_map(|param| match param {
         GenericParam::Type(param) => Some(&param.ident),
         GenericParam::Const(param) => Some(&param.ident),
         GenericParam::Lifetime(_) => None,
     });
-    let mut call = quote_spanned!(name.span()=> #name::<#(#generics),*>(#(#arguments),*));
-    if unsafety(sig).is_some() {
-        call = quote!(unsafe { #call });
+    let generics = Vec::from_iter(generics);
+    let call_of = |callee: &Ident| {
+        let call = quote_spanned!(name.span()=> #callee::<#(#generics),*>(#(#arguments),*));
+        match unsafety(sig) {
+            Some(_) => quote!(unsafe { #call }),
+            None => call,
+        }
+    };
+    let mut call = call_of(name);
+    if !tables.is_empty() {
+        let (tables, marks): (Vec<_>, Vec<_>) = tables.into_iter().unzip();
+        let private_call = call_of(&updates::copy_name());
+        let cast = quote!(#Tercet::__private::Private::slice);
+        // The casts are sound: the marks say that no other thread reaches the tables, and the kernel
+        // passes them to none.
+        call = quote! {
+            if #(#marks)&&* {
+                #(let #tables = unsafe { #cast(#tables) };)*
+                #private_call
+            } else {
+                #call
+            }
+        };
     }
     quote_spanned!(name.span()=> move |#index, #items| { #constants #call })
 }
@@ -160,11 +200,10 @@ fn unsafety(sig: &Signature) -> Option<syn::token::Unsafe> {
     }
 }
 
-fn view_names(parameters: &[Parameter]) -> impl Iterator<Item = &Ident> {
+fn view_parameters(parameters: &[Parameter]) -> impl Iterator<Item = &Parameter> {
     parameters
         .iter()
         .filter(|parameter| parameter.role == Role::View)
-        .map(|parameter| &parameter.name)
 }
 
 fn check_signature(sig: &Signature) -> Result<()> {

@@ -8,6 +8,7 @@ mod nest;
 mod options;
 mod parameter;
 mod specialize;
+mod updates;
 
 use proc_macro::TokenStream;
 

@@ -5,11 +5,12 @@ use quote::format_ident;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Error, Expr, FnArg, Ident, Pat, PatType, Result, Type, TypeImplTrait,
+    Attribute, Error, Expr, FnArg, Ident, ItemFn, Pat, PatType, Result, Type, TypeImplTrait,
     WherePredicate, parse_quote, parse_quote_spanned,
 };
 
 use crate::library::Tercet;
+use crate::updates::Updates;
 use crate::{lifetimes, specialize};
 
 pub(crate) struct Parameter {
@@ -21,6 +22,8 @@ pub(crate) struct Parameter {
     pub(crate) bound: Option<WherePredicate>,
     /// The constants that the kernel is specialised on, if any.
     pub(crate) values: Vec<Expr>,
+    /// How the kernel updates it, if it is an atomic buffer that is only updated.
+    pub(crate) updates: Option<Updates>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +34,8 @@ pub(crate) enum Role {
 }
 
 impl Parameter {
-    pub(crate) fn new(position: usize, argument: &FnArg) -> Result<Self> {
+    pub(crate) fn new(function: &ItemFn, position: usize, argument: &FnArg) -> Result<Self> {
+        let updates = Updates::of(function, argument);
         let FnArg::Typed(argument) = argument else {
             let message = "a kernel is a free function, and cannot take `self`";
             return Err(Error::new_spanned(argument, message));
@@ -78,6 +82,7 @@ impl Parameter {
         };
         Ok(Self {
             values,
+            updates,
             name,
             role,
             ty,

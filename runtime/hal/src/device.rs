@@ -99,8 +99,8 @@ pub type RustEntry = unsafe fn(args: *const u8, block: &Block, failed: &Cell<[us
 /// A kernel in the form that a device loads.
 #[derive(Clone, Debug)]
 pub enum Code {
-    /// The host compile's own code.
-    Rust(RustEntry),
+    /// The host compile's own code, and the atomic buffers that it can update without locks.
+    Rust(RustEntry, Vec<tercet_bundle::Table>),
     /// Native code that is linked into the executable.
     Native(Arc<Image<'static>>, NativeEntry),
     /// An image for a driver to compile or load.

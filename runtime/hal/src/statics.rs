@@ -128,6 +128,7 @@ mod tests {
             stack_bytes: 0,
             group: None,
             forms: 1,
+            tables: Vec::new(),
             report_words: 0,
             sites: Vec::new(),
         };

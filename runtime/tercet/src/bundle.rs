@@ -171,6 +171,7 @@ mod tests {
                     stack_bytes: 0,
                     group: None,
                     forms: 1,
+                    tables: Vec::new(),
                     report_words: 0,
                     sites: Vec::new(),
                 },
@@ -194,6 +195,7 @@ mod tests {
             args: Layout::from_size_align(8, 8).unwrap(),
             device_kinds: tercet_triple::DeviceKinds::all(),
             entry: |_, _, _| {},
+            tables: Vec::new,
         };
         let target = &target.parse().unwrap();
         match bundle.select(

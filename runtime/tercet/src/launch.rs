@@ -132,6 +132,8 @@ pub(crate) struct Descriptor {
     pub(crate) args: Layout,
     pub(crate) device_kinds: DeviceKinds,
     pub(crate) entry: RustEntry,
+    /// Lists the atomic buffers that `entry` can update without locks.
+    pub(crate) tables: fn() -> Vec<tercet_bundle::Table>,
 }
 
 impl Descriptor {
@@ -142,6 +144,7 @@ impl Descriptor {
             args: Layout::new::<Args<K>>(),
             device_kinds: const { DeviceKinds::from_bits_retain(K::DEVICE_KINDS) },
             entry: K::run_block,
+            tables: Vec::new,
         }
     }
 

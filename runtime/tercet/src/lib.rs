@@ -173,10 +173,12 @@ pub mod prelude {
 /// Items for the macros' expansions and for `cargo tercet`. They are not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::atomic::private::{Private, Tables, Updated};
     pub use crate::device::survey;
     pub use crate::print::print;
     pub use crate::view::named::Named;
     pub use crate::view::reduce::Step;
+    pub use tercet_bundle::{Operation, Updates};
     pub use tercet_devicelibs::entry::Kernel;
     pub use tercet_hal::DeviceInfo;
 }

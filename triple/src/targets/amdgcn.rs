@@ -122,6 +122,7 @@ impl Family for Amdgcn {
             assumptions: Assumptions::all(),
             quirks,
             passes: &[
+                Pass::SelectFloatUpdates,
                 Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::ChooseSubGroups,

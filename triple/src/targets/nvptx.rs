@@ -82,6 +82,7 @@ impl Family for Nvptx {
             assumptions: Assumptions::SINGLE_GRID | Assumptions::SMALL_BUFFERS,
             quirks: self.quirks(),
             passes: &[
+                Pass::SelectFloatUpdates,
                 Pass::ApproximateMath,
                 Pass::ConvertHalves,
                 Pass::ChooseSubGroups,

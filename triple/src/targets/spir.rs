@@ -55,6 +55,7 @@ pub(crate) const ANY_GPU: Spir = Spir {
     assumptions: Assumptions::empty(),
     passes: &[
         Pass::InlineCalls,
+        Pass::SelectFloatUpdates,
         Pass::ApproximateMath,
         Pass::EmulateExactDivide,
         Pass::ConvertHalves,
@@ -101,6 +102,7 @@ pub(crate) const INTEL_GPU: Spir = Spir {
     assumptions: Assumptions::SINGLE_GRID.union(Assumptions::SMALL_BUFFERS),
     passes: &[
         Pass::InlineCalls,
+        Pass::SelectFloatUpdates,
         Pass::ApproximateMath,
         Pass::EmulateExactDivide,
         Pass::ConvertHalves,
@@ -137,6 +139,7 @@ pub(crate) const X86_64_CPU: Spir = Spir {
     sub_group_sizes: &[],
     assumptions: Assumptions::empty(),
     passes: &[
+        Pass::SelectFloatUpdates,
         Pass::ApproximateMath,
         Pass::EmulateExactDivide,
         Pass::ConvertHalves,

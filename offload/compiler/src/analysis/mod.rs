@@ -5,6 +5,7 @@ pub(crate) mod call_graph;
 pub(crate) mod cfg;
 pub(crate) mod constant_data;
 pub(crate) mod flow;
+pub(crate) mod frequency;
 pub(crate) mod graph;
 pub(crate) mod legality;
 pub(crate) mod liveness;

@@ -11,6 +11,9 @@ use crate::{Diagnostic, Error};
 /// An array with more numbers than this and no buffer is data, such as an accumulator.
 const MAX_ARRAY_WORDS: usize = 32;
 
+/// The module of the types that may hold a pointer.
+const NAMESPACE: [&str; 2] = ["tercet_devicelibs", "buffer"];
+
 /// Where a walk through a type has got to.
 #[derive(Clone)]
 struct Place {
@@ -67,7 +70,14 @@ impl Pointers {
                         .extend(element.map(|ty| (offset, ty.size() as u64)));
                     self.walk_members(ty, &place);
                 }
-                _ => self.walk_members(ty, &place),
+                _ => {
+                    let known = self.buffers.len();
+                    self.walk_members(ty, &place);
+                    if ty.name().starts_with("AtomicSlice<") && ty.namespace() == NAMESPACE {
+                        let inner = self.buffers[known..].iter_mut();
+                        inner.for_each(|(_, access)| *access = Access::Atomic);
+                    }
+                }
             },
             DebugTypeKind::Union | DebugTypeKind::Variants => {
                 place.offset = None;
@@ -160,7 +170,7 @@ fn buffer_access(ty: DebugType<'_>) -> Option<Access> {
         "SharedPtr" => Access::Shared,
         _ => return None,
     };
-    (ty.namespace() == ["tercet_devicelibs", "buffer"]).then_some(access)
+    (ty.namespace() == NAMESPACE).then_some(access)
 }
 
 /// The type of the elements of the buffer in `slot`.

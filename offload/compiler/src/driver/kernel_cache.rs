@@ -147,6 +147,7 @@ pub(crate) fn store(cache: &Cache, fingerprint: &Fingerprint, entry: &Entry, hos
             stack_bytes: 0,
             group: None,
             forms: 1,
+            tables: Vec::new(),
             report_words: 0,
             sites: kernel.sites.clone(),
         },

@@ -95,6 +95,7 @@ fn parameter(word: &str) -> Parameter {
         "word" => (Access::Value, Param::Word),
         "read" => (Access::Read, Param::Buffer),
         "write" => (Access::Write, Param::Buffer),
+        "atomic" => (Access::Atomic, Param::Buffer),
         "shared" => (Access::Shared, Param::Buffer),
         _ => panic!("unknown parameter `{word}`"),
     };

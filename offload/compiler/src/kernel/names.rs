@@ -38,6 +38,15 @@ pub(crate) const REPORTED_SITE: u64 = u32::MAX as u64;
 /// Stands for a callee's results while it is widened: `void (fields...)`, followed by `ret`.
 pub(crate) const RESULT: &str = "tercet.result";
 
+/// Whether the target takes float updates whole: `i1 ()`. `SelectFloatUpdates` answers it.
+pub(crate) const HAS_FLOAT_UPDATES: &str = "tercet.has_float_updates";
+/// The scope of an update that nothing reads, and that commutes with all others of its element.
+pub(crate) const UNREAD_SCOPE: &str = "tercet-unread";
+/// The scope of such an update, if it is of a table that a thread may have a copy of.
+pub(crate) const COPIED_SCOPE: &str = "tercet-copied";
+/// The attribute of a function that combines the lanes of a vector, for one update.
+pub(crate) const FOLDS_LANES: &str = "tercet-folds-lanes";
+
 /// The attribute of a function that its author marked `#[inline(never)]`.
 pub(crate) const INLINE_NEVER: &str = "tercet-inline-never";
 /// The attribute of the copy of an item function that is right only for the items of a span.

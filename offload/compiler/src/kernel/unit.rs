@@ -37,6 +37,8 @@ pub(crate) enum Access {
     Write,
     /// It points to memory that other items write too, as barriers and atomics allow.
     Shared,
+    /// It is the start of a `tercet_devicelibs::AtomicSlice`, and is shared too.
+    Atomic,
 }
 
 impl Parameter {
@@ -52,7 +54,7 @@ impl Parameter {
     /// Tells LLVM what is known, on the parameter `index` of `function`.
     pub(crate) fn describe(self, function: Function<'_>, index: usize) {
         let attributes: &[&str] = match self.access {
-            Access::Value | Access::Shared => &[],
+            Access::Value | Access::Shared | Access::Atomic => &[],
             Access::Read => &["noalias", "readonly"],
             Access::Write => &["noalias"],
         };
@@ -95,6 +97,8 @@ pub(crate) struct Unit<'c> {
     pub(crate) report_words: usize,
     /// How it runs groups, once their sub-groups have been chosen.
     pub(crate) group: Option<GroupInfo>,
+    /// The atomic buffers that it updates without locks when they are private.
+    pub(crate) tables: Vec<tercet_bundle::Table>,
     /// What it relies on that its instructions do not show.
     pub(crate) requires: Capabilities,
     /// The loops over items that may be widened.
@@ -142,6 +146,7 @@ impl<'c> Unit<'c> {
             entry,
             report_words: 0,
             group: None,
+            tables: Vec::new(),
             requires: Capabilities::empty(),
             rows: Vec::new(),
             remarks: Vec::new(),

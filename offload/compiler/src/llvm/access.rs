@@ -117,15 +117,7 @@ impl Inst<'_> {
     /// An atomic instruction's scope, under NVPTX's or AMDGPU's names. Any other counts as the widest.
     pub(crate) fn scope(self) -> Scope {
         assert!(self.ordering().is_some(), "{self:?} is not atomic");
-        let id = llvm!(LLVMGetAtomicSyncScopeID(self.raw()));
-        let context = self.ty().context();
-        let is = |name: &str| {
-            id == llvm!(LLVMGetSyncScopeID(
-                context,
-                name.as_ptr().cast(),
-                name.len()
-            ))
-        };
+        let is = |name: &str| self.has_scope(name);
         if is("singlethread") {
             Scope::Item
         } else if is("block") || is("workgroup") {
@@ -133,6 +125,14 @@ impl Inst<'_> {
         } else {
             Scope::Device
         }
+    }
+
+    /// Whether this is an atomic instruction with the scope `name`.
+    pub(crate) fn has_scope(self, name: &str) -> bool {
+        let (context, text) = (self.ty().context(), name.as_ptr().cast());
+        self.ordering().is_some()
+            && llvm!(LLVMGetAtomicSyncScopeID(self.raw()))
+                == llvm!(LLVMGetSyncScopeID(context, text, name.len()))
     }
 
     /// Gives an atomic instruction the scope that a target calls `name`.
@@ -253,6 +253,25 @@ impl<'c> Builder<'c> {
         let order = Ordering::Relaxed.raw();
         Value::new(llvm!(LLVMBuildAtomicRMW(
             self.0, add, pointer.0, value.0, order, 0
+        )))
+    }
+
+    /// A relaxed `atomicrmw fmin`, or else `fmax`. Returns what was in memory.
+    pub(crate) fn atomic_float_extreme(
+        &self,
+        is_min: bool,
+        pointer: Value<'c>,
+        value: Value<'c>,
+    ) -> Value<'c> {
+        use super::sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpFMax, LLVMAtomicRMWBinOpFMin};
+        let update = if is_min {
+            LLVMAtomicRMWBinOpFMin
+        } else {
+            LLVMAtomicRMWBinOpFMax
+        };
+        let order = Ordering::Relaxed.raw();
+        Value::new(llvm!(LLVMBuildAtomicRMW(
+            self.0, update, pointer.0, value.0, order, 0
         )))
     }
 

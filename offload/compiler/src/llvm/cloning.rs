@@ -65,6 +65,23 @@ impl<'c> Function<'c> {
         copy
     }
 
+    /// A local copy with all attributes, whose calls go to the replacements of their callees.
+    pub(crate) fn duplicate_calling(
+        self,
+        module: &Module<'c>,
+        replaced: &HashMap<Self, Self>,
+    ) -> Self {
+        let copy = self.duplicate(module);
+        copy.copy_attributes(Position::Function, self, Position::Function);
+        for call in copy.instructions() {
+            if let Some(callee) = call.callee().and_then(|callee| replaced.get(&callee)) {
+                // The callee is a call's last operand.
+                call.set_operand(call.operands().len() - 1, callee.address());
+            }
+        }
+        copy
+    }
+
     /// A local function like this one, with the attributes of its parameters and no body.
     pub(crate) fn declare_copy(self, module: &Module<'c>) -> Self {
         let copy = module.add_function(&self.name(), self.value_type());

@@ -156,6 +156,7 @@ pub(crate) fn emit(unit: Unit<'_>, toolchain: &Toolchain) -> Result<Image<'stati
             stack_bytes: stack_bytes as usize,
             group: unit.group,
             forms: unit.forms,
+            tables: unit.tables,
             report_words: unit.report_words,
             sites: kernel.sites.clone(),
         },

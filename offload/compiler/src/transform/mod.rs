@@ -11,4 +11,5 @@ pub(crate) mod row;
 pub(crate) mod term;
 pub(crate) mod thread_parameter;
 pub(crate) mod unlock_atomics;
+pub(crate) mod updates;
 pub(crate) mod variable;

@@ -5,8 +5,8 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tercet_backend_host::{LOCAL_BYTES, Program, Work, with_local_memory};
-use tercet_bundle::{Block, NativeEntry};
+use tercet_backend_host::{Arguments, LOCAL_BYTES, Program, Work, with_local_memory};
+use tercet_bundle::{Block, NativeEntry, Table};
 use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome, now};
 
 use crate::tuner::Tuner;
@@ -15,6 +15,7 @@ pub(crate) struct NativeKernel {
     entry: NativeEntry,
     /// Chooses the form, if the code has several.
     tuner: Option<Arc<Tuner>>,
+    tables: Vec<Table>,
     report_words: usize,
     stack_bytes: usize,
     /// The part of local memory that holds variables across barriers.
@@ -40,13 +41,18 @@ impl Program for NativeKernel {
         Some(Self {
             entry,
             tuner: (image.kernel.forms > 1).then(|| Arc::new(Tuner::new(image.kernel.forms))),
+            tables: image.kernel.tables.clone(),
             report_words: image.kernel.report_words,
             stack_bytes: image.kernel.stack_bytes,
             frame_bytes: image.kernel.group.map_or(0, |group| group.fixed_bytes),
         })
     }
 
-    fn launch(&self, args: *const u8, group: Option<Group>) -> NativeLaunch {
+    fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    fn launch(&self, args: Arguments, group: Option<Group>) -> NativeLaunch {
         let report = (0..self.report_words).map(|_| AtomicU64::new(0)).collect();
         NativeLaunch {
             entry: self.entry,
@@ -62,7 +68,7 @@ impl Program for NativeKernel {
 pub(crate) struct NativeLaunch {
     entry: NativeEntry,
     tuner: Option<Arc<Tuner>>,
-    args: *const u8,
+    args: Arguments,
     report: Box<[AtomicU64]>,
     stack_bytes: usize,
     local_bytes: usize,
@@ -77,7 +83,7 @@ impl NativeLaunch {
 
     /// # Safety
     /// As for [`Work::run`].
-    unsafe fn run_form(&self, block: &Block, form: usize) -> ControlFlow<()> {
+    unsafe fn run_form(&self, args: *const u8, block: &Block, form: usize) -> ControlFlow<()> {
         let report = match &*self.report {
             [] => ptr::null_mut(),
             words => words.as_ptr().cast::<u64>().cast_mut(),
@@ -85,7 +91,7 @@ impl NativeLaunch {
         with_local_memory(self.local_bytes, |local| {
             // SAFETY: the image suits this processor, the report and local memory have the lengths
             // that it asks for, and the caller vouches for the arguments and the block.
-            unsafe { (self.entry)(self.args, report, block, local, form) }
+            unsafe { (self.entry)(args, report, block, local, form) }
         });
         let panicked_site = self.status() as u32;
         if panicked_site == 0 {
@@ -98,12 +104,21 @@ impl NativeLaunch {
 
 impl Work for NativeLaunch {
     unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
-        // SAFETY: the caller vouches for the block, and a tuner runs each of its items once.
-        let run = |piece: &Block, form| unsafe { self.run_form(piece, form) };
-        match &self.tuner {
-            Some(tuner) => tuner.run(block, now, run),
-            None => run(block, 0),
-        }
+        let run_with = |args| {
+            // SAFETY: the caller vouches for the block, and a tuner runs each of its items once.
+            let run = |piece: &Block, form| unsafe { self.run_form(args, piece, form) };
+            match &self.tuner {
+                Some(tuner) => tuner.run(block, now, run),
+                None => run(block, 0),
+            }
+        };
+        // SAFETY: the caller vouches for the block, and calls `leave`.
+        unsafe { self.args.with(run_with) }
+    }
+
+    unsafe fn leave(&self) {
+        // SAFETY: the launch is not done.
+        unsafe { self.args.leave() }
     }
 
     fn stack_bytes(&self) -> Option<usize> {
@@ -118,8 +133,3 @@ impl Work for NativeLaunch {
         Outcome::Report(words.collect())
     }
 }
-
-// SAFETY: an argument block is only read, and holds only values that are `Send` and `Sync`.
-unsafe impl Send for NativeLaunch {}
-// SAFETY: threads only read the argument block, and record results through atomics or a lock.
-unsafe impl Sync for NativeLaunch {}

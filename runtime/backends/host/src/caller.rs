@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 use tercet_bundle::Block;
 use tercet_hal::now;
 
-use crate::Work;
 use crate::job::in_context;
 use crate::load::Load;
 use crate::pace::BRIEF;
 use crate::partition::{MAX_ITEMS, Partition};
+use crate::{Work, arguments};
 
 /// A launch that should be brief starts with this fraction of its items, to see whether it is.
 const PROBE_FRACTION: usize = 32;
@@ -26,8 +26,9 @@ pub(crate) unsafe fn run(
     load: &Load<'_>,
     threads: Option<usize>,
 ) -> Option<usize> {
-    // SAFETY: the caller vouches for the work, and no two blocks below overlap.
-    let run = |block: &Block| unsafe { work.run(block) };
+    // SAFETY: the caller vouches for the work, which no other thread runs, and no two blocks below
+    // overlap.
+    let run = |block: &Block| unsafe { arguments::alone(|| work.run(block)) };
     in_context(work, || {
         let (Some(threads), Some((pace, weight))) = (threads, load.pace) else {
             let _ = run_all(load, run);

@@ -17,7 +17,7 @@ use tercet_triple::{Backend, Capabilities, Target};
 use crate::pace::Pace;
 use crate::pool::{Pool, Threads};
 use crate::stream::PoolStream;
-use crate::{LOCAL_BYTES, Work};
+use crate::{Arguments, LOCAL_BYTES, Work};
 
 /// A kernel that the pool can run.
 pub trait Program: Kernel + Sized {
@@ -27,14 +27,33 @@ pub trait Program: Kernel + Sized {
     /// Prepares `code`, unless it is of a form that this type does not run.
     fn load(code: Code) -> Option<Self>;
 
-    /// Starts a launch with the argument block at `args`.
-    fn launch(&self, args: *const u8, group: Option<Group>) -> Self::Launch;
+    /// The atomic buffers that it updates without locks when they are private.
+    fn tables(&self) -> &[tercet_bundle::Table];
+
+    /// Starts a launch with `args`.
+    fn launch(&self, args: Arguments, group: Option<Group>) -> Self::Launch;
 }
 
 /// A program, and how long its launches have taken.
 pub(crate) struct Loaded<P> {
     pub(crate) program: P,
     pub(crate) pace: Arc<Pace>,
+}
+
+impl<P: Program> Loaded<P> {
+    /// Starts `launch`, for a pool of so many `threads`.
+    ///
+    /// # Safety
+    /// It is a launch of this kernel, whose arguments outlive its blocks.
+    pub(crate) unsafe fn launch(
+        &self,
+        launch: &tercet_hal::Launch<'_>,
+        threads: usize,
+    ) -> P::Launch {
+        // SAFETY: the tables are the kernel's, and the caller keeps the arguments alive.
+        let args = unsafe { Arguments::new(launch, self.program.tables(), threads) };
+        self.program.launch(args, launch.group)
+    }
 }
 
 impl<P: Program> Kernel for Loaded<P> {

@@ -36,6 +36,11 @@ impl<W: Work> Work for Guarded<W> {
         flow
     }
 
+    unsafe fn leave(&self) {
+        // SAFETY: the launch is not done.
+        unsafe { self.work.leave() }
+    }
+
     fn stack_bytes(&self) -> Option<usize> {
         self.work.stack_bytes()
     }

@@ -14,6 +14,7 @@
 //! - **Waiters help.** A thread that waits for a fence runs blocks until it is signalled. It does
 //!   so on a stack of ours and in the default floating-point environment, as the workers do.
 
+mod arguments;
 mod caller;
 mod checker;
 mod device;
@@ -37,6 +38,7 @@ use std::sync::Arc;
 use tercet_hal::{Device, Result};
 use tercet_triple::{Backend, Capabilities};
 
+pub use arguments::Arguments;
 pub use device::{PoolDevice, Program};
 pub use job::Work;
 pub use local::{LOCAL_BYTES, with_local_memory};

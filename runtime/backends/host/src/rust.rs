@@ -4,14 +4,14 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
-use tercet_bundle::Block;
+use tercet_bundle::{Block, Table};
 use tercet_hal::driver::lock;
 use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome, RustEntry, RustPanic};
 
 use crate::checker::{self, Shadow};
-use crate::{LOCAL_BYTES, Program, Work, group, panic};
+use crate::{Arguments, LOCAL_BYTES, Program, Work, group, panic};
 
-pub(crate) struct RustKernel(RustEntry);
+pub(crate) struct RustKernel(RustEntry, Vec<Table>);
 
 impl Kernel for RustKernel {
     fn limits(&self) -> GroupLimits {
@@ -27,13 +27,19 @@ impl Program for RustKernel {
     type Launch = RustLaunch;
 
     fn load(code: Code) -> Option<Self> {
-        let Code::Rust(entry) = code else { return None };
+        let Code::Rust(entry, tables) = code else {
+            return None;
+        };
         panic::install_hook();
         group::install();
-        Some(Self(entry))
+        Some(Self(entry, tables))
     }
 
-    fn launch(&self, args: *const u8, group: Option<Group>) -> RustLaunch {
+    fn tables(&self) -> &[Table] {
+        &self.1
+    }
+
+    fn launch(&self, args: Arguments, group: Option<Group>) -> RustLaunch {
         RustLaunch {
             entry: self.0,
             args,
@@ -46,7 +52,7 @@ impl Program for RustKernel {
 
 pub(crate) struct RustLaunch {
     entry: RustEntry,
-    args: *const u8,
+    args: Arguments,
     group: Option<Group>,
     shadow: Option<Shadow>,
     /// The panic of the lowest item. Every block before one that fails is run, so every run
@@ -54,9 +60,11 @@ pub(crate) struct RustLaunch {
     first_panic: Mutex<Option<RustPanic>>,
 }
 
-impl Work for RustLaunch {
-    unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
-        let (entry, args, failed) = (self.entry, self.args, Cell::new(block.start));
+impl RustLaunch {
+    /// # Safety
+    /// As for [`Work::run`], with this thread's argument block.
+    unsafe fn run_with(&self, args: *const u8, block: &Block) -> ControlFlow<()> {
+        let (entry, failed) = (self.entry, Cell::new(block.start));
         let kernel = group::Kernel {
             entry,
             args,
@@ -85,6 +93,18 @@ impl Work for RustLaunch {
         }
         ControlFlow::Break(())
     }
+}
+
+impl Work for RustLaunch {
+    unsafe fn run(&self, block: &Block) -> ControlFlow<()> {
+        // SAFETY: the caller vouches for the block, and calls `leave`.
+        unsafe { self.args.with(|args| self.run_with(args, block)) }
+    }
+
+    unsafe fn leave(&self) {
+        // SAFETY: the launch is not done.
+        unsafe { self.args.leave() }
+    }
 
     fn stack_bytes(&self) -> Option<usize> {
         Some(0)
@@ -96,8 +116,3 @@ impl Work for RustLaunch {
             .map_or(Outcome::Done, Outcome::Panicked)
     }
 }
-
-// SAFETY: an argument block is only read, and holds only values that are `Send` and `Sync`.
-unsafe impl Send for RustLaunch {}
-// SAFETY: threads only read the argument block, and record results through atomics or a lock.
-unsafe impl Sync for RustLaunch {}

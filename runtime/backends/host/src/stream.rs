@@ -117,7 +117,8 @@ impl<P: Program> Stream for PoolStream<P> {
         let kernel = (launch.kernel as &dyn Any).downcast_ref::<Loaded<P>>();
         let kernel = kernel.ok_or_else(|| self.refuse("the kernel belongs to another device"))?;
         let load = Load::of_launch(launch, &kernel.pace, self.pool.threads());
-        let work = (kernel.program).launch(launch.args.as_ptr().cast(), launch.group);
+        // SAFETY: the launch is of this kernel, and the caller keeps its arguments alive.
+        let work = unsafe { kernel.launch(launch, self.pool.threads()) };
         let Some((table, guard)) = launch.guard else {
             // SAFETY: the caller keeps the arguments and buffers alive until the fence is signalled.
             return unsafe { self.submit(work, &load) };
@@ -136,7 +137,8 @@ impl<P: Program> Stream for PoolStream<P> {
         if !self.suits_caller(&load) || panic::in_kernel() {
             return Progress::NotStarted;
         }
-        let work = (kernel.program).launch(launch.args.as_ptr().cast(), launch.group);
+        // SAFETY: the launch is of this kernel, and the caller keeps its arguments alive.
+        let work = unsafe { kernel.launch(launch, self.pool.threads()) };
         // SAFETY: the launch follows nothing, and the caller keeps its arguments and buffers until the
         // fence, if there is one.
         unsafe { self.run_here(work, &load) }.map_or(Progress::Done, Progress::Started)

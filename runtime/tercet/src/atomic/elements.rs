@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
+use tercet_bundle::Combine;
 use tercet_devicelibs::markers;
 
 use crate::Element;
@@ -21,7 +22,7 @@ pub enum Write {
     IfChanged,
 }
 
-pub trait Operations: Copy {
+pub trait Operations: Combine {
     type Cell: Debug + Sync;
 
     fn cell(value: Self) -> Self::Cell;
@@ -115,9 +116,12 @@ integers!(u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64);
 /// reverse as unsigned. That is `total_cmp`'s order, with the NaNs of one sign at each end. Those at
 /// the winning end must then be swapped out.
 macro_rules! extreme {
-    ($name:ident, $cell:ty, $signed:ty, $worse:ident, $if_positive:ident, $if_negative:ident) => {
+    ($name:ident, $whole:path, $cell:ty, $signed:ty, $worse:ident, $if_positive:ident, $if_negative:ident) => {
         #[inline]
         fn $name(cell: &$cell, value: Self, write: Write) -> Self {
+            if markers::has_float_updates() && matches!(write, Write::IfChanged) {
+                return $whole(cell, value);
+            }
             // Only bits are compared, so that a device that flushes subnormal numbers agrees.
             let is_nan = |float: Self| float.to_bits() << 1 > Self::INFINITY.to_bits() << 1;
             let wins =
@@ -148,13 +152,13 @@ macro_rules! extreme {
 }
 
 macro_rules! floats {
-    ($($float:ident: $cell:ty, $signed:ty, $add:expr;)+) => {$(
+    ($($float:ident: $cell:ty, $signed:ty, $min:path, $max:path, $add:expr;)+) => {$(
         impl AtomicElement for $float {}
 
         impl Operations for $float {
             transfers!($cell, $float::to_bits, $float::from_bits);
-            extreme!(least, $cell, $signed, is_gt, fetch_min, fetch_max);
-            extreme!(most, $cell, $signed, is_lt, fetch_max, fetch_min);
+            extreme!(least, $min, $cell, $signed, is_gt, fetch_min, fetch_max);
+            extreme!(most, $max, $cell, $signed, is_lt, fetch_max, fetch_min);
 
             #[inline]
             fn add(cell: &$cell, value: Self, write: Write) -> Self {
@@ -170,8 +174,8 @@ macro_rules! floats {
 }
 
 floats! {
-    f32: AtomicU32, AtomicI32, add_keeping_subnormals;
-    f64: AtomicU64, AtomicI64, |cell, value, _| markers::add_f64(cell, value);
+    f32: AtomicU32, AtomicI32, markers::min_f32, markers::max_f32, add_keeping_subnormals;
+    f64: AtomicU64, AtomicI64, markers::min_f64, markers::max_f64, |cell, value, _| markers::add_f64(cell, value);
 }
 
 /// Adds atomically, and keeps subnormal results. NVIDIA's instruction flushes, and so does
@@ -181,7 +185,7 @@ floats! {
 /// A smaller addend is mostly zero, and then one load shows that there is nothing to do.
 #[inline]
 fn add_keeping_subnormals(cell: &AtomicU32, value: f32, write: Write) -> f32 {
-    if value.abs() < const { f32::from_bits((127 - 100) << 23) } {
+    if !markers::has_float_updates() && value.abs() < const { f32::from_bits((127 - 100) << 23) } {
         let mut old = f32::load(cell);
         while write == Write::Always || (old + value).to_bits() != old.to_bits() {
             match f32::exchange(cell, old, old + value) {

@@ -14,6 +14,7 @@
 
 mod elements;
 mod order;
+pub(crate) mod private;
 mod view;
 
 pub use std::sync::atomic::Ordering;

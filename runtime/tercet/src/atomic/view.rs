@@ -2,8 +2,12 @@
 
 use std::ptr;
 
+use tercet_bundle::{Table, Updates};
+use tercet_devicelibs::{AtomicSlice, markers};
+
+use super::private::Tables;
 use super::{Atomic, AtomicElement};
-use crate::view::{Binder, SharedPtr, WorkItem, reference};
+use crate::view::{Binder, WorkItem, reference};
 use crate::{Result, Span, View};
 
 /// The view that [`Span::atomic`] returns. A work-item gets a `&[Atomic<T>]`.
@@ -20,17 +24,36 @@ impl<T: AtomicElement> Span<T> {
 
 // SAFETY: only atomics reach the buffer.
 unsafe impl<T: AtomicElement> View for AtomicView<'_, T> {
-    type Raw = (SharedPtr<T>, usize);
+    type Raw = AtomicSlice<T>;
     type Item<'a> = &'a [Atomic<T>];
     const TAKES_PADDING: bool = true;
 
     fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
-        Ok((binder.share(self.0)?, self.0.len()))
+        Ok(AtomicSlice {
+            start: binder.share(self.0)?,
+            len: self.0.len(),
+            element_bytes: size_of::<T>() as u32,
+            is_private: false,
+        })
     }
 
     #[inline]
-    unsafe fn item<'a>(&mut (start, len): &'a mut Self::Raw, _: WorkItem) -> Self::Item<'a> {
+    unsafe fn item<'a>(raw: &'a mut Self::Raw, _: WorkItem) -> Self::Item<'a> {
         // SAFETY: an `Atomic<T>` has `T`'s size and bits, and a buffer is aligned for it.
-        unsafe { reference::shared(ptr::slice_from_raw_parts(start.get().cast(), len)) }
+        unsafe { reference::shared(ptr::slice_from_raw_parts(raw.start.get().cast(), raw.len)) }
+    }
+
+    fn find_tables(offset: usize, updates: Option<Updates>, found: &mut Tables) {
+        found.push(Table {
+            offset,
+            number: T::NUMBER,
+            updates,
+        });
+    }
+
+    #[inline]
+    fn is_private(raw: &Self::Raw) -> bool {
+        // A compiled kernel needs no second copy from `#[kernel]`.
+        markers::is_host() && raw.is_private
     }
 }

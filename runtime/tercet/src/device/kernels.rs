@@ -162,7 +162,7 @@ impl Device {
         }
         let code = self.code_for(kernel, is_general)?;
         let image = match &code {
-            Code::Rust(_) => None,
+            Code::Rust(..) => None,
             Code::Native(image, _) | Code::Image(image) => Some(Arc::clone(image)),
         };
         tracing::debug!(device = %self, kernel = kernel.name(), "loading");
@@ -189,7 +189,7 @@ impl Device {
             });
         }
         let Some(target) = &self.hal().info().target else {
-            return Ok(Code::Rust(kernel.entry));
+            return Ok(Code::Rust(kernel.entry, (kernel.tables)()));
         };
         let wanted = Wanted {
             device: self.to_string(),

@@ -130,7 +130,8 @@ impl Queue {
         V: View,
         F: for<'a> Fn(R::Index<'a>, V::Item<'a>) + Copy + Send + Sync + 'static,
     {
-        let descriptor = Descriptor::of::<Launch<R, V, F>>();
+        let mut descriptor = Descriptor::of::<Launch<R, V, F>>();
+        descriptor.tables = crate::atomic::private::tables::<Launch<R, V, F>, R::Origin, V>;
         let (origin, mut geometry) = R::split(range);
         geometry.grouping = Launch::<R, V, F>::GROUPING;
         if let Grouping::Groups(Some(size)) | Grouping::Implicit(size) = geometry.grouping {

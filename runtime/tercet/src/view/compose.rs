@@ -6,6 +6,7 @@ use tercet_devicelibs::entry::Kernel;
 
 use super::reduce::Step;
 use super::{Binder, View, WorkItem, reference};
+use crate::__private::{Tables, Updates};
 use crate::Result;
 
 // SAFETY: it accesses no buffer.
@@ -41,6 +42,10 @@ macro_rules! tuples {
 
             fn bind(self, binder: &mut Binder) -> Result<Self::Raw> {
                 Ok(($(binder.bind(self.$at)?,)+))
+            }
+
+            fn find_tables(offset: usize, _: Option<Updates>, found: &mut Tables) {
+                $($view::find_tables(offset + std::mem::offset_of!(Self::Raw, $at), None, found);)+
             }
 
             #[inline]
@@ -99,6 +104,10 @@ unsafe impl<V: View, const N: usize> View for [V; N] {
         let raws = self.into_iter().map(|view| binder.bind(view));
         let raws = raws.collect::<Result<Vec<_>>>()?;
         Ok(std::array::from_fn(|at| raws[at]))
+    }
+
+    fn find_tables(offset: usize, _: Option<Updates>, found: &mut Tables) {
+        (0..N).for_each(|at| V::find_tables(offset + at * size_of::<V::Raw>(), None, found));
     }
 
     #[inline]

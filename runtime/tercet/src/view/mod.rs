@@ -38,6 +38,7 @@ pub use unchecked::{Unchecked, UncheckedView};
 use tercet_devicelibs::entry::Kernel;
 
 use self::reduce::Step;
+use crate::__private::{Tables, Updates};
 use crate::{Element, Result};
 
 /// A borrow of buffers, divided among the work-items of a launch.
@@ -194,6 +195,21 @@ pub unsafe trait View {
     #[inline]
     unsafe fn each_reduction<S: Step>(_raw: &Self::Raw, _before: usize, _step: S) {}
 
+    /// How the kernel updates the view's atomics, if it does nothing else with them.
+    #[doc(hidden)]
+    const UPDATES: Option<Updates> = None;
+
+    /// Lists the atomic buffers of a `Raw` that lies at `offset` in the argument block.
+    #[doc(hidden)]
+    fn find_tables(_offset: usize, _updates: Option<Updates>, _found: &mut Tables) {}
+
+    /// Whether the view is one atomic buffer, which no other thread can reach.
+    #[doc(hidden)]
+    #[inline]
+    fn is_private(_raw: &Self::Raw) -> bool {
+        false
+    }
+
     /// Lets a launch have [padding items](crate::LaunchRange::groups), which get `None`.
     fn padded(self) -> Padded<Self>
     where
@@ -213,6 +229,15 @@ macro_rules! __view_like {
         const BEGINS: bool = <$inner as $crate::View>::BEGINS;
         const COOPERATES: bool = <$inner as $crate::View>::COOPERATES;
         const ACCUMULATOR_BYTES: usize = <$inner as $crate::View>::ACCUMULATOR_BYTES;
+
+        fn find_tables(
+            offset: usize,
+            updates: ::core::option::Option<$crate::__private::Updates>,
+            found: &mut $crate::__private::Tables,
+        ) {
+            let updates = <Self as $crate::View>::UPDATES.or(updates);
+            <$inner as $crate::View>::find_tables(offset, updates, found);
+        }
 
         #[inline]
         unsafe fn begin(raw: &mut Self::Raw, item: $crate::view::WorkItem) {

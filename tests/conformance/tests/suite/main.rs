@@ -32,6 +32,7 @@ mod not_inlined;
 mod only_on;
 mod panics;
 mod printing;
+mod privatization;
 mod reduced;
 mod reductions;
 mod statics;

@@ -31,6 +31,7 @@ pub fn image(target: &str, code: Vec<u8>) -> Image<'static> {
         requires: Capabilities::empty(),
         stack_bytes: 0,
         forms: 1,
+        tables: Vec::new(),
         report_words: 4,
         sites: Vec::new(),
     };

@@ -93,7 +93,11 @@ pub(crate) fn link<'c>(
             .zip(names::linked_marker(&symbol.name()))
         {
             marker.delete_body();
-            marker.set_name(&name);
+            // Each codegen unit may have its own copy of an `#[inline]` marker.
+            match module.function(&name) {
+                Some(first) => marker.replace_uses(first.address()),
+                None => marker.set_name(&name),
+            }
         } else if let Some(name) = names::export_name(&symbol.name()) {
             symbol.set_name(&names::linked_export(&name));
         }

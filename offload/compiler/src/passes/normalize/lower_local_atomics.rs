@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::analysis::origins::origins_through_calls;
 use crate::llvm::{Function, Inst, Module, Opcode};
+use crate::transform::updates::answer_float_updates;
 
 /// Turns atomics into plain accesses, and drops fences, if no other item can observe them.
 ///
@@ -20,5 +21,6 @@ pub(crate) fn lower_local_atomics(module: &Module<'_>) -> Result<(), Error> {
     if atomics.is_empty() || origins.any(|origin| origin.opcode() != Opcode::Alloca) {
         return Ok(());
     }
+    answer_float_updates(module, false)?;
     module.run_passes("function(lower-atomic)", None)
 }

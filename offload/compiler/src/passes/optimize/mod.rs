@@ -10,6 +10,7 @@ mod merge_accesses;
 mod multiply_by_reciprocals;
 mod narrow_indices;
 mod run_llvm;
+mod tables;
 mod widen_masks;
 
 pub(crate) use align_loops::align_loops;
@@ -22,6 +23,7 @@ pub(crate) use merge_accesses::merge_accesses;
 pub(crate) use multiply_by_reciprocals::multiply_by_reciprocals;
 pub(crate) use narrow_indices::narrow_indices;
 pub(crate) use run_llvm::optimize;
+pub(crate) use tables::{find_tables, unlock_tables};
 pub(crate) use widen_masks::widen_masks;
 
 pub(crate) use crate::transform::optimize_groups::optimize_groups;

@@ -34,6 +34,7 @@ impl<'c> Widener<'_, 'c> {
             Form::Consecutive | Form::Scattered | Form::StoreLastLane => self.access(inst, form)?,
             Form::Grouped => self.grouped_access(inst)?,
             Form::LeastOfLanes => self.least_of_lanes(inst.operand(0))?,
+            Form::Combined => self.combine(inst)?,
             Form::Replicated => self.replicate(inst)?,
             Form::Call => self.call_wide(inst)?,
             Form::Vector if inst.is_call() => self.call(inst)?,

@@ -298,6 +298,7 @@ impl<'c> Plan<'_, 'c> {
                 let callee = self.calls[&inst].costs();
                 (CALL_COST + callee.wide, callee.cause)
             }
+            Form::Combined => (own + self.registers(ty), PLAIN),
             Form::Replicated => ((own + 3.0) * lanes, LANE_BY_LANE),
             Form::LeastOfLanes if self.shapes.is_uniform(inst.operand(0)) => (0.0, PLAIN),
             Form::LeastOfLanes => (registers + 2.0 * lanes.log2(), PLAIN),

@@ -28,6 +28,8 @@ pub(super) enum Form {
     Scattered,
     /// A store of the last active lane's value to a uniform address.
     StoreLastLane,
+    /// One atomic update of a uniform address, with the active lanes' values combined.
+    Combined,
     /// One scalar instruction for each active lane.
     Replicated,
     /// The least of a value in the active lanes.
@@ -96,6 +98,7 @@ impl<'c> Plan<'_, 'c> {
                 Some(Form::Vector)
             }
             _ if !result_fits => None,
+            _ if self.can_combine(inst) => Some(Form::Combined),
             _ if opcode == Call || inst.ordering().is_some() => Some(Form::Replicated),
             Load | Store => inst
                 .accessed()

@@ -13,7 +13,7 @@
 //! | `choice` | the forms in which a row is compiled |
 //! | `plan`, `form`, `cost` | whether a function can be widened, how, and whether that is profitable |
 //! | `control`, `checks` | masks, branches, and the paths to a panic |
-//! | `values`, `arithmetic`, `casts`, `memory` | the instructions |
+//! | `values`, `arithmetic`, `casts`, `memory`, `updates` | the instructions |
 //! | `elements`, `tiling`, `induction` | bringing an item's accesses to neighbouring bytes into one block |
 //! | `address`, `access_groups`, `layout` | which of those are done together, and how |
 //! | `words`, `transpose` | their wide accesses and shuffles |
@@ -53,6 +53,7 @@ mod speculate;
 mod sub_groups;
 mod tiling;
 mod transpose;
+mod updates;
 mod values;
 mod versions;
 mod words;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::Error;
 use crate::analysis::call_graph::{defined_callee, reachable};
 use crate::kernel::unit::Unit;
-use crate::llvm::{Builder, Function, Module, Position};
+use crate::llvm::{Builder, Function, Position};
 
 /// A row, and the function that takes its place in each form.
 pub(super) type Replacements<'c> = (Function<'c>, Vec<Function<'c>>);
@@ -33,7 +33,7 @@ pub(super) fn add_versions<'c>(unit: &Unit<'c>, rows: &[Replacements<'c>]) -> Re
             let calls_row =
                 |inst| defined_callee(inst).is_some_and(|to| replaced.contains_key(&to));
             if caller.instructions().into_iter().any(calls_row) {
-                let copy = copy_calling(module, caller, &replaced);
+                let copy = caller.duplicate_calling(module, &replaced);
                 replaced.insert(caller, copy);
             }
         }
@@ -54,21 +54,4 @@ pub(super) fn add_versions<'c>(unit: &Unit<'c>, rows: &[Replacements<'c>]) -> Re
     }));
     builder.switch(selector, cases[0].1, &cases[1..]);
     Ok(count)
-}
-
-/// A copy of `function` whose calls go to the replacements of their callees.
-fn copy_calling<'c>(
-    module: &Module<'c>,
-    function: Function<'c>,
-    replaced: &HashMap<Function<'c>, Function<'c>>,
-) -> Function<'c> {
-    let copy = function.duplicate(module);
-    copy.copy_attributes(Position::Function, function, Position::Function);
-    for call in copy.instructions() {
-        if let Some(callee) = call.callee().and_then(|callee| replaced.get(&callee)) {
-            // The callee is a call's last operand.
-            call.set_operand(call.operands().len() - 1, callee.address());
-        }
-    }
-    copy
 }

@@ -30,6 +30,12 @@ pub trait Work: Send + Sync + 'static {
     /// What the work points to is alive, and `block` holds items of it which no other call runs.
     unsafe fn run(&self, block: &Block) -> ControlFlow<()>;
 
+    /// Ends this thread's part in a job. It follows the thread's last block.
+    ///
+    /// # Safety
+    /// The thread has run a block that does not count as finished yet.
+    unsafe fn leave(&self) {}
+
     /// The stack that a block's variables take, which is zero if that is unknown. It is `None` for
     /// work that runs no kernel, and so needs neither a stack nor a floating-point environment.
     fn stack_bytes(&self) -> Option<usize>;
@@ -97,27 +103,31 @@ impl Job {
             self.has_waiter.store(true, Ordering::Relaxed);
         }
         let mut shares = self.shares.visit(number).peekable();
-        shares.peek().is_some()
-            && in_context(&self.work, || shares.any(|at| self.run_share(at, number)))
+        shares.peek().is_some() && in_context(&self.work, || self.run_shares(shares, number))
     }
 
-    fn run_share(&self, at: usize, number: usize) -> bool {
+    fn run_shares(&self, shares: impl Iterator<Item = usize>, number: usize) -> bool {
         // SAFETY: a claimed block is this thread's alone, and the job is not done until it is counted.
         let run = |block: &Block| unsafe { self.work.run(block) };
         let (start, mut finished) = (now(), 0);
         if let Some([first_start, _]) = self.times.as_deref() {
             first_start.get_or_init(|| start);
         }
-        while let items @ 1.. = self.shares.advance(at, run) {
-            finished += items;
-            // If nobody waits, a panic among the first items must still stop the launch soon.
-            if number == WAITER + 1 && at == number && !self.has_waiter.load(Ordering::Relaxed) {
-                finished += self.shares.advance(WAITER, run);
+        for at in shares {
+            while let items @ 1.. = self.shares.advance(at, run) {
+                finished += items;
+                // If nobody waits, a panic among the first items must still stop the launch soon.
+                if number == WAITER + 1 && at == number && !self.has_waiter.load(Ordering::Relaxed)
+                {
+                    finished += self.shares.advance(WAITER, run);
+                }
             }
         }
         if finished == 0 {
             return false;
         }
+        // SAFETY: this thread's blocks are counted only below.
+        unsafe { self.work.leave() };
         let nanos = now().saturating_sub(start).as_nanos() as u64;
         self.busy.fetch_add(nanos, Ordering::Relaxed);
         let is_last = self.shares.count(finished);

@@ -55,7 +55,7 @@ impl hal::Device for Simulator {
 
     fn load(&self, code: Code) -> hal::Result<Arc<dyn hal::Kernel>> {
         match code {
-            Code::Rust(entry) => Ok(Arc::new(Kernel(entry))),
+            Code::Rust(entry, _) => Ok(Arc::new(Kernel(entry))),
             _ => Err(lost()),
         }
     }

@@ -97,6 +97,7 @@ pub fn image(code: Vec<u8>) -> Image<'static> {
         requires: Capabilities::empty(),
         stack_bytes: 0,
         forms: 1,
+        tables: Vec::new(),
         report_words: 2,
         sites: Vec::new(),
     };

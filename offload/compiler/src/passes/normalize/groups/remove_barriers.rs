@@ -119,7 +119,7 @@ fn effects_of<'c>(
 /// The memory at a pointer's `origin`, unless no item can see another's writes to it.
 fn shared_memory<'c>(origin: Value<'c>, params: &HashMap<Value<'c>, Access>) -> Option<Memory<'c>> {
     match (params.get(&origin), origin.as_inst().and_then(Marker::of)) {
-        (Some(Access::Shared), _) => Some(Memory::Array(origin)),
+        (Some(Access::Shared | Access::Atomic), _) => Some(Memory::Array(origin)),
         (Some(_), _) => None,
         (_, Some(Marker::LocalArray)) if params.contains_key(&origin.operand(0)) => {
             Some(Memory::Array(origin.operand(0)))

@@ -92,19 +92,16 @@ pub struct Permutation<O = usize> {
 impl<O: Offset> Permutation<O> {
     /// Creates a permutation, which may leave gaps. It is an error if an index comes twice.
     pub fn new(indices: Buffer<O>) -> Result<Self> {
-        let mut sorted = Vec::from_iter(indices.as_slice()?.iter().map(|index| index.widen()));
-        sorted.sort_unstable();
         let invalid = |reason| Error::InvalidIndices {
             what: "permutation",
             reason,
         };
-        if let Some(pair) = sorted
-            .windows(2)
-            .find(|neighbours| neighbours[0] == neighbours[1])
-        {
-            return Err(invalid(format!("the index {} comes twice", pair[0])));
+        let all = indices.as_slice()?;
+        let largest = all.iter().map(|index| index.widen()).max();
+        if let Some(index) = largest.and_then(|largest| least_repeated(all, largest)) {
+            return Err(invalid(format!("the index {index} comes twice")));
         }
-        let end = sorted.last().map_or(Some(0), |last| last.checked_add(1));
+        let end = largest.map_or(Some(0), |largest| largest.checked_add(1));
         Ok(Self {
             indices,
             end: end.ok_or_else(|| invalid("no buffer has the index usize::MAX".into()))?,
@@ -121,6 +118,25 @@ impl<O: Offset> Permutation<O> {
         check_reach(binder, "permutation", self.end, len)?;
         binder.read(&self.indices)
     }
+}
+
+/// The least of `indices` that comes twice. None is above `largest`.
+fn least_repeated<O: Offset>(indices: &[O], largest: usize) -> Option<usize> {
+    // A bit for each possible index takes no more room than sorting does, unless they are sparse.
+    if largest / 64 < indices.len() {
+        let mut seen = vec![0_u64; largest / 64 + 1];
+        for index in indices {
+            seen[index.widen() / 64] |= 1 << (index.widen() % 64);
+        }
+        let distinct: usize = seen.iter().map(|word| word.count_ones() as usize).sum();
+        if distinct == indices.len() {
+            return None;
+        }
+    }
+    let mut sorted = Vec::from_iter(indices.iter().map(|index| index.widen()));
+    sorted.sort_unstable();
+    let repeated = sorted.windows(2).find(|pair| pair[0] == pair[1]);
+    repeated.map(|pair| pair[0])
 }
 
 fn check_reach(binder: &Binder, kind: &str, end: usize, len: usize) -> Result<()> {

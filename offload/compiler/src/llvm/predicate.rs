@@ -12,7 +12,7 @@ pub(crate) trait Comparison {
     /// The test that orders its operands alike, but as unsigned numbers.
     fn unsigned(self) -> Self;
 
-    fn is_signed(self) -> bool;
+    fn is_signed(&self) -> bool;
 }
 
 impl Comparison for IntPredicate {
@@ -34,7 +34,7 @@ impl Comparison for IntPredicate {
         }
     }
 
-    fn is_signed(self) -> bool {
+    fn is_signed(&self) -> bool {
         matches!(self, SLT | SLE | SGT | SGE)
     }
 }

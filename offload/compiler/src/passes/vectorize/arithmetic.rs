@@ -4,7 +4,7 @@ use super::control::Widener;
 use super::plan::{Form, Plan};
 use super::speculate::{is_checked, items_alike};
 use crate::Error;
-use crate::llvm::{Comparison, Inst, IntPredicate, Opcode, Type, Value};
+use crate::llvm::{Builder, Comparison, Inst, IntPredicate, Opcode, Type, Value};
 
 /// Element-wise intrinsics that are overloaded on their first operand's type.
 #[rustfmt::skip]
@@ -76,6 +76,19 @@ impl<'c> Widener<'_, 'c> {
         } else {
             self.builder.int(1)
         };
+        if matches!(ty.int_bits(), Some(8 | 16 | 32 | 64)) {
+            // An insertion at a variable lane would store and reload the vector for each lane, and
+            // wait for the store each time.
+            let (builder, vector, active) = (&self.builder, ty.vector(self.lanes), self.active());
+            let results = Builder::at_entry(self.wide).alloca(vector, 8);
+            builder.store(vector.zero(), results, 8);
+            self.for_each_lane(active, active, |lane, unchanged| {
+                let result = self.copy(inst, |operand| self.one_lane(operand, lane));
+                builder.store(result, builder.index(ty, results, lane), 1);
+                unchanged
+            })?;
+            return Ok(builder.load(vector, results, 8));
+        }
         self.for_each_lane(
             self.active(),
             ty.vector(self.lanes).zero(),

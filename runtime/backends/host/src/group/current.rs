@@ -182,9 +182,8 @@ unsafe impl Host for Markers {
                 barriers: context.barriers.get(),
             };
             let local = local.borrow();
-            if let Err(message) =
-                if is_local { &*local } else { buffers }.check(access, actor, is_local)
-            {
+            let shadow: &Shadow = if is_local { &local } else { buffers };
+            if let Err(message) = shadow.check(access, actor, is_local) {
                 context
                     .fault
                     .set(Some((Some(locate(access.place)), message.clone())));

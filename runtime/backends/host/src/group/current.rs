@@ -70,6 +70,7 @@ impl<'a> Context<'a> {
     }
 
     /// Makes this the context of the group `id`, once all items of the previous one have ended.
+    #[cfg(not(target_family = "wasm"))]
     pub(super) fn start(&self, id: [usize; 3]) {
         self.id.set(id);
         self.barriers.set(0);

@@ -33,8 +33,6 @@ impl Meetings {
         Self
     }
 
-    pub(super) fn clear(&self) {}
-
     pub(super) fn meet(&self, _item: usize, _level: u32, _place: &Location<'_>, _tag: u64) {}
 
     pub(super) fn agree(&self, _item: usize, _level: u32, _operand: u32, _word: usize) {}

@@ -70,6 +70,17 @@ fn a_guarded_index_wraps_around_its_type() {
     });
 }
 
+/// In an even item, LLVM turns `i + 1` into `i | 1`. The clamp makes a span start at an odd one.
+#[test]
+fn a_span_starts_at_an_item_that_skips_an_index() {
+    check_items(&[1, 3], |i, back: usize, x, out| {
+        *out = x[i.saturating_sub(back)];
+        if i & 1 == 0 {
+            *out ^= x[i.wrapping_add(1) % x.len()];
+        }
+    });
+}
+
 #[kernel]
 fn stencil_past_the_end(#[index] i: usize, x: &[u32], out: &mut u32) {
     *out = x[i.saturating_sub(1)];

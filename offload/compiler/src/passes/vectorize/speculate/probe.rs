@@ -175,6 +175,8 @@ pub(super) fn evaluate<'c>(
             let fits = builder.compare(IntPredicate::ULE, b, most);
             builder.binary(opcode, a, builder.select(fits, b, most))
         }
+        // Its stride is that of a sum, but its bits may be disjoint only in the items that reach it.
+        (Or, &[a, b]) if inst.is_disjoint_or() => builder.binary(Add, a, b),
         (_, &[a]) => builder.cast(opcode, a, ty),
         (_, &[a, b]) => builder.binary(opcode, a, b),
         _ => return Err(Error::internal(format!("{inst:?} is not arithmetic"))),

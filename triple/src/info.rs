@@ -32,6 +32,8 @@ pub struct Simd {
     pub has_mask_registers: bool,
     /// Whether one instruction multiplies and adds.
     pub has_fma: bool,
+    /// LLVM's intrinsic that orders non-temporal stores, if large outputs use them.
+    pub streaming_fence: Option<&'static str>,
 }
 
 /// The facts about a [`Target`](crate::Target).

@@ -109,6 +109,8 @@ passes! {
     MultiplyByReciprocals,
     /// Keeps the masks that cross blocks as wide as the values that they select.
     WidenMasks,
+    /// Writes outputs that exceed the cache with non-temporal stores.
+    StreamOutputs,
     /// Starts short loops at the start of a cache line.
     AlignLoops,
 }

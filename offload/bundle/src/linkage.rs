@@ -51,12 +51,14 @@ pub struct Block {
 /// `args` is the argument block, with real addresses in its buffer slots. `report` is the launch's
 /// [report](crate::report), which all threads share. It may be null if the kernel has none.
 /// `local` is this thread's local memory, aligned to [`NATIVE_LOCAL_ALIGN`], if the kernel has groups.
+/// An output of more than `cache_bytes` may be written past the cache.
 /// `form` chooses one of the image's [forms](crate::KernelInfo::forms), which differ only in speed.
 pub type NativeEntry = unsafe extern "C" fn(
     args: *const u8,
     report: *mut u64,
     block: *const Block,
     local: *mut u8,
+    cache_bytes: usize,
     form: usize,
 );
 

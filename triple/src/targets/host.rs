@@ -30,6 +30,7 @@ const SSE: Simd = Simd {
     has_gather: false,
     has_mask_registers: false,
     has_fma: false,
+    streaming_fence: Some("x86.sse.sfence"),
 };
 const AVX2: Simd = Simd {
     masked_bits: Some(32),
@@ -49,6 +50,7 @@ const AVX512: Simd = Simd {
 const NEON: Simd = Simd {
     registers: 32,
     has_fma: true,
+    streaming_fence: None,
     ..SSE
 };
 
@@ -148,6 +150,7 @@ impl Family for Host {
                 Pass::Optimize,
                 Pass::MultiplyByReciprocals,
                 Pass::WidenMasks,
+                Pass::StreamOutputs,
                 Pass::AlignLoops,
             ],
             has_doorbell: false,

@@ -267,6 +267,18 @@ fn the_required_passes_make_an_image_with_and_without_the_others() {
 }
 
 #[test]
+fn only_an_output_that_is_not_read_is_streamed() {
+    File::read(Path::new(FOLDER).join("stream_outputs.ll")).each_unit(|_, mut unit| {
+        run_pipeline(&mut unit).unwrap();
+        let code = unit.module.definitions().into_iter();
+        let code = Vec::from_iter(code.flat_map(|function| function.instructions()));
+        let streamed = code.iter().filter(|inst| inst.has_metadata("nontemporal"));
+        let values = Vec::from_iter(streamed.map(|store| store.operand(0).opcode()));
+        assert!(!values.is_empty() && !values.contains(&crate::llvm::Opcode::Add));
+    });
+}
+
+#[test]
 fn the_back_end_aligns_a_short_loop() {
     File::read(Path::new(FOLDER).join("align_loops.ll")).each_unit(|_, mut unit| {
         run_pipeline(&mut unit).unwrap();

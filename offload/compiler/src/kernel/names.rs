@@ -24,6 +24,9 @@ pub(crate) const RERUN: &str = "tercet.rerun";
 /// Ends a vector, before its first store, of which only so many items are in a span: `void (i64)`,
 /// followed by `unreachable`.
 pub(crate) const SHORTEN: &str = "tercet.shorten";
+/// Says that a buffer is an output, and whether it exceeds the cache: `void (ptr, i1)`. `StreamOutputs`
+/// removes it.
+pub(crate) const STREAM: &str = "tercet.stream";
 /// Returns its argument, which the optimiser is not told: `i64 (i64)`. `LowerOpaque` removes it.
 pub(crate) const OPAQUE: &str = "tercet.opaque";
 /// The abstract panic terminator: `void (i32 site, values...)`, followed by `unreachable`.

@@ -20,6 +20,17 @@ impl Inst<'_> {
         ));
     }
 
+    /// Attaches metadata that holds one constant, such as `nontemporal`.
+    pub(crate) fn mark_with(self, name: &str, constant: super::Value<'_>) {
+        let (context, mut operand) = (self.ty().context(), llvm!(LLVMValueAsMetadata(constant.0)));
+        let node = llvm!(LLVMMDNodeInContext2(context, &raw mut operand, 1));
+        llvm!(LLVMSetMetadata(
+            self.raw(),
+            self.metadata_kind(name),
+            LLVMMetadataAsValue(context, node)
+        ));
+    }
+
     pub(super) fn metadata_kind(self, name: &str) -> u32 {
         llvm!(LLVMGetMDKindIDInContext(
             self.ty().context(),

@@ -29,6 +29,7 @@ pub(crate) fn run_pass(pass: Pass, unit: &mut Unit<'_>) -> Result<(), Error> {
         Pass::FindTables => optimize::find_tables(unit),
         Pass::UnlockTables => optimize::unlock_tables(unit),
         Pass::ScopeAtomics => lower::scope_atomics(unit),
+        Pass::StreamOutputs => lower::stream_outputs(unit),
         Pass::AlignLoops => optimize::align_loops(unit),
         Pass::MultiplyByReciprocals => optimize::multiply_by_reciprocals(unit),
         Pass::WidenMasks => optimize::widen_masks(unit),

@@ -9,6 +9,7 @@ use tercet_backend_host::{Arguments, LOCAL_BYTES, Program, Work, with_local_memo
 use tercet_bundle::{Block, NativeEntry, Table};
 use tercet_hal::{Code, Group, GroupLimits, Kernel, Outcome, now};
 
+use crate::cache::CACHE_BYTES;
 use crate::tuner::Tuner;
 
 pub(crate) struct NativeKernel {
@@ -88,10 +89,11 @@ impl NativeLaunch {
             [] => ptr::null_mut(),
             words => words.as_ptr().cast::<u64>().cast_mut(),
         };
+        let cache_bytes = *CACHE_BYTES.as_ref().unwrap_or(&usize::MAX);
         with_local_memory(self.local_bytes, |local| {
             // SAFETY: the image suits this processor, the report and local memory have the lengths
             // that it asks for, and the caller vouches for the arguments and the block.
-            unsafe { (self.entry)(args, report, block, local, form) }
+            unsafe { (self.entry)(args, report, block, local, cache_bytes, form) }
         });
         let panicked_site = self.status() as u32;
         if panicked_site == 0 {

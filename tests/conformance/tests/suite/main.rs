@@ -36,6 +36,7 @@ mod privatization;
 mod reduced;
 mod reductions;
 mod statics;
+mod streaming;
 mod target_passes;
 mod transfers;
 mod views;

@@ -10,9 +10,13 @@ use tercet_triple::ImageFormat;
 use crate::images::run;
 use crate::inspect::images_of;
 
-/// Asserts that the entry point of `kernel` uses `instruction` at each SIMD level from `lowest` on.
+/// Asserts that the entry point of `kernel`, or one of its forms, uses `instruction` at each SIMD level from `lowest` on.
 fn assert_uses(kernel: &str, instruction: &str, lowest: &str) {
-    assert_used_in(kernel, |entry, symbol| symbol == entry, instruction, lowest);
+    let is_form = |entry: &str, symbol: &str| {
+        let rest = symbol.strip_prefix(entry);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(".form"))
+    };
+    assert_used_in(kernel, is_form, instruction, lowest);
 }
 
 /// Asserts that the functions which `is_wanted` accepts use `instruction` at each SIMD level from
@@ -78,4 +82,11 @@ fn items_that_part_run_as_lanes() {
 fn a_function_that_is_not_inlined_is_vectorised_with_its_caller() {
     let is_callee = |entry: &str, symbol: &str| symbol.starts_with(&format!("{entry}.fn_"));
     assert_used_in("not_inlined::escapes", is_callee, "mulps", "x86-64-v3");
+}
+
+#[test]
+fn an_output_may_be_streamed() {
+    for instruction in ["movnt", "sfence"] {
+        assert_uses("streaming::number", instruction, "x86-64");
+    }
 }

@@ -2,6 +2,7 @@
 
 use tercet_bundle::Param;
 
+use super::stream_outputs::mark_outputs;
 use crate::Error;
 use crate::analysis::call_graph::reachable;
 use crate::kernel::unit::{AXES, Unit};
@@ -35,13 +36,13 @@ pub(crate) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
 
     let loops = add_loops(unit)?;
     let module = &unit.module;
-    let types = [&[module.pointer(); 4][..], &[module.int(64)]].concat();
+    let types = [&[module.pointer(); 4][..], &[module.int(64); 2]].concat();
     let entry = module.add_function(&unit.entry, module.void().function(&types));
     entry.hide();
     configure(unit, entry);
     let builder = Builder::at_end(entry.append_block());
-    let [args, report, block, local, _form] = entry.params()[..] else {
-        return Err(Error::internal("the entry point has five parameters"));
+    let [args, report, block, local, cache_bytes, _form] = entry.params()[..] else {
+        return Err(Error::internal("the entry point has six parameters"));
     };
     let mut arguments = Vec::new();
     for parameter in &unit.params {
@@ -62,6 +63,7 @@ pub(crate) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
             }
         });
     }
+    mark_outputs(unit, &builder, &arguments, [args, cache_bytes]);
     let bounds = (0..2 * AXES as u64).map(|word| builder.offset(block, 8 * word));
     arguments.extend(bounds.map(|pointer| builder.load(module.int(64), pointer, 8)));
     builder.call(loops, &arguments);

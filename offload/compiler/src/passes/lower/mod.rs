@@ -20,6 +20,7 @@ mod make_reducible;
 mod place_allocas;
 mod place_statics;
 mod scope_atomics;
+mod stream_outputs;
 mod untie_statics;
 mod walk_chunks;
 
@@ -41,3 +42,4 @@ pub(crate) use make_reducible::make_reducible;
 pub(crate) use place_allocas::place_allocas;
 pub(crate) use place_statics::place_statics;
 pub(crate) use scope_atomics::scope_atomics;
+pub(crate) use stream_outputs::stream_outputs;

@@ -248,7 +248,9 @@ impl<'c> Widener<'_, 'c> {
                 match self.plan.shapes.stride(*phi) {
                     Some(_) => self.first_lane(value),
                     None if is_join => {
-                        builder.select(lanes, self.all_lanes(value), variable.get(builder))
+                        // The other active lanes get their own values when they come here, so the
+                        // choice need not wait for the branch's condition.
+                        builder.select(self.active(), self.all_lanes(value), variable.get(builder))
                     }
                     None => self.all_lanes(value),
                 },

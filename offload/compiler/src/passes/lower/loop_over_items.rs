@@ -63,7 +63,7 @@ pub(crate) fn loop_over_items(unit: &mut Unit<'_>) -> Result<(), Error> {
             }
         });
     }
-    mark_outputs(unit, &builder, &arguments, [args, cache_bytes]);
+    mark_outputs(unit, &builder, (loops, &arguments), [args, cache_bytes]);
     let bounds = (0..2 * AXES as u64).map(|word| builder.offset(block, 8 * word));
     arguments.extend(bounds.map(|pointer| builder.load(module.int(64), pointer, 8)));
     builder.call(loops, &arguments);

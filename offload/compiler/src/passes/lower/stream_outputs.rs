@@ -10,7 +10,7 @@ use crate::Error;
 use crate::analysis::origins::origins;
 use crate::kernel::names;
 use crate::kernel::unit::{AXES, Unit};
-use crate::llvm::{Block, Builder, Inst, IntPredicate, Opcode, Position, Value};
+use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Opcode, Position, Value};
 
 /// The least bytes in a row of an output. A line that is written in part is slow to stream.
 const MIN_ROW_BYTES: u64 = 1024;
@@ -18,11 +18,11 @@ const MIN_ROW_BYTES: u64 = 1024;
 const INACCESSIBLE_MEMORY_ONLY: u64 = 0b11 << 2;
 
 /// Calls [`names::STREAM`] in an entry point, for each buffer in which each item has an element.
-/// `arguments` are the body's.
+/// `arguments` are those of its call of `loops`.
 pub(super) fn mark_outputs<'c>(
     unit: &Unit<'c>,
     builder: &Builder<'c>,
-    arguments: &[Value<'c>],
+    (loops, arguments): (Function<'c>, &[Value<'c>]),
     [args, cache_bytes]: [Value<'c>; 2],
 ) {
     if unit.info.simd.streaming_fence.is_none() || unit.group.is_some() {
@@ -39,6 +39,10 @@ pub(super) fn mark_outputs<'c>(
         let marker = module.declare(names::STREAM, ty);
         marker.add_number_attribute(Position::Function, "memory", INACCESSIBLE_MEMORY_ONLY);
         marker.add_attribute(Position::Function, "nounwind");
+        // Otherwise a copy becomes a `memcpy` for each block, which is too short to be streamed.
+        for function in [loops, builder.block().function()] {
+            function.set_option("no-builtins", "");
+        }
         // The argument block starts with the range's extent.
         let extent = |axis: usize| builder.load(word, builder.offset(args, 8 * axis as u64), 8);
         let row = builder.binary(Opcode::Mul, extent(0), word.const_int(size));

@@ -140,5 +140,5 @@ fn every_everyday_kernel_agrees_with_its_loop() {
     assert!(output.status.success(), "{}", errors(&output));
     let tables = String::from_utf8(output.stdout).unwrap();
     let is_right = |row: &&str| row.matches(" right |").count() == 3;
-    assert_eq!(tables.lines().filter(is_right).count(), 36, "{tables}");
+    assert_eq!(tables.lines().filter(is_right).count(), 46, "{tables}");
 }

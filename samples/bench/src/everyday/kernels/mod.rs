@@ -1,6 +1,8 @@
 //! The kernels. Each has a module with its function, and with the inputs and loops that race it.
 
 mod graphs;
+mod held_out_floats;
+mod held_out_integers;
 mod images;
 mod inference;
 mod linear_algebra;
@@ -33,7 +35,7 @@ pub const TUNED: &[&[Kernel]] = &[
 ];
 
 /// The kernels that nothing is tuned on, which show what a new kernel can expect.
-pub const HELD_OUT: &[&[Kernel]] = &[];
+pub const HELD_OUT: &[&[Kernel]] = &[held_out_floats::KERNELS, held_out_integers::KERNELS];
 
 pub fn all() -> impl Iterator<Item = &'static Kernel> {
     TUNED.iter().chain(HELD_OUT).copied().flatten()

@@ -99,6 +99,8 @@ pub(crate) struct Unit<'c> {
     pub(crate) group: Option<GroupInfo>,
     /// The atomic buffers that it updates without locks when they are private.
     pub(crate) tables: Vec<tercet_bundle::Table>,
+    /// Whether it may spin until the host has seen an update, which then cannot wait in a register.
+    pub(crate) may_spin: bool,
     /// What it relies on that its instructions do not show.
     pub(crate) requires: Capabilities,
     /// The loops over items that may be widened.
@@ -147,6 +149,7 @@ impl<'c> Unit<'c> {
             report_words: 0,
             group: None,
             tables: Vec::new(),
+            may_spin: false,
             requires: Capabilities::empty(),
             rows: Vec::new(),
             remarks: Vec::new(),

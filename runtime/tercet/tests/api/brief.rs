@@ -111,6 +111,33 @@ fn one_that_may_wait_for_the_host_is_never_run_by_the_caller() {
     child("", &[("TERCET_CPU_THREADS", "2")]);
 }
 
+/// The kernel never reads its counter, but must not keep the updates to itself.
+#[test]
+fn the_host_sees_the_updates_of_a_kernel_that_waits_for_it() {
+    if_child(|_| {
+        on_pool_devices(|queue| {
+            let zero = || Usm::from_slice(queue.device(), MemoryKind::Shared, &[0_u32]);
+            let (mut count, mut flag) = (zero()?, zero()?);
+            // SAFETY: the allocations outlive the references, and are only ever accessed atomically.
+            let [arrived, raised] = [count.native()?, flag.native()?]
+                .map(|cell| unsafe { AtomicU32::from_ptr(cell.as_ptr()) });
+            let views = (count.atomic(), flag.atomic());
+            let event = queue.parallel_for(1000, views, |_, (count, flag)| {
+                count[0].fetch_add(1, Ordering::Relaxed);
+                while flag[0].load(Ordering::Relaxed) == 0 {}
+            })?;
+            while arrived.load(Ordering::Relaxed) == 0 {
+                std::thread::yield_now();
+            }
+            raised.store(1, Ordering::Relaxed);
+            event.wait()?;
+            assert_eq!(arrived.load(Ordering::Relaxed), 1000);
+            Ok(())
+        })
+    });
+    child("", &[("TERCET_CPU_THREADS", "2")]);
+}
+
 #[test]
 fn large_buffers_are_written_whole_by_several_threads() {
     if_child(|_| {

@@ -4,6 +4,8 @@
 //! one thread at a time runs the launch, or if each thread has a copy. The first thread to start
 //! works in the buffers themselves. A thread that has run its last block merges its copies with those
 //! of any that ended before it, and leaves the result for the next, so no thread waits for another.
+//!
+//! The program itself can reach a `Usm` while a kernel runs. A launch that shares one has no tables.
 
 use std::alloc::{Layout, handle_alloc_error};
 use std::cell::Cell;
@@ -86,8 +88,9 @@ impl Arguments {
     /// [`with`](Self::with).
     pub(crate) unsafe fn new(launch: &Launch<'_>, tables: &[Table], threads: usize) -> Self {
         let shared = launch.args.as_ptr().cast();
+        let has_tables = !tables.is_empty() && !launch.may_wait_for_host;
         // SAFETY: the caller vouches for the tables.
-        let tables = (!tables.is_empty()).then(|| unsafe { Tables::new(launch, tables, threads) });
+        let tables = has_tables.then(|| unsafe { Tables::new(launch, tables, threads) });
         Self {
             shared,
             tables: tables.flatten().map(Box::new),

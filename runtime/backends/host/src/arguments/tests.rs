@@ -21,6 +21,17 @@ impl Kernel for Any {
 fn run<T: Combine + Send>(
     cells: &mut [T],
     operation: Option<Operation>,
+    counts: [usize; 2],
+    update: impl Fn(usize, &mut [T]) + Sync,
+) -> usize {
+    run_beside_host(false, cells, operation, counts, update)
+}
+
+/// [`run`], for a launch that may share memory with the host.
+fn run_beside_host<T: Combine + Send>(
+    may_wait_for_host: bool,
+    cells: &mut [T],
+    operation: Option<Operation>,
     [threads, helpers]: [usize; 2],
     update: impl Fn(usize, &mut [T]) + Sync,
 ) -> usize {
@@ -38,7 +49,7 @@ fn run<T: Combine + Send>(
         extent: [ITEMS, 1, 1],
         group: None,
         guard: None,
-        may_wait_for_host: false,
+        may_wait_for_host,
     };
     let table = Table {
         offset: 0,
@@ -127,5 +138,15 @@ fn a_table_that_is_large_or_read_is_private_only_to_a_serial_launch() {
             3
         );
         assert_eq!(cells[0], 3);
+    }
+}
+
+#[test]
+fn a_table_that_the_host_can_reach_is_never_private() {
+    for operation in [Some(Operation::Add), None] {
+        for threads in [1, 2] {
+            let private = run_beside_host(true, &mut [0_u32], operation, [threads, 2], |_, _| {});
+            assert_eq!(private, 0, "{operation:?} on {threads}");
+        }
     }
 }

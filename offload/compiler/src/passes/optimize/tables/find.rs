@@ -52,6 +52,8 @@ pub(crate) fn find_tables(unit: &mut Unit<'_>) -> Result<(), Error> {
     }
 
     let (counts, mut has_locks) = (frequencies(body), false);
+    unit.may_spin = (instructions.iter())
+        .any(|&inst| can_poll(inst) && counts[&inst.block()] >= Updates::TRIP_COUNT);
     for (&(offset, buffer), ordinal) in buffers.iter().zip(1..) {
         let which = match buffers.len() {
             1 => "its atomic buffer".to_owned(),
@@ -77,7 +79,8 @@ pub(crate) fn find_tables(unit: &mut Unit<'_>) -> Result<(), Error> {
             });
             let operation = first.operation.name();
             unit.notes.push(format!("{which} is privatised: unless it is large for the launch, threads work apart and `{operation}` merges their results"));
-        } else if has_one_update_for_each_element(&unit.module, buffer, &updates) {
+        } else if !unit.may_spin && has_one_update_for_each_element(&unit.module, buffer, &updates)
+        {
             (updates.iter()).for_each(|(inst, _)| inst.set_scope(names::UNREAD_SCOPE));
             unit.notes.push(format!(
                 "{which} is privatised: its elements are accumulated in registers"
@@ -122,6 +125,12 @@ pub(crate) fn find_tables(unit: &mut Unit<'_>) -> Result<(), Error> {
         });
     }
     Ok(())
+}
+
+/// Whether `inst` can return what another thread has written meanwhile.
+fn can_poll(inst: Inst<'_>) -> bool {
+    let is_volatile = inst.opcode() == Opcode::Load && inst.is_volatile();
+    (is_volatile || inst.ordering().is_some()) && inst.is_used()
 }
 
 /// The updates that may reach `buffer`, if they are its only accesses, their results are unused, and

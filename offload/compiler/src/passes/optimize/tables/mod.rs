@@ -4,6 +4,9 @@
 //! never reads a buffer, nothing can tell when its updates take effect. Each thread may then work in
 //! a copy, which the runtime merges, and an update of one fixed element may wait in a register.
 //!
+//! The host can watch a `Usm`. The runtime then makes no copies, and a kernel that may be waiting for
+//! the host's answer keeps nothing in registers.
+//!
 //! | file | job |
 //! |---|---|
 //! | `find` | proves which buffers are only updated, and marks their updates |

@@ -29,7 +29,9 @@ pub(crate) fn unlock_tables(unit: &mut Unit<'_>) -> Result<(), Error> {
     };
     if instructions().any(is_unread) {
         unit.run_passes(HOIST)?;
-        reachable(entry).into_iter().for_each(promote_updates);
+        if !unit.may_spin {
+            reachable(entry).into_iter().for_each(promote_updates);
+        }
     }
     for function in unit.module.definitions() {
         if function.has_option(names::FOLDS_LANES) {

@@ -42,6 +42,7 @@ pub use arguments::Arguments;
 pub use device::{PoolDevice, Program};
 pub use job::Work;
 pub use local::{LOCAL_BYTES, with_local_memory};
+pub use panic::in_kernel;
 pub use spread::spread;
 
 /// The one `host` device.

@@ -41,8 +41,9 @@ pub(crate) fn install_hook() {
     });
 }
 
-/// Whether this thread is inside [`catch`].
-pub(crate) fn in_kernel() -> bool {
+/// Whether this thread is running a kernel of `host`.
+#[inline]
+pub fn in_kernel() -> bool {
     IN_KERNEL.get()
 }
 

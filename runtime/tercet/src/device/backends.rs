@@ -6,7 +6,7 @@ use tercet_hal as hal;
 use tercet_hal::stack::{LARGE_STACK_BYTES, with_stack};
 
 use crate::{Backend, Device};
-pub(crate) use tercet_backend_host::spread;
+pub(crate) use tercet_backend_host::{in_kernel, spread};
 
 type List = fn() -> hal::Result<Vec<Arc<dyn hal::Device>>>;
 

@@ -157,6 +157,19 @@ impl Device {
     pub(crate) fn uses_host_memory(&self) -> bool {
         self.0.uses_host_memory
     }
+
+    /// Fails if a kernel on the thread pool is about to give the pool a task. A brief launch runs under
+    /// its lane's lock, so this must come before any lane is locked.
+    #[inline]
+    pub(crate) fn check_caller(&self) -> Result<()> {
+        if self.uses_host_memory() && backends::in_kernel() {
+            return Err(Error::Backend(hal::Error::Unsupported {
+                backend: self.backend(),
+                reason: "a kernel cannot launch another kernel".into(),
+            }));
+        }
+        Ok(())
+    }
 }
 
 impl FromStr for Device {

@@ -204,6 +204,7 @@ impl Queue {
     /// # Safety
     /// As for [`Work::new`].
     unsafe fn submit(&self, mut command: Command, mut bindings: Vec<Binding>) -> Result<Event> {
+        self.device().check_caller()?;
         if self.after.is_empty()
             && let Some(lane) = self.timeline.bypassable_lane()
         {
@@ -226,6 +227,7 @@ impl Queue {
     }
 
     fn lane_for(&self, work: Option<&Work>) -> Result<Arc<Lane>> {
+        self.device().check_caller()?;
         (self.lane.clone()).map_or_else(|| self.timeline.lane_for(work), Ok)
     }
 }

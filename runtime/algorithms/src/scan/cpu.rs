@@ -1,5 +1,6 @@
 //! The form for CPUs. A thread takes several tiles and scans each run by itself. Once it knows the tiles'
-//! prefix, it adds to each run what came before it, in the cache and in vectors.
+//! prefix, it adds to each run what came before it, in the cache and in vectors. Large items are read
+//! twice instead, and need no local memory.
 
 use std::mem;
 use std::ops::Range;
@@ -18,6 +19,12 @@ const CACHED_BYTES: usize = 256 << 10;
 
 /// What precedes each run of a tile within it, and then the tile's total.
 type Prefixes<T> = [T; GROUP + 1];
+
+/// Whether a group keeps the [`Prefixes`] of its tiles. Those of one tile then fit in 32 KiB, which is the
+/// least local memory that an OpenCL device has.
+const fn keeps_prefixes<T>() -> bool {
+    size_of::<T>() <= 64
+}
 
 pub(super) fn tiles_per_group<T>(queue: &Queue) -> usize {
     let bytes = size_of::<T>().max(4);
@@ -39,7 +46,7 @@ pub(super) unsafe fn launch<T: Element, const INCLUSIVE: bool>(
         Input(chain.source),
         to.unchecked(),
         records.view(),
-        local::unchecked::<Prefixes<T>>(each),
+        local::unchecked::<Prefixes<T>>(if keeps_prefixes::<T>() { each } else { 0 }),
     );
     chain.queue.parallel_for(
         cpu_groups(tiles.div_ceil(each)),
@@ -50,9 +57,15 @@ pub(super) unsafe fn launch<T: Element, const INCLUSIVE: bool>(
                 false => 0,
             };
             let tiles = first..input.len().div_ceil(tile_len::<T>()).min(first + each);
-            // SAFETY: the group took these tiles, and has prefixes for as many. The caller guarantees the
-            // records and the length of `to`.
-            unsafe { scan.scan_cached(tiles, input, to.as_ptr(), &look_back, prefixes.as_ptr()) }
+            // SAFETY: the group took these tiles, and if it keeps prefixes has room for as many. The caller
+            // guarantees the records and the length of `to`.
+            unsafe {
+                if const { keeps_prefixes::<T>() } {
+                    scan.scan_cached(tiles, input, to.as_ptr(), &look_back, prefixes.as_ptr());
+                } else {
+                    scan.scan_uncached(tiles, input, to.as_ptr(), &look_back);
+                }
+            }
         },
     )
 }
@@ -103,6 +116,53 @@ impl<T: Element, F: Fn(T, T) -> T + Element, const INCLUSIVE: bool> Scan<T, F, I
             if look_back.has_records() {
                 look_back.publish(tiles.end - 1, HAS_PREFIX, before);
             }
+        }
+    }
+
+    /// Publishes the totals of `tiles`, and reads their items again once it knows what precedes them.
+    ///
+    /// # Safety
+    /// The group took `tiles`, and `to` is as long as `input`.
+    #[inline]
+    unsafe fn scan_uncached(
+        self,
+        tiles: Range<usize>,
+        input: Reader<impl Read<Item = T>>,
+        to: *mut T,
+        look_back: &LookBackItem<'_, T>,
+    ) {
+        let Self { identity, combine } = self;
+        let total_of = |tile| self.tile_total(input, tile);
+        if look_back.has_records() {
+            for tile in tiles.clone() {
+                // SAFETY: the tile is this group's.
+                unsafe { look_back.publish(tile, HAS_TOTAL, total_of(tile)) };
+            }
+        }
+        let mut before = look_back.serial_prefix(tiles.start, (identity, combine), total_of);
+        let all_runs = input.len().div_ceil(terms::<T>());
+        for tile in tiles.clone() {
+            let (mut rows, mut runs) = (identity, identity);
+            for run in run_of(tile, GROUP, all_runs) {
+                let (prefix, mut items) = (combine(before, combine(rows, runs)), identity);
+                for at in run_of(run, terms::<T>(), input.len()) {
+                    // SAFETY: the position is in the input, and in a tile of this group's.
+                    unsafe {
+                        let item = input.get_unchecked(at).unwrap_or(identity);
+                        to.add(at)
+                            .write(combine(prefix, self.step(&mut items, item)));
+                    }
+                }
+                runs = combine(runs, items);
+                if run % SIDE == SIDE - 1 {
+                    rows = combine(rows, mem::replace(&mut runs, identity));
+                }
+            }
+            before = combine(before, rows);
+        }
+        if look_back.has_records() {
+            // SAFETY: the tile is this group's.
+            unsafe { look_back.publish(tiles.end - 1, HAS_PREFIX, before) };
         }
     }
 

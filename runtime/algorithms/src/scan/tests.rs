@@ -1,4 +1,4 @@
-//! The last tile of a scan, beside records that other groups might have left.
+//! Single forms of a scan, and its last tile beside records that other groups might have left.
 
 use super::look_back::{HAS_PREFIX, HAS_TOTAL};
 use super::*;
@@ -70,6 +70,64 @@ fn it_adds_the_totals_since_the_nearest_prefix_however_far_back() -> Result<()> 
             expected as f32,
             "on {device}"
         );
+    }
+    Ok(())
+}
+
+/// The exclusive sums of `parts`, which start again after each `len`, and the total of each such stretch.
+fn level(parts: &[f32], len: usize) -> (Vec<f32>, Vec<f32>) {
+    let (mut prefixes, mut totals) = (Vec::new(), Vec::new());
+    for whole in parts.chunks(len) {
+        totals.push(whole.iter().fold(0.0, |before, part| {
+            prefixes.push(before);
+            before + part
+        }));
+    }
+    (prefixes, totals)
+}
+
+/// A tile's prefixes would take over 256 KiB. It launches the CPU form itself, so that no other is compiled.
+#[test]
+fn a_cpu_scans_large_items_with_the_same_grouping() -> Result<()> {
+    type Large = [f32; 260];
+    let large = |first: f32| -> Large {
+        let mut all = [0.0; 260];
+        all[0] = first;
+        all
+    };
+    let scan = Scan::<Large, _, false> {
+        identity: large(0.0),
+        combine: |mut left: Large, right: Large| {
+            left[0] += right[0];
+            left
+        },
+    };
+    for device in Device::all() {
+        let queue = Queue::on(&device)?;
+        if !is_cpu(&queue) {
+            continue;
+        }
+        for len in [77, 2 * tile_len::<Large>() + 77] {
+            let items = Vec::from_iter((0..len).map(|i| 1.0 / (i % 97 + 1) as f32));
+            let x = Buffer::from_fn(len, |i| large(items[i]));
+            let mut y = Buffer::filled(len, large(f32::NAN));
+            let tiles = len.div_ceil(tile_len::<Large>());
+            let mut records = match tiles {
+                1 => Records::none(),
+                _ => Records::new(&queue, tiles)?,
+            };
+            // SAFETY: the lengths are equal, and the records are new, or one group takes the one tile.
+            unsafe { cpu::launch(x.par_iter(&queue), &mut y, scan, &mut records, tiles) }?;
+
+            let (in_run, runs) = level(&items, 4);
+            let (in_row, rows) = level(&runs, 16);
+            let (in_tile, totals) = level(&rows, 16);
+            let (in_all, _) = level(&totals, tiles);
+            for (at, found) in y.as_slice()?.iter().enumerate() {
+                let before = in_all[at / 1024] + (in_tile[at / 64] + in_row[at / 4]);
+                assert!(*found == large(before + in_run[at]), "at {at} on {device}");
+            }
+        }
     }
     Ok(())
 }

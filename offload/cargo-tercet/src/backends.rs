@@ -23,7 +23,12 @@ pub(crate) fn are_left_open(workspace: &Workspace) -> bool {
     let members = || workspace.packages.iter();
     let may_lack = !members().any(has_all)
         || members().any(|package| package.has_program() && !has_all(package));
-    may_lack && !members().any(chooses)
+    may_lack && !members().any(|package| chooses(package) || uses_cudarc(package))
+}
+
+/// Whether `package` chooses cudarc's features, with which those of the CUDA back end may conflict.
+fn uses_cudarc(package: &Package) -> bool {
+    (package.dependencies.iter()).any(|dependency| dependency.name == "cudarc")
 }
 
 fn uses_of_library(package: &Package) -> impl Iterator<Item = &Dependency> {
@@ -121,7 +126,9 @@ mod tests {
         forwarding["features"] = json!({ "gpu": ["offload?/cuda"] });
         let on_cpus = member("lib", Some((false, &["cpu"])));
         let on_host = member("cdylib", Some((false, &[])));
-        for chooser in [&forwarding, &on_cpus, &on_host] {
+        let mut on_cudarc = direct.clone();
+        on_cudarc["dependencies"][0]["name"] = json!("cudarc");
+        for chooser in [&forwarding, &on_cpus, &on_host, &on_cudarc] {
             assert!(!is_open(&[&indirect, chooser]), "{chooser}");
         }
     }

@@ -71,7 +71,9 @@ pub fn kernel_name(type_name: &str) -> String {
         }
     }
     let path = path.strip_suffix("::launch::{{closure}}").unwrap_or(&path);
-    path.replace("{{closure}}", "{closure}")
+    // An `<impl ..>` leaves an empty segment.
+    path.replace("::::", "::")
+        .replace("{{closure}}", "{closure}")
 }
 
 #[cfg(test)]
@@ -91,6 +93,10 @@ mod tests {
         assert_eq!(
             kernel_name("<app::Grid<f32> as app::Step>::step::{{closure}}"),
             "<app::Grid as app::Step>::step::{closure}"
+        );
+        assert_eq!(
+            kernel_name("app::sums::<impl app::Grid<f32>>::total::{{closure}}"),
+            "app::sums::total::{closure}"
         );
     }
 }

@@ -167,7 +167,7 @@ fn rows_of_any_width_are_walked_in_order() {
 fn segment(#[index] i: usize, starts: &[usize], data: &[f64], sum: &mut f64) {
     *sum = 0.5;
     let mut at = starts[i];
-    while at < starts[i + 1] && i % 5 != 0 {
+    while at < starts[i + 1] && !i.is_multiple_of(5) {
         *sum = *sum * 0.9 + data[at];
         at += 1;
     }

@@ -217,8 +217,8 @@ fn a_panic_keeps_the_updates_of_the_items_that_ran() {
             error.contains("the len is 5 but the index is 99"),
             "{error}"
         );
-        has_run.clear_error();
-        counts.clear_error();
+        has_run.clear_error()?;
+        counts.clear_error()?;
         let mut expected = [0; 5];
         for (i, _) in has_run
             .to_vec()?

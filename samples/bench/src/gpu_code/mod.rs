@@ -155,7 +155,8 @@ fn image_of<'a>(bundle: &'a [u8], plan: &Plan, arch: &str) -> Result<Image<'a>> 
     entries.sort_by_key(|entry| Reverse(needed(entry)));
     for entry in entries {
         let image = entry.decode()?;
-        if image.kernel.name.ends_with(&suffix) {
+        let name = &image.kernel.name;
+        if name.contains("::plans::") && name.ends_with(&suffix) {
             return Ok(image);
         }
     }

@@ -58,6 +58,9 @@ mod only_on;
 #[cfg(feature = "extended")]
 #[path = "../../conformance/tests/suite/reductions.rs"]
 mod reductions;
+#[cfg(feature = "extended")]
+#[path = "../../conformance/tests/suite/streaming.rs"]
+mod streaming;
 
 use object::{Object, ObjectSection};
 use tercet_triple::ImageFormat;

@@ -127,11 +127,12 @@ step_release() {
   for device in "${devices[@]}"; do
     TERCET_DEVICE=$device try "${suite[@]}"
   done
-  # The HIP double takes its results from PTX, whose sub-groups are too small for four tests on wave64.
-  # In release a fifth has no twin, as only its PTX keeps a buffer. `debug` runs all five on `hip:0`.
+  # The HIP double takes its results from PTX, whose sub-groups are too small for six tests on wave64.
+  # In release a seventh has no twin, as only its PTX keeps a buffer. `debug` runs all seven on `hip:0`.
   more_doubles=hip TERCET_DEVICE=hip:1 try "${suite[@]}" --skip a_panic_names_its_item_in_two_dimensions \
     --skip sub_groups_of_the_size_that_it_asks_for --skip the_devices_own_sub_groups \
-    --skip a_panic_anywhere_between_collectives --skip an_accumulator_may_outgrow
+    --skip a_panic_anywhere_between_collectives --skip an_accumulator_may_outgrow \
+    --skip a_float_sum_is_one_tree --skip operands_stay_in_row_order
 }
 
 step_programs() {

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use crate::building::expected;
-use crate::project::{Project, TARGET_DIR};
+use crate::project::{Project, TARGET_DIR, find_all};
 
 /// Adds a member that the library of kernels depends on, and that every profile optimises.
 fn add_optimized_member(project: &Project, name: &str, code: &str) {
@@ -54,6 +54,10 @@ fn an_optimized_crate_is_compiled_again_once_a_kernel_reaches_it_even_after_a_mo
         Vec::from_iter(names).join(" ")
     };
     fs::create_dir_all(TARGET_DIR).unwrap();
+    // The target folder remembers which crates the kernels reached in an earlier run of this test.
+    for list in find_all(TARGET_DIR.as_ref(), &|name| name.ends_with(".reached")) {
+        fs::remove_file(list).unwrap();
+    }
     symlink(TARGET_DIR, project.path("../before")).unwrap();
     assert_eq!(compiled_again("workspace", "before", 0), "");
 

@@ -10,9 +10,7 @@ use crate::Error;
 use crate::analysis::cfg::reverse_post_order;
 use crate::analysis::graph::Search;
 use crate::kernel::unit::Unit;
-use crate::llvm::{
-    Block, Builder, Function, Inst, IntPredicate, Module, Opcode, Type, TypeKind, Value,
-};
+use crate::llvm::{Block, Builder, Function, Inst, IntPredicate, Module, Opcode, Type, Value};
 
 /// Does the logic of the masks that cross blocks on their sign extensions, whose signs the other
 /// users test. A target with mask registers is left alone.
@@ -42,7 +40,7 @@ fn widen_in<'c>(unit: &Unit<'c>, function: Function<'c>) {
     let mut widened = Vec::new();
     for mask in masks {
         if let Some(bits) = widths[&mask] {
-            let ty = unit.module.int(bits).vector(lanes(*mask));
+            let ty = unit.module.int(bits).vector(mask.ty().lanes());
             // The users are noted first, so that they do not include an extension.
             widened.push((mask, mask.users()));
             wide_forms.insert(*mask, widen(mask, ty, &wide_forms));
@@ -76,13 +74,6 @@ fn widen_in<'c>(unit: &Unit<'c>, function: Function<'c>) {
 
 fn is_mask(value: Value<'_>) -> bool {
     value.ty().is_vector() && value.ty().scalar().int_bits() == Some(1)
-}
-
-fn lanes(vector: Value<'_>) -> u32 {
-    match vector.ty().kind() {
-        TypeKind::Vector(_, lanes) => lanes,
-        _ => 1,
-    }
 }
 
 /// Whether `inst` computes each lane of a mask from that lane of others.
@@ -162,22 +153,22 @@ fn test_any<'c>(cast: Inst<'c>, mut wide: Value<'c>, register_bits: u32) -> bool
     let is_test = cast.opcode() == Opcode::BitCast
         && !cast.ty().is_vector()
         && cast.users().into_iter().all(is_any);
-    if !is_test || !lanes(wide).is_power_of_two() {
+    if !is_test || !wide.ty().lanes().is_power_of_two() {
         return false;
     }
     let (builder, bits) = (
         Builder::before(cast),
         wide.ty().scalar().int_bits().unwrap_or(1),
     );
-    while lanes(wide) * bits > register_bits {
-        let half = lanes(wide) / 2;
+    while wide.ty().lanes() * bits > register_bits {
+        let half = wide.ty().lanes() / 2;
         let [low, high] = [0, half].map(|start| builder.shuffle(wide, wide, start..start + half));
         wide = builder.binary(Opcode::Or, low, high);
     }
     let set = builder.cast(
         Opcode::BitCast,
         signs(&builder, wide),
-        builder.int(lanes(wide)),
+        builder.int(wide.ty().lanes()),
     );
     cast.replace_with(builder.resize(set, cast.ty()));
     true

@@ -184,7 +184,7 @@ impl<'c> Forecast<'_, 'c> {
                 return Ok(builder.select(condition, count(wanted), count(!wanted)));
             }
         };
-        let is_signed = matches!(test, SLT | SLE | SGT | SGE);
+        let is_signed = test.is_signed();
         let [from, to] = [self.start(value)?, bound].map(|end| self.rank(end, step, is_signed));
         let room = match test {
             NE => builder.binary(Opcode::Sub, to, from),
